@@ -11,7 +11,9 @@ mod write;
 
 pub use cache::Cache;
 pub use error::{ApiError, During};
-pub use object::{age, controller_uid, is_owned_by, owner_reference, owning_instance};
+pub use object::{
+    age, controller_of, controller_uid, is_owned_by, owner_reference, owning_instance,
+};
 pub use serving_pod::ServingPod;
 pub use watch::{Change, Scope, follow};
 pub use write::{annotate, delete, patch_status, write_status};

@@ -18,9 +18,12 @@ pub fn owner_reference<K: Resource<DynamicType = ()>>(owner: &K) -> OwnerReferen
     }
 }
 
+pub fn controller_of(object: &ObjectMeta) -> Option<&OwnerReference> {
+    object.owner_references.iter().flatten().find(|owner| owner.controller == Some(true))
+}
+
 pub fn controller_uid(object: &ObjectMeta) -> Option<&str> {
-    let mut owners = object.owner_references.iter().flatten();
-    owners.find(|owner| owner.controller == Some(true)).map(|owner| owner.uid.as_str())
+    controller_of(object).map(|owner| owner.uid.as_str())
 }
 
 pub fn is_owned_by(object: &ObjectMeta, owner: &ObjectMeta) -> bool {

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::{Event, Namespace, Pod, Secret};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use kube::core::{DeserializeGuard, DynamicObject, PartialObjectMeta};
+use kube::core::{DynamicObject, PartialObjectMeta};
 use kube::{Client, Resource, ResourceExt};
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -16,7 +16,8 @@ use super::gate::Memories;
 use super::slots::Slots;
 use super::triggers::{InputIndex, Queue};
 use super::wake::Waker;
-use crate::api::{ConfigGate, ConfigValidation, Enforcement, Kind};
+use super::{StoredGate, StoredValidation};
+use crate::api::{Enforcement, Kind};
 use crate::check::{JobPolicy, Records};
 use crate::cluster::events::Recorder;
 use crate::cluster::{self, ApiError, Cache, Scope};
@@ -60,8 +61,8 @@ pub struct Caches {
 
 #[derive(Default)]
 pub struct Queues {
-    pub gates: Queue<DeserializeGuard<ConfigGate>>,
-    pub validations: Queue<DeserializeGuard<ConfigValidation>>,
+    pub gates: Queue<StoredGate>,
+    pub validations: Queue<StoredValidation>,
     pub namespaces: Queue<PartialObjectMeta<Namespace>>,
 }
 

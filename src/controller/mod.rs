@@ -16,6 +16,7 @@ mod watches;
 
 use std::sync::Arc;
 
+use kube::core::DeserializeGuard;
 use prometheus_client::registry::Registry;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -24,11 +25,16 @@ use tokio_util::task::AbortOnDropHandle;
 pub use context::Options;
 pub use leader::Election;
 
+use crate::api::{ConfigGate, ConfigValidation};
 use crate::check::Records;
 use crate::cluster::Scope;
 use crate::cluster::events::Recorder;
 use crate::metrics::Metrics;
 use context::Context;
+
+/// An object that can't be decoded must not stop its watch.
+type StoredGate = DeserializeGuard<ConfigGate>;
+type StoredValidation = DeserializeGuard<ConfigValidation>;
 
 pub struct Controller(Arc<Context>);
 

@@ -4,13 +4,11 @@ use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use kube::ResourceExt;
-use kube::core::DeserializeGuard;
 use parking_lot::Mutex;
 
+use super::StoredValidation;
 use crate::api::ConfigValidation;
 use crate::cluster::{Cache, Scope};
-
-type Stored = DeserializeGuard<ConfigValidation>;
 
 pub struct Slots {
     limit: usize,
@@ -34,7 +32,7 @@ impl Slots {
     }
 
     /// For a new leader: what it granted while it followed may not be what was started.
-    pub fn deal_afresh(&self, validations: &Cache<Stored>) {
+    pub fn deal_afresh(&self, validations: &Cache<StoredValidation>) {
         self.granted.lock().clear();
         self.deal(validations);
     }
@@ -43,22 +41,22 @@ impl Slots {
         validation.metadata.uid.as_ref().is_some_and(|uid| self.granted.lock().contains(uid))
     }
 
-    pub fn load(&self, validations: &Cache<Stored>) -> Load {
+    pub fn load(&self, validations: &Cache<StoredValidation>) -> Load {
         let running = self.granted.lock().len();
         Load { running, queued: unfinished(validations).len().saturating_sub(running) }
     }
 
     /// Frees the slots of ended checks, and returns the validations that get one now.
-    pub fn deal(&self, validations: &Cache<Stored>) -> Vec<Arc<Stored>> {
+    pub fn deal(&self, validations: &Cache<StoredValidation>) -> Vec<Arc<StoredValidation>> {
         let mut granted = self.granted.lock();
-        let uid = |validation: &Stored| validation.uid().unwrap_or_default();
+        let uid = |validation: &StoredValidation| validation.uid().unwrap_or_default();
         let (running, mut waiting): (Vec<_>, Vec<_>) = unfinished(validations)
             .into_iter()
             .partition(|validation| has_job(validation) || granted.contains(&uid(validation)));
         waiting.sort_by_cached_key(|validation| {
             (validation.creation_timestamp(), validation.name_any())
         });
-        let namespaces = |list: &[Arc<Stored>]| -> Vec<String> {
+        let namespaces = |list: &[Arc<StoredValidation>]| -> Vec<String> {
             list.iter().map(|validation| validation.namespace().unwrap_or_default()).collect()
         };
         let chosen = choose(&namespaces(&running), &namespaces(&waiting), self.limit, self.share);
@@ -68,13 +66,13 @@ impl Slots {
     }
 }
 
-fn unfinished(validations: &Cache<Stored>) -> Vec<Arc<Stored>> {
+fn unfinished(validations: &Cache<StoredValidation>) -> Vec<Arc<StoredValidation>> {
     let is_open =
         |v: &ConfigValidation| v.verdict().is_none() && v.metadata.deletion_timestamp.is_none();
     validations.store().state_filter(|stored| stored.0.as_ref().is_ok_and(is_open))
 }
 
-fn has_job(stored: &Stored) -> bool {
+fn has_job(stored: &StoredValidation) -> bool {
     stored
         .0
         .as_ref()

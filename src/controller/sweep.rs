@@ -9,12 +9,11 @@ use k8s_openapi::api::core::v1::{Pod, Secret};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::api::ListParams;
-use kube::core::DeserializeGuard;
 use kube::{Api, Resource, ResourceExt};
 use tracing::{info, warn};
 
+use super::StoredValidation;
 use super::context::Context;
-use crate::api::ConfigValidation;
 use crate::api::names::label;
 use crate::cluster::{self, ApiError, Cache, During, age};
 
@@ -23,7 +22,6 @@ const PERIOD: Duration = Duration::from_secs(10);
 /// Time for a check's own cleanup to come first.
 const GRACE: SignedDuration = SignedDuration::from_secs(10);
 
-type Stored = DeserializeGuard<ConfigValidation>;
 /// Namespace and check id.
 type Check = (String, String);
 
@@ -68,7 +66,7 @@ async fn remove<K: Resource<DynamicType = ()>>(
     namespace: &str,
     suspects: &[&ObjectMeta],
 ) -> Result<(), ApiError> {
-    let api = Api::<Stored>::namespaced(context.client().clone(), namespace);
+    let api = Api::<StoredValidation>::namespaced(context.client().clone(), namespace);
     let validations = api.list(&ListParams::default()).await.during("list the validations")?;
     let (running, mut result) = (running(validations.iter()), Ok(()));
     for stray in suspects.iter().filter(|suspect| is_stray(suspect, &running)) {
@@ -80,7 +78,7 @@ async fn remove<K: Resource<DynamicType = ()>>(
     result
 }
 
-fn running<'a>(validations: impl Iterator<Item = &'a Stored>) -> HashSet<Check> {
+fn running<'a>(validations: impl Iterator<Item = &'a StoredValidation>) -> HashSet<Check> {
     let decoded = validations.filter_map(|stored| stored.0.as_ref().ok());
     let unfinished = decoded.filter(|validation| validation.verdict().is_none());
     unfinished.map(|v| (v.namespace().unwrap_or_default(), v.check_id().to_owned())).collect()

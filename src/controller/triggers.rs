@@ -5,15 +5,14 @@ use std::collections::HashMap;
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::Resource;
-use kube::core::DeserializeGuard;
 use kube::runtime::reflector::ObjectRef;
 use parking_lot::Mutex;
 
-use crate::api::ConfigGate;
+use super::StoredGate;
 use crate::cluster::Cache;
 use crate::source::{Input, Which};
 
-pub type GateRef = ObjectRef<DeserializeGuard<ConfigGate>>;
+pub type GateRef = ObjectRef<StoredGate>;
 
 /// Drops what it is given while this replica doesn't lead.
 pub struct Queue<K: Resource>(Mutex<Option<UnboundedSender<ObjectRef<K>>>>);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use k8s_openapi::api::apps::v1::{DaemonSet, Deployment, StatefulSet};
 use k8s_openapi::api::core::v1::{ConfigMap, Event as ClusterEvent, Secret};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use kube::core::{ApiResource, DeserializeGuard, DynamicObject, PartialObjectMeta};
+use kube::core::{ApiResource, DynamicObject, PartialObjectMeta};
 use kube::runtime::reflector::ObjectRef;
 use kube::runtime::watcher::{Config, Event};
 use kube::{Api, Resource, ResourceExt};
@@ -16,8 +16,9 @@ use tokio::task::JoinSet;
 use super::context::Context;
 use super::editions::Editions;
 use super::gate;
+use super::{StoredGate, StoredValidation};
 use crate::api::names::{self, label};
-use crate::api::{ConditionType, ConfigGate, ConfigValidation, Kind};
+use crate::api::{ConditionType, ConfigGate, Kind};
 use crate::cluster::{Cache, Change, ServingPod, follow};
 
 /// The kind under which a gate depends on the pods that mount a Secret, by that Secret's name.
@@ -121,11 +122,7 @@ fn on_namespace<K>(context: &Context, event: &Event<K>, namespace_of: impl Fn(&K
     }
 }
 
-fn on_gate(
-    context: &Arc<Context>,
-    editions: &mut Editions,
-    event: Event<DeserializeGuard<ConfigGate>>,
-) {
+fn on_gate(context: &Arc<Context>, editions: &mut Editions, event: Event<StoredGate>) {
     let event = context.records.gates.record(event);
     let is_news = editions.is_news(&event);
     match Change::of(&event) {
@@ -146,7 +143,7 @@ fn has_status(gate: &ConfigGate) -> bool {
     gate.condition(ConditionType::Ready).is_some()
 }
 
-fn on_validation(context: &Arc<Context>, event: Event<DeserializeGuard<ConfigValidation>>) {
+fn on_validation(context: &Arc<Context>, event: Event<StoredValidation>) {
     let Context { records, queues, .. } = &**context;
     let event = records.validations.record(event);
     let Some(change) = Change::of(&event) else { return };
@@ -223,9 +220,7 @@ fn on_check_object<K: Resource>(context: &Context, event: &Event<K>) {
     match Change::of(event).map(|change| change.object()) {
         Some(Some(object)) => {
             let Some(id) = check_id(object.meta()) else { return };
-            let is_its = |v: &DeserializeGuard<ConfigValidation>| {
-                v.0.as_ref().is_ok_and(|v| v.check_id() == id)
-            };
+            let is_its = |v: &StoredValidation| v.0.as_ref().is_ok_and(|v| v.check_id() == id);
             let found = validations.select(&object.namespace().unwrap_or_default(), is_its);
             found.iter().for_each(|validation| queue.push_object(validation));
         }

@@ -20,14 +20,16 @@ impl Pass<'_> {
         wanted: &[String],
     ) -> Result<Option<Timestamp>, Stop> {
         match decide::decide(&self.ledger, candidate, wanted) {
-            Step::Start => {
-                let attempt = check::start(self.context.client(), &self.ledger, candidate).await?;
-                self.ledger.add(attempt);
-                Ok(None)
-            }
+            Step::Start => self.start(candidate).await.map(|()| None),
             Step::Coalesce { until } => Ok(Some(until)),
             Step::Promote(_) | Step::Wait => Ok(None),
         }
+    }
+
+    pub(super) async fn start(&mut self, candidate: &Candidate) -> Result<(), Stop> {
+        let attempt = check::start(self.context.client(), &self.ledger, candidate).await?;
+        self.ledger.add(attempt);
+        Ok(())
     }
 
     pub(super) async fn cancel_abandoned(&mut self, wanted: &[String]) -> Result<(), ApiError> {

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::api::{Patch, PatchParams, PostParams};
-use kube::core::DeserializeGuard;
 use kube::runtime::controller::Action;
 use kube::{Api, Resource, ResourceExt};
 use serde_json::json;
@@ -13,6 +12,7 @@ use super::target;
 use crate::api::ConfigGate;
 use crate::api::names::FINALIZER;
 use crate::cluster::{ApiError, During};
+use crate::controller::StoredGate;
 use crate::controller::context::Context;
 
 /// Time for every API server to learn that the CRD is being deleted, if it is.
@@ -21,7 +21,7 @@ const SETTLE: SignedDuration = SignedDuration::from_secs(2);
 /// Returns an action if this reconcile is to do nothing else.
 pub(super) async fn settle(
     context: &Context,
-    stored: &DeserializeGuard<ConfigGate>,
+    stored: &StoredGate,
 ) -> Result<Option<Action>, ApiError> {
     let pruning = stored.0.as_ref().ok().filter(|gate| gate.prunes());
     let has_it = stored.finalizers().iter().any(|finalizer| finalizer == FINALIZER);

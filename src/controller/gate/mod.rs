@@ -16,10 +16,8 @@ mod status;
 mod target;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use k8s_openapi::jiff::Timestamp;
-use kube::core::DeserializeGuard;
 use kube::runtime::controller::Action;
 use kube::runtime::reflector::ObjectRef;
 use kube::{Resource, ResourceExt};
@@ -28,16 +26,15 @@ use tracing::{Instrument, info_span, warn};
 pub use memory::Memories;
 pub use phases::withdraw_errors;
 
+use super::StoredGate;
 use super::context::Context;
+use super::driver::AFTER_CONFLICT;
 use super::watches::SERVING_PODS;
 use crate::api::{ConfigGate, Kind, Mode, Reason};
 use crate::check::Ledger;
 use crate::cluster::ApiError;
 use crate::source::{Reader, Stored};
 use report::{Health, Report, Stop};
-
-/// Time for the watch to show what has changed under us.
-const AFTER_CONFLICT: Duration = Duration::from_millis(200);
 
 /// One reconcile of one gate.
 struct Pass<'a> {
@@ -47,10 +44,7 @@ struct Pass<'a> {
     ledger: Ledger<'a>,
 }
 
-pub async fn reconcile(
-    stored: Arc<DeserializeGuard<ConfigGate>>,
-    context: Arc<Context>,
-) -> Result<Action, ApiError> {
+pub async fn reconcile(stored: Arc<StoredGate>, context: Arc<Context>) -> Result<Action, ApiError> {
     let span = info_span!("gate", namespace = stored.namespace(), gate = stored.name_any());
     async {
         if let Some(action) = finalizer::settle(&context, &stored).await? {
@@ -138,7 +132,7 @@ impl Pass<'_> {
 }
 
 /// A gate has no finalizer for this, since one would hang every uninstall.
-pub fn on_deleted(context: &Arc<Context>, stored: &DeserializeGuard<ConfigGate>) {
+pub fn on_deleted(context: &Arc<Context>, stored: &StoredGate) {
     context.forget(stored.meta());
     context.memories.forget(stored.meta());
     context.inputs.replace(&ObjectRef::from_obj(stored), Vec::new());

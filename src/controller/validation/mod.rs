@@ -9,12 +9,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use k8s_openapi::jiff::Timestamp;
-use kube::core::DeserializeGuard;
 use kube::core::error_boundary::InvalidObject;
 use kube::runtime::controller::Action;
 use kube::{Resource, ResourceExt};
 use tracing::{Instrument, info, info_span};
 
+use super::StoredValidation;
 use super::context::Context;
 use crate::api::{
     ConditionType, Conditions, ConfigValidation, ConfigValidationStatus, Reason, Verdict,
@@ -45,7 +45,7 @@ enum Stop {
 }
 
 pub async fn reconcile(
-    stored: Arc<DeserializeGuard<ConfigValidation>>,
+    stored: Arc<StoredValidation>,
     context: Arc<Context>,
 ) -> Result<Action, ApiError> {
     let validation = match &stored.0 {
