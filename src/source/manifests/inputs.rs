@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use kube::core::ObjectMeta;
 use serde_json::Value;
 
-use super::yaml::decode_base64;
+use super::scalar::decode_base64;
 use super::{Document, Error, Manifests};
 use crate::api::Kind;
 use crate::api::operator::decode_at;

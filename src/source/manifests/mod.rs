@@ -3,10 +3,12 @@
 mod document;
 mod error;
 mod files;
+mod full;
 mod inputs;
 pub mod limits;
 mod plain;
 mod scalar;
+mod split;
 mod tree;
 mod yaml;
 

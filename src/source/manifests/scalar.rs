@@ -1,10 +1,12 @@
-//! What an unquoted scalar means to kubectl, which follows YAML 1.1.
+//! What a scalar means to kubectl, which follows YAML 1.1.
 
 use std::borrow::Cow;
 
+use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
+use base64::{Engine, alphabet};
 use serde_json::{Number, Value};
 
-/// `None` for a string.
+/// The value of an unquoted scalar. `None` for a string.
 pub fn resolve(text: &str) -> Option<Value> {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Some(Value::Null),
@@ -53,6 +55,15 @@ fn float(text: &str) -> Option<Value> {
         return Some((number as i64).into());
     }
     Number::from_f64(number).map(Value::Number)
+}
+
+/// Go skips line breaks, so the wrapped output of `base64` is fine. It ignores spare bits too.
+pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
+    const LIKE_GO: GeneralPurpose = GeneralPurpose::new(
+        &alphabet::STANDARD,
+        GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
+    );
+    LIKE_GO.decode(text.replace(['\r', '\n'], "")).ok()
 }
 
 #[cfg(test)]
