@@ -1,0 +1,131 @@
+//! How a check's containers ended, or why they never will.
+
+use k8s_openapi::api::core::v1::{ContainerStatus, Event, Pod, PodStatus};
+
+use super::{Exits, Fault, messages, pod_deleted};
+use crate::api::Reason;
+use crate::check::{CHECK_CONTAINER, TRIAL_CONTAINER};
+
+const KILLED: i32 = 137;
+/// A busy kubelet reports these for a Pod that then starts well.
+const PASSING_MOUNT_FAULTS: [&str; 3] = ["failed to sync", "not registered", "timed out waiting"];
+
+/// `None` while they run.
+pub fn exits(pod: &Pod, events: &[Event]) -> Result<Option<Exits>, Fault> {
+    let none = PodStatus::default();
+    let status = pod.status.as_ref().unwrap_or(&none);
+    // A Pod that is being stopped can exit 0 whatever its config, so this comes first.
+    disturbance(pod, status)?;
+    let statuses =
+        || status.init_container_statuses.iter().chain(&status.container_statuses).flatten();
+    let named = |name: &str| statuses().find(|container| container.name == name);
+
+    if let Some(container) = named(CHECK_CONTAINER)
+        && let Some(check) = exit_code(container)?
+    {
+        let exits = |trial| Exits { check, trial, image_id: container.image_id.clone() };
+        let containers = pod.spec.iter().flat_map(|spec| &spec.containers);
+        if check != 0 || containers.into_iter().all(|container| container.name != TRIAL_CONTAINER) {
+            return Ok(Some(exits(None)));
+        }
+        let trial = named(TRIAL_CONTAINER).map(exit_code).transpose()?.flatten();
+        return Ok(trial.map(|code| exits(Some(code))));
+    }
+    for init in status.init_container_statuses.iter().flatten() {
+        let ended = init.state.as_ref().and_then(|state| state.terminated.as_ref());
+        if let Some(ended) = ended.filter(|_| status.phase.as_deref() == Some("Failed"))
+            && ended.exit_code != 0
+        {
+            let message = format!("init container {} exited with {}", init.name, ended.exit_code);
+            return Err((Reason::InitContainerFailed, message));
+        }
+        cannot_start(init)?;
+    }
+    if status.phase.as_deref() == Some("Failed") {
+        return Err((Reason::Unschedulable, joined(&status.reason, &status.message)));
+    }
+    let started = statuses().any(|container| !container.image_id.is_empty());
+    let lasting =
+        |message: &&str| !PASSING_MOUNT_FAULTS.iter().any(|fault| message.contains(fault));
+    match messages(events, "FailedMount").find(lasting) {
+        Some(message) if !started => Err((Reason::MountFailed, message.to_owned())),
+        _ => Ok(None),
+    }
+}
+
+fn disturbance(pod: &Pod, status: &PodStatus) -> Result<(), Fault> {
+    for condition in status.conditions.iter().flatten() {
+        let cause = joined(&condition.reason, &condition.message);
+        match (condition.type_.as_str(), condition.status.as_str(), condition.reason.as_deref()) {
+            ("DisruptionTarget", "True", _) => return Err((Reason::Evicted, cause)),
+            ("PodScheduled", "False", Some("Unschedulable")) => {
+                return Err((Reason::Unschedulable, condition.message.clone().unwrap_or(cause)));
+            }
+            _ => {}
+        }
+    }
+    let cause = joined(&status.reason, &status.message);
+    match status.reason.as_deref() {
+        Some("Evicted") => Err((Reason::Evicted, cause)),
+        Some("DeadlineExceeded") => Err((Reason::CheckTimedOut, cause)),
+        _ if pod.metadata.deletion_timestamp.is_some() => Err(pod_deleted()),
+        _ => Ok(()),
+    }
+}
+
+/// HAProxy's own exit code, once it has one.
+fn exit_code(container: &ContainerStatus) -> Result<Option<i32>, Fault> {
+    cannot_start(container)?;
+    let Some(ended) = container.state.as_ref().and_then(|state| state.terminated.as_ref()) else {
+        return Ok(None);
+    };
+    let cause = ended.message.clone().unwrap_or_default();
+    let advice = "raise the memory limit in check.pod.resources";
+    match ended.reason.as_deref().unwrap_or_default() {
+        "OOMKilled" => Err((Reason::OutOfMemory, format!("HAProxy ran out of memory: {advice}"))),
+        "ContainerStatusUnknown" => Err(pod_deleted()),
+        "StartError" | "ContainerCannotRun" => Err(not_started(cause)),
+        _ if ended.exit_code == KILLED => Err((
+            Reason::OutOfMemory,
+            format!("HAProxy was killed, most likely for memory: {advice}"),
+        )),
+        _ => Ok(Some(ended.exit_code)),
+    }
+}
+
+fn cannot_start(container: &ContainerStatus) -> Result<(), Fault> {
+    let Some(waiting) = container.state.as_ref().and_then(|state| state.waiting.as_ref()) else {
+        return Ok(());
+    };
+    let cause = joined(&waiting.reason, &waiting.message);
+    match waiting.reason.as_deref().unwrap_or_default() {
+        "ErrImagePull"
+        | "ImagePullBackOff"
+        | "ErrImageNeverPull"
+        | "ImageInspectError"
+        | "RegistryUnavailable"
+        | "SignatureValidationFailed" => {
+            Err((Reason::ImagePullFailed, format!("cannot pull {}: {cause}", container.image)))
+        }
+        "InvalidImageName" => Err((Reason::InvalidImageName, cause)),
+        "CreateContainerConfigError" | "CreateContainerError" | "RunContainerError" => {
+            Err(not_started(cause))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn not_started(cause: String) -> Fault {
+    if cause.contains("executable file") && cause.contains("not found") {
+        (
+            Reason::HAProxyNotFound,
+            "the image has no haproxy: executable file not found in $PATH".into(),
+        )
+    } else {
+        (Reason::ContainerConfigError, cause)
+    }
+}
+
+fn joined(reason: &Option<String>, message: &Option<String>) -> String {
+    [reason, message].into_iter().flatten().cloned().collect::<Vec<_>>().join(": ")
+}
