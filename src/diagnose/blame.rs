@@ -17,6 +17,12 @@ pub enum Place {
     Mounted(String, Culprit),
 }
 
+/// Something that we say ourselves, with nothing secret in it.
+pub struct Note {
+    pub message: String,
+    pub place: Place,
+}
+
 impl Place {
     pub fn of(line: &Line) -> Self {
         Self::Line(CONFIG_FILE.to_owned(), line.number)

@@ -2,11 +2,12 @@
 
 use k8s_openapi::jiff::Timestamp;
 
-use super::blame::{Place, blame};
+use super::blame::{Note, Place, blame};
 use super::config::Config;
 use super::follow_on::without_follow_ons;
 use super::output::{Level, Message, Output};
 use super::scene::Scene;
+use super::text::shorten;
 use super::{explain, lint};
 use crate::api::{Finding, Severity};
 use crate::candidate::Candidate;
@@ -15,12 +16,6 @@ use crate::candidate::Candidate;
 pub const FINDING_LIMIT: usize = 20;
 /// The most characters of one finding's message.
 pub const MESSAGE_LIMIT: usize = 600;
-
-/// Something that we say ourselves, with nothing secret in it.
-pub(super) struct Note {
-    pub message: String,
-    pub place: Place,
-}
 
 enum Source {
     Check(String),
@@ -146,17 +141,4 @@ impl<'a> Diagnosis<'a> {
         };
         blame(Finding::new(severity, shorten(&message, MESSAGE_LIMIT)), &place, &self.scene)
     }
-}
-
-/// Cuts whole words from the middle, since the useful part of a long message is often its end.
-pub(super) fn shorten(text: &str, limit: usize) -> String {
-    let length = text.chars().count();
-    if length <= limit {
-        return text.to_owned();
-    }
-    let half = limit / 2 - 3;
-    let head: String = text.chars().take(half).collect();
-    let tail: String = text.chars().skip(length - half).collect();
-    let head = head.rsplit_once(' ').map_or("", |at| at.0);
-    format!("{head} ... {}", tail.split_once(' ').map_or("", |at| at.1))
 }

@@ -29,6 +29,7 @@ mod redact;
 mod scene;
 mod section_map;
 mod served;
+mod text;
 mod volumes;
 
 pub use findings::{Diagnosis, FINDING_LIMIT, MESSAGE_LIMIT};

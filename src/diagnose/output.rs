@@ -4,6 +4,8 @@
 
 use std::collections::HashSet;
 
+use super::text::one_line;
+
 const VALID: &str = "Configuration file is valid";
 const NO_LISTENER: &str = "Configuration file has no error but will not start (no listener)";
 
@@ -151,12 +153,6 @@ impl Output {
             self.messages.push(Message { level, text: one_line(&text) });
         }
     }
-}
-
-/// Single spaces, and nothing that steers a terminal.
-pub(super) fn one_line(text: &str) -> String {
-    let words = text.split(|c: char| c.is_ascii_whitespace() || c.is_control());
-    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use x509_parser::public_key::PublicKey;
 use x509_parser::time::ASN1Time;
 use x509_parser::{parse_x509_certificate, parse_x509_crl};
 
-use super::output::one_line;
+use super::text::one_line;
 
 pub struct Block<'a> {
     pub label: &'a str,

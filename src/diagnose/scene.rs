@@ -4,8 +4,8 @@ use std::cell::OnceCell;
 use std::path::Path;
 
 use super::config::{Config, Environment, Line};
-use super::output::one_line;
 use super::redact::Secrets;
+use super::text::one_line;
 use super::volumes::mounted_files;
 use crate::api::Culprit;
 use crate::candidate::{Bundle, CONFIG_DIR, Content, Setting};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::resources::{Resources, name_error};
 use super::sections::{self, backend, frontend};
 use super::text::Text;
-use super::{Error, global};
+use super::{Error, files, global};
 use crate::api::Culprit;
 use crate::candidate::Origin;
 
@@ -40,7 +40,7 @@ impl<'a> Config<'a> {
 
 pub fn assemble(resources: &mut Resources) -> Result<Text, Error> {
     let (owners, backends): (Vec<_>, Vec<_>) =
-        resources.render_backends(backend::render)?.into_iter().unzip();
+        resources.render_backends(backend::render, files::has_files)?.into_iter().unzip();
     let mut config = Config::default();
 
     let (instance, at) = (&resources.instance.spec, resources.instance.scope());

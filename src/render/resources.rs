@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::scope::{Scope, Warnings};
-use super::{Error, Inputs, Object, files, parallel, selected};
+use super::{Error, Inputs, Object, parallel, selected};
 use crate::api::operator::{
     BackendSpec, FrontendSpec, InstanceSpec, ListenSpec, ResolverSpec, Spec, UNKNOWN,
     unknown_workload_fields,
@@ -66,12 +66,13 @@ impl<'a> Resources<'a> {
     pub fn render_backends(
         &mut self,
         render: impl Fn(&BackendSpec, &Scope) -> Result<String, Error> + Sync,
+        has_files: fn(&BackendSpec) -> bool,
     ) -> Result<Vec<(Culprit, String)>, Error> {
         let warnings = self.instance.warnings;
         let results = parallel::map(&self.selected_backends, |object| {
             let backend = Resource::decode(Kind::Backend, object, warnings)?;
             let section = (backend.owner.clone(), render(&backend.spec, &backend.scope())?);
-            Ok((section, files::has_files(&backend.spec).then(|| Box::new(backend))))
+            Ok((section, has_files(&backend.spec).then(|| Box::new(backend))))
         });
         let keep = |(section, backend): (_, Option<Box<_>>)| {
             self.backends.extend(backend.map(|backend| *backend));

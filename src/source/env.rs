@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::{EnvFromSource, EnvVar, EnvVarSource};
 
+use super::lookup::Lookup;
 use super::serving::HOST_ENV_FILE;
-use super::setting::Lookup;
 use super::{Error, Serving};
 use crate::api::Kind;
 use crate::candidate::{Bundle, CONFIG_DIR, Content, EnvValue};

@@ -6,6 +6,7 @@ pub mod files;
 mod gather;
 mod input;
 mod instance;
+mod lookup;
 pub mod manifests;
 mod mounts;
 mod operated;

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use k8s_openapi::api::core::v1::{ConfigMapVolumeSource, Volume, VolumeMount};
 
 use super::Error;
-use super::setting::Lookup;
+use super::lookup::Lookup;
 use crate::api::{Kind, PodSettings};
 use crate::candidate::{Bundle, CANDIDATE_SECRET, CONFIG_DIR, CONFIG_FILE, Content, secret_names};
 

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::DeepMerge;
 
+use super::lookup::Lookup;
 use super::{Error, Reader, Serving, Stored, env, mounts};
-use crate::api::{Check, Culprit, Kind, PodSettings};
-use crate::candidate::{Bundle, CANDIDATE_SECRET, DEFAULT_IMAGE, Setting};
+use crate::api::{Check, PodSettings};
+use crate::candidate::{Bundle, DEFAULT_IMAGE, Setting};
 
 /// `staged` is the temporary Secret, when `check` is that of a staged candidate.
 pub async fn resolve(
@@ -30,30 +31,6 @@ pub async fn resolve(
         mounted: mounts::contents(&lookup, &pod.volumes).await?,
         pod,
     })
-}
-
-pub(super) struct Lookup<'a> {
-    reader: &'a Reader,
-    staged: Option<&'a Stored>,
-}
-
-impl Lookup<'_> {
-    pub async fn find(
-        &self,
-        kind: Kind,
-        name: &str,
-        optional: Option<bool>,
-    ) -> Result<Option<Stored>, Error> {
-        let found = match self.staged {
-            Some(staged) if name == CANDIDATE_SECRET => Some(staged.clone()),
-            _ => self.reader.stored(kind, name).await?,
-        };
-        if found.is_none() && optional != Some(true) {
-            let missing = Error::not_found(format!("{kind} {name}, which the check's pod needs,"));
-            return Err(missing.blaming(Culprit::new(kind, name)));
-        }
-        Ok(found)
-    }
 }
 
 /// Each flag once and in a fixed order. Of several peer names, the last counts.

@@ -5,10 +5,10 @@ mod tls;
 
 use regex::Captures;
 
-use super::blame::Place;
+use super::blame::{Note, Place};
 use super::config::{Line, Value};
-use super::findings::{Note, shorten};
 use super::scene::Scene;
+use super::text::shorten;
 use super::{REDACTED, locate};
 
 /// Nobody reads more of one message, and searching it costs time.

@@ -1,8 +1,7 @@
 //! Says what is wrong with a certificate's file, where HAProxy's words mislead.
 
 use crate::api::Kind;
-use crate::diagnose::blame::Place;
-use crate::diagnose::findings::Note;
+use crate::diagnose::blame::{Note, Place};
 use crate::diagnose::pem::{self, Block};
 use crate::diagnose::scene::{File, Scene};
 

@@ -4,9 +4,8 @@ use std::collections::HashMap;
 use std::net::IpAddr;
 use std::ops::RangeInclusive;
 
-use crate::diagnose::blame::Place;
+use crate::diagnose::blame::{Note, Place};
 use crate::diagnose::config::Line;
-use crate::diagnose::findings::Note;
 use crate::diagnose::scene::Scene;
 
 /// Options that split one address on purpose.

@@ -5,8 +5,7 @@ use std::collections::HashSet;
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
-use crate::diagnose::blame::Place;
-use crate::diagnose::findings::Note;
+use crate::diagnose::blame::{Note, Place};
 use crate::diagnose::pem::{self, Certificate, date};
 use crate::diagnose::scene::{File, Scene};
 use crate::diagnose::served::{NEAR_END, named_by};

@@ -8,7 +8,7 @@ mod values;
 use k8s_openapi::jiff::Timestamp;
 pub use values::empty_variables;
 
-use super::findings::Note;
+use super::blame::Note;
 use super::scene::Scene;
 
 pub fn all(scene: &Scene, now: Timestamp) -> Vec<Note> {

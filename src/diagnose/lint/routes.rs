@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use crate::diagnose::blame::Place;
+use crate::diagnose::blame::{Note, Place};
 use crate::diagnose::config::Line;
-use crate::diagnose::findings::Note;
 use crate::diagnose::redact::show_map_value;
 use crate::diagnose::scene::Scene;
 

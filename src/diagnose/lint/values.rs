@@ -2,9 +2,8 @@
 
 use std::collections::HashSet;
 
-use crate::diagnose::blame::Place;
+use crate::diagnose::blame::{Note, Place};
 use crate::diagnose::config::{Line, Value};
-use crate::diagnose::findings::Note;
 use crate::diagnose::scene::Scene;
 
 pub fn variables(scene: &Scene) -> Vec<Note> {

@@ -40,5 +40,5 @@ pub fn show_map_value(value: &str, scene: &Scene, place: &Place) -> String {
             true => is_short_word,
             false => !shape::holds_token(value) && scene.show(value) == value,
         };
-    if is_safe { super::output::one_line(value) } else { REDACTED.to_owned() }
+    if is_safe { super::text::one_line(value) } else { REDACTED.to_owned() }
 }

@@ -5,7 +5,7 @@ use regex::Captures;
 use super::REDACTED;
 use super::secrets::{LONGEST_TEXT, SHORTEST_ATOM, Secrets};
 use super::shape::{self, atoms};
-use crate::diagnose::findings::shorten;
+use crate::diagnose::text::shorten;
 
 /// From this length on, a piece of a secret atom is hidden too.
 const SHORTEST_PIECE: usize = 6;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::keywords::{self, Keyword, Syntax};
 use super::validation;
+use super::values::with_suffix;
 use crate::render::scope::Scope;
 
 /// By the keyword's position.
@@ -64,14 +65,5 @@ impl Lines {
 
     fn remove(&mut self, name: &str) {
         self.0.retain(|_, (keyword, _)| keyword.name != name);
-    }
-}
-
-pub const SIZE_SUFFIXES: [(char, i64); 3] = [('g', 1 << 30), ('m', 1 << 20), ('k', 1 << 10)];
-
-pub fn with_suffix(bytes: i64) -> String {
-    match SIZE_SUFFIXES.iter().find(|(_, unit)| bytes >= *unit && bytes % unit == 0) {
-        Some((suffix, unit)) => format!("{}{suffix}", bytes / unit),
-        None => bytes.to_string(),
     }
 }

@@ -2,8 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::lines::with_suffix;
-use super::values::{bytes, milliseconds};
+use super::values::{bytes, milliseconds, with_suffix};
 use crate::api::operator::has_space;
 
 /// In the order in which they are written. `=` marks an option with a value.

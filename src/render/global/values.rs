@@ -1,6 +1,13 @@
-//! Words, sizes and durations, as the operator's library reads them.
+//! Words, sizes and durations, as the operator's library reads and writes them.
 
-use super::lines::SIZE_SUFFIXES;
+const SIZE_SUFFIXES: [(char, i64); 3] = [('g', 1 << 30), ('m', 1 << 20), ('k', 1 << 10)];
+
+pub fn with_suffix(bytes: i64) -> String {
+    match SIZE_SUFFIXES.iter().find(|(_, unit)| bytes >= *unit && bytes % unit == 0) {
+        Some((suffix, unit)) => format!("{}{suffix}", bytes / unit),
+        None => bytes.to_string(),
+    }
+}
 
 pub fn bytes(word: &str) -> Option<i64> {
     let word = word.to_ascii_lowercase();
