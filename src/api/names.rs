@@ -88,6 +88,12 @@ fn shorten(name: &str, limit: usize) -> String {
     format!("{}-{hash}", kept.trim_end_matches(['.', '-']))
 }
 
+/// A name ends up in a request's path, where `""` would list and `a/../b` would leave.
+pub fn can_exist(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c))
+}
+
 pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -18,6 +18,12 @@ pub struct Source {
     pub files: Vec<FileSource>,
 }
 
+impl Source {
+    pub fn of_instance(name: impl Into<String>) -> Self {
+        Self { instance: Some(InstanceName { name: name.into() }), files: Vec::new() }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct InstanceName {
     /// The Instance's name.

@@ -8,12 +8,14 @@ mod digest;
 mod setting;
 mod source_map;
 mod variants;
+mod volume;
 
 pub use bundle::{Bundle, BundleError, CONFIG_DIR, CONFIG_FILE, SIZE_LIMIT};
 pub use content::Content;
 pub use digest::Digest;
-pub use setting::{CANDIDATE_SECRET, DEFAULT_IMAGE, EnvValue, Setting, secret_names};
+pub use setting::{DEFAULT_IMAGE, EnvValue, Setting};
 pub use source_map::{Origin, SourceMap};
+pub use volume::{CANDIDATE_SECRET, VolumeSource, secret_names, volume_sources};
 
 /// All that can change a verdict, under the digest that names it.
 #[derive(Clone, Debug)]

@@ -3,15 +3,12 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use k8s_openapi::api::core::v1::{EnvVarSource, Volume};
+use k8s_openapi::api::core::v1::EnvVarSource;
 
 use super::Content;
 use crate::api::{Check, PodSettings};
 
 pub const DEFAULT_IMAGE: &str = "haproxy:latest";
-
-/// Stands for the temporary Secret in a variable or volume, since its name differs in each check.
-pub const CANDIDATE_SECRET: &str = "candidate.haproxy-preflight.dev";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Setting {
@@ -56,11 +53,4 @@ impl Setting {
             mounted: BTreeMap::new(),
         }
     }
-}
-
-/// The names of the Secrets that a volume mounts, to swap `CANDIDATE_SECRET` in or out.
-pub fn secret_names(volume: &mut Volume) -> impl Iterator<Item = &mut String> {
-    let plain = volume.secret.iter_mut().filter_map(|secret| secret.secret_name.as_mut());
-    let projected = volume.projected.iter_mut().flat_map(|p| p.sources.iter_mut().flatten());
-    plain.chain(projected.filter_map(|source| Some(&mut source.secret.as_mut()?.name)))
 }

@@ -53,10 +53,19 @@ impl SourceMap {
 
     /// The origin of one line, with that line's own number there.
     pub fn origin(&self, file: &str, line: u32) -> Option<Origin> {
-        let spans = self.spans(file);
-        let (start, origin) = spans[..spans.partition_point(|span| span.0 <= line)].last()?;
+        let (start, origin) = self.span_at(file, line)?;
         let line = origin.line.map(|first| first.saturating_add(line - start));
         Some(Origin { object: origin.object.clone(), line })
+    }
+
+    /// A line of unknown origin counts as secret.
+    pub fn is_secret(&self, file: &str, line: u32) -> bool {
+        self.span_at(file, line).is_none_or(|(_, origin)| origin.is_secret())
+    }
+
+    fn span_at(&self, file: &str, line: u32) -> Option<&(u32, Origin)> {
+        let spans = self.spans(file);
+        spans[..spans.partition_point(|span| span.0 <= line)].last()
     }
 
     /// The value of an annotation. A map too large for one is left out.

@@ -10,7 +10,7 @@ use super::connection::Connection;
 use super::inquiry::{self, Question};
 use super::report::{self, Format, Located, Position};
 use super::{Exit, Failure};
-use crate::api::{ConfigValidationSpec, InstanceName, Kind, Omitted, Source};
+use crate::api::{ConfigValidationSpec, Kind, Omitted, Source};
 use crate::source::manifests::{self, Document, Manifests};
 use crate::source::{Edits, Member, running};
 
@@ -48,7 +48,7 @@ pub async fn run(args: Args, connection: Connection) -> Result<Exit, Failure> {
         )));
     }
     let mut spec = ConfigValidationSpec {
-        source: Some(Source { instance: Some(InstanceName { name: name.clone() }), files: vec![] }),
+        source: Some(Source::of_instance(name)),
         with: changes.iter().map(|document| essentials(document)).collect(),
         without: args.without,
         ..ConfigValidationSpec::default()

@@ -90,10 +90,3 @@ impl<'a> Scene<'a> {
         })
     }
 }
-
-/// A line of unknown origin counts as secret.
-pub fn is_secret(bundle: &Bundle, file: &str, line: u32) -> bool {
-    let spans = bundle.source_map.spans(file);
-    let before = &spans[..spans.partition_point(|span| span.0 <= line)];
-    before.last().is_none_or(|(_, origin)| origin.is_secret())
-}

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::config::{Config, Section};
+use crate::api::operator::ENV_FILE;
 use crate::api::{Culprit, Kind};
 use crate::candidate::{Bundle, CONFIG_FILE, Origin};
 
@@ -21,7 +22,9 @@ pub fn map_by_sections(bundle: &mut Bundle, instance: &str, ours: Option<&Bundle
             rendered.to_vec()
         } else if name == CONFIG_FILE {
             sections.clone()
-        } else if name == "env" || name.ends_with(".crt") || content.text().contains("PRIVATE KEY")
+        } else if name == ENV_FILE
+            || name.ends_with(".crt")
+            || content.text().contains("PRIVATE KEY")
         {
             // With no Secret to name, no spans: that keeps the file secret.
             sole_object(rendered.iter().filter(|(_, origin)| origin.is_secret()))

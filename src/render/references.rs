@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::inputs::matching;
 use super::{Inputs, parallel, selected};
+use crate::api::names::can_exist;
 use crate::api::operator::decode_at;
 use crate::api::{Culprit, Kind};
 
@@ -102,12 +103,6 @@ impl Walk<'_> {
             self.found.insert(Reference { kind, namespace, name, by: self.by.clone() });
         }
     }
-}
-
-/// A name ends up in a request's path, where `""` would list and `a/../b` would leave.
-fn can_exist(name: &str) -> bool {
-    name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c))
 }
 
 fn items(list: &Value) -> &[Value] {

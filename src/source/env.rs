@@ -8,13 +8,10 @@ use super::lookup::Lookup;
 use super::serving::HOST_ENV_FILE;
 use super::{Error, Serving};
 use crate::api::Kind;
+use crate::api::operator::{ENV_FILE, ENV_SEPARATOR};
 use crate::candidate::{Bundle, CONFIG_DIR, Content, EnvValue};
 
 type Env = BTreeMap<String, EnvValue>;
-
-/// The operator's file of variables, and what stands between its entries.
-const ENV_KEY: &str = "env";
-const SEPARATOR: &str = "/n";
 
 pub(super) async fn resolve(
     lookup: &Lookup<'_>,
@@ -47,13 +44,13 @@ pub(super) async fn resolve(
 /// The operator writes the entries of `env` in an order that changes from pass to pass. Ordered
 /// by name they give HAProxy the same variables, and all such variants share one verdict.
 pub fn with_ordered_entries(bundle: Bundle) -> Bundle {
-    let Some(text) = bundle.get(ENV_KEY).and_then(|file| str::from_utf8(file.bytes()).ok()) else {
+    let Some(text) = bundle.get(ENV_FILE).and_then(|file| str::from_utf8(file.bytes()).ok()) else {
         return bundle;
     };
-    let mut entries: Vec<&str> = text.split(SEPARATOR).collect();
+    let mut entries: Vec<&str> = text.split(ENV_SEPARATOR).collect();
     entries.sort_by_key(|entry| entry.split_once('=').map_or(*entry, |(name, _)| name));
     let mut files = bundle.files().clone();
-    files.insert(ENV_KEY.to_owned(), entries.join(SEPARATOR).into());
+    files.insert(ENV_FILE.to_owned(), entries.join(ENV_SEPARATOR).into());
     Bundle::from_secret(files, bundle.source_map)
 }
 
@@ -68,7 +65,7 @@ fn file_entries(bundle: &Bundle, file: &str) -> Env {
         is_word && others.iter().any(|text| text.contains(name))
     };
     let text = bundle.get(file).map(Content::text).unwrap_or_default();
-    let entries = text.split(SEPARATOR).filter_map(|entry| entry.split_once('='));
+    let entries = text.split(ENV_SEPARATOR).filter_map(|entry| entry.split_once('='));
     let used = entries.filter(|(name, _)| is_used(name));
     used.map(|(name, value)| (name.to_owned(), EnvValue::Secret(value.into()))).collect()
 }

@@ -7,8 +7,11 @@ use k8s_openapi::api::core::v1::{ConfigMapVolumeSource, Volume, VolumeMount};
 
 use super::Error;
 use super::lookup::Lookup;
-use crate::api::{Kind, PodSettings};
-use crate::candidate::{Bundle, CANDIDATE_SECRET, CONFIG_DIR, CONFIG_FILE, Content, secret_names};
+use crate::api::PodSettings;
+use crate::candidate::{
+    Bundle, CANDIDATE_SECRET, CONFIG_DIR, CONFIG_FILE, Content, VolumeSource, secret_names,
+    volume_sources,
+};
 
 /// Where a pod finds the cluster's CA, beside the token that a check never gets.
 const SERVICE_ACCOUNT_DIR: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
@@ -83,21 +86,10 @@ pub(super) async fn contents(
     lookup: &Lookup<'_>,
     volumes: &[Volume],
 ) -> Result<BTreeMap<String, Content>, Error> {
-    let mut wanted = Vec::new();
-    for volume in volumes {
-        let secret = volume.secret.as_ref();
-        wanted
-            .extend(secret.and_then(|s| Some((Kind::Secret, s.secret_name.as_ref()?, s.optional))));
-        wanted.extend(volume.config_map.as_ref().map(|m| (Kind::ConfigMap, &m.name, m.optional)));
-        for source in volume.projected.iter().flat_map(|projected| &projected.sources).flatten() {
-            wanted.extend(source.secret.as_ref().map(|s| (Kind::Secret, &s.name, s.optional)));
-            wanted
-                .extend(source.config_map.as_ref().map(|m| (Kind::ConfigMap, &m.name, m.optional)));
-        }
-    }
-    wanted.retain(|(_, name, _)| *name != CANDIDATE_SECRET);
+    let sources = volumes.iter().flat_map(volume_sources);
+    let wanted: Vec<_> = sources.filter(|source| source.name != CANDIDATE_SECRET).collect();
     let mut contents = BTreeMap::new();
-    for (kind, name, optional) in wanted {
+    for VolumeSource { kind, name, optional, .. } in wanted {
         let data = lookup.find(kind, name, optional).await?.map(|stored| stored.data);
         contents.extend(data.into_iter().flatten().map(|(k, v)| (format!("{kind}/{name}/{k}"), v)));
     }

@@ -27,3 +27,8 @@ pub use rules::*;
 pub use scalar::{Line, Opaque, Port, Ranged, Word, has_space};
 pub use selector::Selector;
 pub use server::*;
+
+/// The key of the operator's Secret that holds variables.
+pub const ENV_FILE: &str = "env";
+/// A slash, not a backslash: the reload wrapper splits that file at these two characters.
+pub const ENV_SEPARATOR: &str = "/n";

@@ -112,11 +112,7 @@ fn written_at(
     let text = bundle.get(file)?.text();
     let text = nth_line(&text, line)?.trim();
     let (path, own_line) = match (origin.object.kind, &origin.object.key) {
-        (Kind::ConfigMap | Kind::Secret, Some(key)) => {
-            let field =
-                if document.json["stringData"][key].is_null() { "data" } else { "stringData" };
-            (format!("{field}.{key}"), origin.line)
-        }
+        (Kind::ConfigMap | Kind::Secret, Some(key)) => (document.path_of_key(key), origin.line),
         (Kind::ConfigGate | Kind::ConfigValidation, _) => {
             let files = document.json["spec"]["source"]["files"].as_array()?;
             let index = files.iter().position(|entry| entry["name"] == file)?;

@@ -6,9 +6,7 @@ use super::folder;
 use super::locate::Sources;
 use super::repository::Repository;
 use super::stubs::Stubs;
-use crate::api::{
-    ConfigGate, ConfigGateSpec, Culprit, Finding, InstanceName, Kind, Mode, Reason, Source,
-};
+use crate::api::{ConfigGate, ConfigGateSpec, Culprit, Finding, Kind, Mode, Reason, Source};
 use crate::candidate::{Candidate, DEFAULT_IMAGE, Setting};
 use crate::cli::Failure;
 use crate::cli::report::Position;
@@ -63,7 +61,7 @@ impl<'a> Subject<'a> {
                 name: format!(
                     "{} {}",
                     document.json["kind"].as_str().unwrap_or_default(),
-                    full_name(document)
+                    document.full_name()
                 ),
                 source: document.location().into(),
                 sources: Sources::Manifests { manifests, namespace: document.namespace() },
@@ -109,14 +107,8 @@ fn gates(manifests: &Manifests) -> Result<Gates<'_>, Failure> {
             document.namespace() == instance.namespace() && gate.instance() == Some(instance.name())
         };
         if !gates.iter().any(covers) {
-            let source = Source {
-                instance: Some(InstanceName { name: instance.name().into() }),
-                files: vec![],
-            };
-            gates.push((
-                instance,
-                ConfigGate::new(instance.name(), ConfigGateSpec::new(Mode::Direct, source)),
-            ));
+            let spec = ConfigGateSpec::new(Mode::Direct, Source::of_instance(instance.name()));
+            gates.push((instance, ConfigGate::new(instance.name(), spec)));
         }
     }
     Ok(gates)
@@ -124,7 +116,7 @@ fn gates(manifests: &Manifests) -> Result<Gates<'_>, Failure> {
 
 fn chosen<'a>(mut gates: Gates<'a>, wanted: Option<&str>) -> Result<Gates<'a>, Failure> {
     let Some(wanted) = wanted else { return Ok(gates) };
-    let all: Vec<_> = gates.iter().map(|(document, _)| full_name(document)).collect();
+    let all: Vec<_> = gates.iter().map(|(document, _)| document.full_name()).collect();
     gates.retain(|(document, gate)| {
         let name = wanted.strip_prefix(&format!("{}/", document.namespace())).unwrap_or(wanted);
         name == document.name() || Some(name) == gate.instance()
@@ -137,8 +129,4 @@ fn chosen<'a>(mut gates: Gates<'a>, wanted: Option<&str>) -> Result<Gates<'a>, F
         )));
     }
     Ok(gates)
-}
-
-fn full_name(document: &Document) -> String {
-    format!("{}/{}", document.namespace(), document.name())
 }

@@ -7,10 +7,10 @@ use regex::Captures;
 use super::REDACTED;
 use super::roles::{Role, roles};
 use super::shape::{holds_login, holds_token, is_meant_as_variable, speaks_of_credentials};
-use crate::candidate::{Bundle, CONFIG_FILE};
+use crate::candidate::{Bundle, CONFIG_DIR, CONFIG_FILE};
 use crate::diagnose::config::{Config, Line};
 use crate::diagnose::pem::{self, date};
-use crate::diagnose::scene::{Scene, is_secret};
+use crate::diagnose::scene::Scene;
 
 /// The file with as many lines, and nothing secret. A certificate shows its subject and end, so
 /// that a diff shows a renewal.
@@ -24,7 +24,10 @@ pub fn redact_config(bundle: &Bundle, file: &str) -> String {
             format!("<certificate {}, until {}>", found.subject, date(found.not_after))
         } else if raw.trim().is_empty() {
             String::new()
-        } else if all_hidden || blocks.contains(&number) || is_secret(bundle, file, number) {
+        } else if all_hidden
+            || blocks.contains(&number)
+            || bundle.source_map.is_secret(file, number)
+        {
             REDACTED.to_owned()
         } else if file.ends_with(".cfg") || file.ends_with(".conf") {
             config_line(raw)
@@ -54,7 +57,7 @@ fn config_line(raw: &str) -> String {
             let is_hidden = match role {
                 Role::Credential => !is_variable,
                 Role::Name => false,
-                Role::Other => holds_token(written) && !written.contains("/usr/local/etc/haproxy/"),
+                Role::Other => holds_token(written) && !written.contains(&format!("{CONFIG_DIR}/")),
             };
             shown.extend([
                 &line.raw[done..word.span.start],

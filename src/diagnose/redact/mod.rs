@@ -14,7 +14,7 @@ pub use file::redact_config;
 pub use secrets::Secrets;
 
 use super::blame::Place;
-use super::scene::{Scene, is_secret};
+use super::scene::Scene;
 use crate::candidate::Candidate;
 
 pub const REDACTED: &str = "<redacted>";
@@ -28,7 +28,8 @@ pub fn redact(text: &str, candidate: &Candidate) -> String {
 pub fn show_map_value(value: &str, scene: &Scene, place: &Place) -> String {
     let is_guarded = match place {
         Place::Line(file, line) => {
-            is_secret(scene.bundle, file, *line) || scene.secrets().holds_credentials(file)
+            scene.bundle.source_map.is_secret(file, *line)
+                || scene.secrets().holds_credentials(file)
         }
         _ => true,
     };

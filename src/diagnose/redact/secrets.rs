@@ -11,7 +11,7 @@ use crate::candidate::{CONFIG_DIR, CONFIG_FILE};
 use crate::diagnose::blame::Place;
 use crate::diagnose::config::{Line, Value};
 use crate::diagnose::pem;
-use crate::diagnose::scene::{Scene, is_secret};
+use crate::diagnose::scene::Scene;
 
 /// Shorter atoms match by chance, so they are hidden only in a message about their own line.
 pub(super) const SHORTEST_ATOM: usize = 4;
@@ -70,7 +70,7 @@ impl Secrets {
         let pasted = pem::lines_of_blocks(text);
         let is_config = is_config(name, scene);
         for (number, raw) in (1..).zip(text.lines()) {
-            let from_secret = is_secret(scene.bundle, name, number);
+            let from_secret = scene.bundle.source_map.is_secret(name, number);
             if pasted.contains(&number) {
                 self.hide(raw);
             } else if is_config {

@@ -17,7 +17,8 @@ use super::text::Text;
 use super::{Error, Inputs, templates};
 use crate::api::Kind;
 use crate::api::operator::{
-    Acl, BackendSpec, ErrorFile, GlobalLogging, HeaderRule, Line, RegexMapping, Selector, decode_at,
+    Acl, BackendSpec, ENV_FILE, ENV_SEPARATOR, ErrorFile, GlobalLogging, HeaderRule, Line,
+    RegexMapping, Selector, decode_at,
 };
 use crate::candidate::{Bundle, CONFIG_FILE, Origin};
 use sources::Piece;
@@ -90,9 +91,8 @@ impl Files<'_> {
         if entries.iter().all(Option::is_none) {
             return Ok(());
         }
-        // A slash, not a backslash: the reload wrapper splits at these two characters.
-        let text = Text::joined(entries.into_iter().flatten(), "/n");
-        self.store.add(FileName("env".to_owned()), text, &resources.instance.scope())
+        let text = Text::joined(entries.into_iter().flatten(), ENV_SEPARATOR);
+        self.store.add(FileName(ENV_FILE.to_owned()), text, &resources.instance.scope())
     }
 
     fn env_entry(&self, rule: &HeaderRule, at: &Scope) -> Result<Option<(Vec<u8>, Origin)>, Error> {
@@ -107,7 +107,7 @@ impl Files<'_> {
             (env.value.as_bytes(), Origin::rendered(at.owner.clone()))
         };
         let entry = [env.name.as_bytes(), b"=", value].concat();
-        if entry.windows(2).any(|pair| pair == b"/n") {
+        if entry.windows(2).any(|pair| pair == ENV_SEPARATOR.as_bytes()) {
             let field = if reference.is_some() { "valueFrom" } else { "value" };
             at.warn(field, "the variable holds `/n`, at which the reload wrapper cuts it");
         }

@@ -63,6 +63,11 @@ impl Document {
         self.namespace.as_deref().unwrap_or("default")
     }
 
+    /// `NAMESPACE/NAME`.
+    pub fn full_name(&self) -> String {
+        format!("{}/{}", self.namespace(), self.name())
+    }
+
     pub(super) fn identity(&self) -> (Option<Kind>, &str, &str) {
         (self.kind, self.namespace(), self.name())
     }
@@ -74,6 +79,12 @@ impl Document {
     /// The place of a path such as `spec.servers[0].port`, or of as much of it as is written.
     pub fn location_of(&self, path: &str) -> Location {
         Location { file: self.file.clone(), line: self.lines.of_path(path) }
+    }
+
+    /// The path of a key of a Secret or ConfigMap.
+    pub fn path_of_key(&self, key: &str) -> String {
+        let field = if self.json["stringData"].get(key).is_some() { "stringData" } else { "data" };
+        format!("{field}.{key}")
     }
 
     pub(super) fn malformed(&self, path: &str, problem: &str) -> Error {

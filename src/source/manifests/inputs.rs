@@ -77,12 +77,11 @@ impl Manifests {
     }
 
     fn instance(&self, wanted: Option<&str>) -> Result<&Document, Error> {
-        let full_name = |it: &Document| format!("{}/{}", it.namespace(), it.name());
         let list =
-            |all: &[&Document]| all.iter().map(|it| full_name(it)).collect::<Vec<_>>().join(", ");
+            |all: &[&Document]| all.iter().map(|it| it.full_name()).collect::<Vec<_>>().join(", ");
         let all = self.instances();
         let mut chosen = all.clone();
-        chosen.retain(|it| wanted.is_none_or(|name| name == it.name() || name == full_name(it)));
+        chosen.retain(|it| wanted.is_none_or(|name| name == it.name() || name == it.full_name()));
         match (chosen.as_slice(), wanted) {
             ([only], _) => Ok(only),
             ([], Some(wanted)) if !all.is_empty() => {

@@ -66,10 +66,7 @@ impl Manifests {
         let culprit = finding.culprit.as_ref()?;
         let document = self.find(namespace, culprit)?;
         let path = match &culprit.key {
-            Some(key) if document.json["stringData"].get(key).is_some() => {
-                format!("stringData.{key}")
-            }
-            Some(key) => format!("data.{key}"),
+            Some(key) => document.path_of_key(key),
             None => render::field_of(finding).unwrap_or_default().to_owned(),
         };
         Some(document.location_of(&path))
