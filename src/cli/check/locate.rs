@@ -4,15 +4,14 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 
-use serde_json::Value;
-
+use super::field::likeliest_field;
 use super::folder;
 use crate::api::{Finding, Kind};
 use crate::candidate::{Bundle, CONFIG_FILE, Origin};
 use crate::check::Outcome;
 use crate::cli::report::{Excerpt, Located, Position, Report};
 use crate::diagnose::{REDACTED, redact_config};
-use crate::source::manifests::{Document, Location, Manifests};
+use crate::source::manifests::{Location, Manifests};
 
 /// Where a subject's files came from.
 pub enum Sources<'a> {
@@ -129,62 +128,4 @@ fn written_at(
         written.is_some_and(|written| nth_line(&written, at.line).map(str::trim) == Some(text))
     };
     Some(in_block.filter(holds_it).map_or((key, false), |at| (at, true)))
-}
-
-/// A rendered line has no recorded field, so this takes the part of the spec that shares most with it.
-fn likeliest_field(
-    document: &Document,
-    line: &str,
-    message: &str,
-    is_config: bool,
-) -> (String, Option<u32>) {
-    let mut leaves = Vec::new();
-    collect_leaves(&document.json["spec"], "spec".to_owned(), &mut leaves);
-    let in_block = leaves.iter().filter(|(_, value)| value.contains('\n') || !is_config).find_map(
-        |(path, value)| {
-            let (number, _) = (1..).zip(value.lines()).find(|(_, own)| own.trim() == line)?;
-            Some((path.clone(), Some(number)))
-        },
-    );
-    let has_word = |text: &str, word: &str| {
-        let is_edge = |c: Option<char>| c.is_none_or(|c| !c.is_alphanumeric());
-        let is_whole = |(at, _): (usize, &str)| {
-            is_edge(text[..at].chars().next_back())
-                && is_edge(text[at + word.len()..].chars().next())
-        };
-        !word.is_empty() && text.match_indices(word).any(is_whole)
-    };
-    let field = |path: &str| path.rsplit('.').next().unwrap_or_default().to_lowercase();
-    let plain = line.replace(['_', '-'], "");
-    let weight = |(path, value): &(String, String)| {
-        let names_field = usize::from(has_word(&plain, &field(path)));
-        if has_word(line, value) { 2 + names_field } else { names_field }
-    };
-    // An item of a list, such as one server, makes one line.
-    let item = |path: &str| path.rfind(']').map_or(path, |end| &path[..=end]).to_owned();
-    let mut totals: BTreeMap<String, usize> = BTreeMap::new();
-    leaves.iter().for_each(|leaf| *totals.entry(item(&leaf.0)).or_default() += weight(leaf));
-    let rank = |leaf: &&(String, String)| {
-        let is_last_word =
-            message.rmatch_indices(&leaf.1).next().filter(|_| has_word(message, &leaf.1));
-        (totals[&item(&leaf.0)], is_last_word.map(|(at, _)| at), weight(leaf))
-    };
-    let best = leaves.iter().rev().filter(|leaf| weight(leaf) > 0).max_by_key(rank);
-    in_block.unwrap_or_else(|| (best.map(|(path, _)| path.clone()).unwrap_or_default(), None))
-}
-
-fn collect_leaves(value: &Value, path: String, leaves: &mut Vec<(String, String)>) {
-    match value {
-        Value::Object(map) => {
-            map.iter().for_each(|(key, it)| collect_leaves(it, format!("{path}.{key}"), leaves))
-        }
-        Value::Array(items) => {
-            items
-                .iter()
-                .enumerate()
-                .for_each(|(index, it)| collect_leaves(it, format!("{path}[{index}]"), leaves));
-        }
-        Value::String(text) => leaves.push((path, text.clone())),
-        other => leaves.push((path, other.to_string())),
-    }
 }

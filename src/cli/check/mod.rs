@@ -1,5 +1,6 @@
 //! `check`: a verdict on manifests or a folder, with no cluster.
 
+mod field;
 mod folder;
 mod locate;
 mod repository;
