@@ -182,6 +182,18 @@ impl ConfigValidation {
     }
 }
 
+impl Verdict {
+    /// A known fault outweighs a check that didn't end.
+    pub fn worst(verdicts: impl IntoIterator<Item = Self>) -> Self {
+        let weight = |verdict: &Self| match verdict {
+            Self::Valid => 0,
+            Self::Unchecked => 1,
+            Self::Invalid => 2,
+        };
+        verdicts.into_iter().max_by_key(weight).unwrap_or(Self::Valid)
+    }
+}
+
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Debug::fmt(self, f)

@@ -1,14 +1,12 @@
 //! `crds`: print the CustomResourceDefinitions.
 
-use std::io::{Write, stdout};
-
-use super::{Exit, Failure};
+use super::{Exit, Failure, output};
 use crate::api;
 
 pub fn run() -> Result<Exit, Failure> {
     for crd in api::crds() {
         let yaml = serde_saphyr::to_string(&crd).map_err(Failure::usage)?;
-        write!(stdout(), "---\n{yaml}").map_err(Failure::usage)?;
+        output::print(&format!("---\n{yaml}"))?;
     }
     Ok(Exit::Valid)
 }

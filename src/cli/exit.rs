@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::process::ExitCode;
 
+use crate::api::Verdict;
+
 /// The exit codes, which pipelines depend on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
@@ -10,6 +12,16 @@ pub enum Exit {
     Invalid = 1,
     Usage = 2,
     Unchecked = 3,
+}
+
+impl From<Verdict> for Exit {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Valid => Self::Valid,
+            Verdict::Invalid => Self::Invalid,
+            Verdict::Unchecked => Self::Unchecked,
+        }
+    }
 }
 
 impl From<Exit> for ExitCode {

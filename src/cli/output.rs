@@ -1,13 +1,12 @@
-//! What `status` and `audit` print with: formats, tables, colour and ages.
+//! What the commands print with: formats, tables, colour and ages.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use clap::builder::styling::{AnsiColor, Style};
 use k8s_openapi::jiff::Timestamp;
 use serde::Serialize;
 
 use super::Failure;
-use super::report::wants_colour;
 use crate::api::Verdict;
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -40,6 +39,13 @@ pub fn print(text: &str) -> Result<(), Failure> {
         }
         _ => Ok(()),
     }
+}
+
+pub fn wants_colour() -> bool {
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    io::stdout().is_terminal()
+        && !is_set("NO_COLOR")
+        && std::env::var("TERM").as_deref() != Ok("dumb")
 }
 
 pub fn paint(text: &str, style: Style) -> String {

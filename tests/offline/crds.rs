@@ -10,3 +10,10 @@ fn the_committed_crds_are_those_of_the_rust_types() {
         "manifests/crds.yaml has drifted: run `cargo run -- crds > manifests/crds.yaml`"
     );
 }
+
+#[test]
+fn a_reader_that_has_seen_enough_is_no_failure() {
+    let (_, closed) = std::io::pipe().unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_haproxy-preflight"));
+    assert!(command.arg("crds").stdout(closed).status().unwrap().success());
+}

@@ -1,19 +1,17 @@
 //! Verdicts and findings, for a terminal, a program or a pull request.
-//!
-//! A command makes a [`Report`] of each outcome and hands them to [`print`]. One that shows findings
-//! among other things uses [`text::findings`].
 
 mod github;
 mod sarif;
 pub mod text;
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::path::{Component, PathBuf};
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Exit, Failure};
+pub use super::output::wants_colour;
+use super::{Exit, Failure, output};
 use crate::api::{Finding, Reason, Verdict};
 use crate::check::Outcome;
 
@@ -126,26 +124,11 @@ pub fn print(reports: &[Report], format: Format) -> Result<Exit, Failure> {
             let _ = writeln!(io::stderr(), "warning: {caveat}");
         }
     }
-    match io::stdout().write_all(printed.as_bytes()) {
-        // With `| head`, the verdict still stands.
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Failure::usage(format!("can't write the report: {error}")))
-        }
-        _ => Ok(verdict.into()),
-    }
+    output::print(&printed).map(|()| verdict.into())
 }
 
-pub fn wants_colour() -> bool {
-    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-    io::stdout().is_terminal()
-        && !is_set("NO_COLOR")
-        && std::env::var("TERM").as_deref() != Ok("dumb")
-}
-
-/// A known fault outweighs a check that didn't end.
 pub fn worst(reports: &[Report]) -> Verdict {
-    let occurs = |verdict: &Verdict| reports.iter().any(|report| report.verdict == *verdict);
-    [Verdict::Invalid, Verdict::Unchecked].into_iter().find(occurs).unwrap_or(Verdict::Valid)
+    Verdict::worst(reports.iter().map(|report| report.verdict))
 }
 
 fn document(reports: &[Report], verdict: Verdict) -> Value {
@@ -159,16 +142,6 @@ fn document(reports: &[Report], verdict: Verdict) -> Value {
     };
     let findings: Vec<_> = reports.iter().flat_map(of_report).collect();
     json!({"verdict": verdict, "checks": reports, "findings": findings})
-}
-
-impl From<Verdict> for Exit {
-    fn from(verdict: Verdict) -> Self {
-        match verdict {
-            Verdict::Valid => Self::Valid,
-            Verdict::Invalid => Self::Invalid,
-            Verdict::Unchecked => Self::Unchecked,
-        }
-    }
 }
 
 impl Position {

@@ -12,7 +12,7 @@ use serde_json::json;
 use super::connection::{Connection, Session};
 use super::output::Format;
 use super::{Exit, Failure};
-use crate::api::{ConfigGate, Kind};
+use crate::api::{ConfigGate, Kind, Verdict};
 use crate::source::running;
 use standing::Standing;
 
@@ -59,11 +59,7 @@ pub async fn run(args: Args, connection: Connection) -> Result<Exit, Failure> {
         }
         false => screen::overview(&standings),
     })?;
-    let exits: Vec<Exit> = standings.iter().map(|it| it.state.verdict().into()).collect();
-    Ok([Exit::Invalid, Exit::Unchecked]
-        .into_iter()
-        .find(|it| exits.contains(it))
-        .unwrap_or(Exit::Valid))
+    Ok(Verdict::worst(standings.iter().map(|it| it.state.verdict())).into())
 }
 
 fn keep_named(gates: &mut Vec<DynamicObject>, name: &str) {
