@@ -7,12 +7,11 @@ use futures::{StreamExt, stream};
 use indicatif::{MultiProgress, ProgressBar};
 use kube::api::{DeleteParams, PostParams};
 use kube::{Api, Client};
-use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use super::report::Report;
-use super::{Exit, Failure};
+use super::{Failure, interrupt};
 use crate::api::{ConditionType, ConfigValidation, ConfigValidationSpec, Reason};
 use crate::check::{Outcome, refusal_reason};
 use crate::cluster::{ApiError, During};
@@ -68,7 +67,7 @@ pub async fn ask(
     questions: &[Question],
     options: &Options,
 ) -> Result<Vec<Report>, Failure> {
-    let interrupted = on_signal().map_err(|error| Failure::new(Exit::Unchecked, error))?;
+    let interrupted = interrupt::on_signal()?;
     let inquiry =
         Inquiry { client, timeout: options.timeout, interrupted, progress: MultiProgress::new() };
     let asked = stream::iter(questions.iter().enumerate()).map(async |(index, question)| {
@@ -78,7 +77,7 @@ pub async fn ask(
     let mut answers: Vec<_> = asked.buffer_unordered(AT_ONCE).collect().await;
     answers.sort_by_key(|(index, _)| *index);
     let reports: Option<_> = answers.into_iter().map(|(_, report)| report).collect();
-    reports.ok_or_else(|| Failure::new(Exit::Unchecked, "interrupted"))
+    reports.ok_or_else(interrupt::failure)
 }
 
 impl Inquiry<'_> {
@@ -177,16 +176,4 @@ fn outcome(validation: &ConfigValidation) -> Option<Outcome> {
 fn not_created(error: &ApiError) -> Outcome {
     let hint = if error.is_not_found() { "; are haproxy-preflight's CRDs installed?" } else { "" };
     Outcome::unchecked(refusal_reason(error), format!("{error}{hint}"))
-}
-
-fn on_signal() -> std::io::Result<CancellationToken> {
-    let interrupted = CancellationToken::new();
-    for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
-        let (mut signals, interrupted) = (signal(kind)?, interrupted.clone());
-        tokio::spawn(async move {
-            signals.recv().await;
-            interrupted.cancel();
-        });
-    }
-    Ok(interrupted)
 }

@@ -7,6 +7,7 @@ mod connection;
 mod crds;
 mod exit;
 mod inquiry;
+mod interrupt;
 mod output;
 mod render;
 pub mod report;
@@ -81,7 +82,7 @@ fn dispatch(parser: clap::Command) -> Result<Exit, Failure> {
             "before the command, --namespace, --context and --kubeconfig go only with validate, \
              status and audit",
         )),
-        Command::Check(args) => check::run(&args),
+        Command::Check(args) => block_on(check::run(&args)),
         Command::Render(args) => render::run(&args),
         Command::Run(args) => run::run(args),
         Command::Crds => crds::run(),

@@ -247,6 +247,7 @@ fn wrong_input_is_2_and_no_verdict_is_3() {
             (&["-f", "b"], 2, "b/x.yaml:1"),
             (&["-f", "c"], 2, "nothing to check"),
             (&["-f", "a", "--env", "a b=otter"], 2, "--env takes"),
+            (&["-f", "a", "--timeout=-1s"], 2, "expected a duration"),
             (&["-f", "a", "--haproxy", "./gone"], 3, "./gone is not a program"),
             (&["-f", "a", "--haproxy", program, "--timeout", "200ms"], 3, "CheckTimedOut"),
         ] {
@@ -318,5 +319,20 @@ fn an_engines_trouble_is_no_verdict() {
             log.lines().last().unwrap().starts_with(last_call) && !log.contains("otter"),
             "{log}"
         );
+    }
+}
+
+#[test]
+fn a_signal_leaves_no_container_and_no_copy_of_the_files() {
+    for signal in ["INT", "TERM", "HUP"] {
+        let (files, scratch) =
+            (folder(&[("a/haproxy.cfg", config(""))]), tempfile::tempdir().unwrap());
+        let engine =
+            fake_engine(files.path(), &format!("run) kill -{signal} $PPID; exec sleep 60;;"));
+        let mut command = preflight(files.path());
+        let ran = run(command.args(["-f", "a", "--engine", &engine]).env("TMPDIR", scratch.path()));
+        assert_eq!((ran.code, ran.stderr.as_str()), (3, "error: interrupted\n"), "{signal}");
+        assert!(fs::read_to_string(files.path().join("log")).unwrap().contains("rm --force"));
+        assert_eq!(fs::read_dir(scratch.path()).unwrap().count(), 0);
     }
 }

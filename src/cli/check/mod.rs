@@ -11,15 +11,13 @@ mod subject;
 use std::collections::BTreeSet;
 use std::io::stdin;
 use std::path::PathBuf;
-
-use tokio::signal::unix::{SignalKind, signal};
+use std::time::Duration;
 
 use super::report::{self, Format, Report};
-use super::{Exit, Failure};
+use super::{Exit, Failure, interrupt};
 use crate::api::Verdict;
 use crate::candidate::{Bundle, Candidate, EnvValue, Setting};
 use crate::check::Outcome;
-
 use crate::source::{self, manifests};
 use locate::Sources;
 use subject::Subject;
@@ -53,16 +51,13 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     peer: Option<String>,
     /// How long HAProxy may take, such as 30s [default: 2m]
-    #[arg(long, value_name = "DURATION")]
-    timeout: Option<kube::core::Duration>,
+    #[arg(long, value_name = "DURATION", value_parser = super::run::duration)]
+    timeout: Option<Duration>,
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
     output: Format,
 }
 
-pub fn run(args: &Args) -> Result<Exit, Failure> {
-    let broken = |error| Failure::new(Exit::Unchecked, error);
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(broken)?;
+pub async fn run(args: &Args) -> Result<Exit, Failure> {
     let mut configs = Vec::new();
     let mut others = Vec::new();
     for path in &args.files {
@@ -72,25 +67,17 @@ pub fn run(args: &Args) -> Result<Exit, Failure> {
         }
     }
     let manifests = manifests::read(&others, stdin().lock()).map_err(Failure::usage)?;
-    let reports = runtime.block_on(async {
-        let mut subjects =
-            configs.iter().map(|it| Subject::of_folder(it)).collect::<Result<Vec<_>, _>>()?;
-        subjects.extend(Subject::of_manifests(&manifests, args).await?);
-        if subjects.is_empty() {
-            return Err(Failure::usage(
-                "nothing to check: -f names no Instance, no ConfigGate and no folder with an haproxy.cfg",
-            ));
-        }
-        // Dropping the checks ends HAProxy and removes the copies of the keys.
-        let mut interrupt = signal(SignalKind::interrupt()).map_err(broken)?;
-        let mut terminate = signal(SignalKind::terminate()).map_err(broken)?;
-        tokio::select! {
-            reports = check_all(subjects, args) => reports,
-            _ = interrupt.recv() => Err(Failure::new(Exit::Unchecked, "interrupted")),
-            _ = terminate.recv() => Err(Failure::new(Exit::Unchecked, "terminated")),
-        }
-    })?;
-    report::print(&reports, args.output)
+    let mut subjects =
+        configs.iter().map(|it| Subject::of_folder(it)).collect::<Result<Vec<_>, _>>()?;
+    subjects.extend(Subject::of_manifests(&manifests, args).await?);
+    if subjects.is_empty() {
+        return Err(Failure::usage(
+            "nothing to check: -f names no Instance, no ConfigGate and no folder with an haproxy.cfg",
+        ));
+    }
+    // Dropping the checks ends HAProxy and removes the copies of the keys.
+    let reports = interrupt::on_signal()?.run_until_cancelled(check_all(subjects, args)).await;
+    report::print(&reports.ok_or_else(interrupt::failure)??, args.output)
 }
 
 async fn check_all(subjects: Vec<Subject<'_>>, args: &Args) -> Result<Vec<Report>, Failure> {
@@ -142,7 +129,7 @@ impl Args {
             image: self.image.clone().unwrap_or(setting.image),
             strict: setting.strict || self.strict,
             trial_start: setting.trial_start || self.trial_start,
-            timeout: self.timeout.map_or(setting.timeout, Into::into),
+            timeout: self.timeout.unwrap_or(setting.timeout),
             ..setting
         }
     }
