@@ -37,8 +37,11 @@ impl Error {
         self.reason == Reason::ApiError
     }
 
+    /// A finding shows its culprit itself, so its message doesn't start with it.
     pub fn finding(&self) -> Finding {
-        Finding::error(&self.message).blaming(self.culprit.as_deref().cloned())
+        let culprit = self.culprit.as_deref().cloned();
+        let rest = culprit.as_ref().and_then(|it| self.message.strip_prefix(&format!("{it}: ")));
+        Finding::error(rest.unwrap_or(&self.message)).blaming(culprit)
     }
 }
 

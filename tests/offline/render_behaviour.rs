@@ -2,6 +2,7 @@
 
 use haproxy_preflight::api::{Culprit, Kind, Reason};
 use haproxy_preflight::render::{self, Inputs};
+use haproxy_preflight::source;
 use serde_json::{Value, json};
 
 use crate::render_support::{add_secret, file, object, refusal, rendered, with_backend};
@@ -57,6 +58,12 @@ fn a_refusal_names_the_field() {
         let error = refusal(&with_backend(spec)).to_string();
         assert!(error.starts_with(&format!("Backend app: {expected}")), "{error}");
     }
+}
+
+#[test]
+fn a_gate_names_the_culprit_of_a_refusal_once() {
+    let error = refusal(&with_backend(json!({"retries": 3})));
+    assert_eq!(&source::Error::from(error.clone()).finding(), error.finding());
 }
 
 #[test]

@@ -115,11 +115,8 @@ async fn check_all(subjects: Vec<Subject<'_>>, args: &Args) -> Result<Vec<Report
 
 /// A gate would stall on these inputs, so they are invalid though HAProxy never saw them.
 fn refusal(error: &source::Error) -> Outcome {
-    let mut finding = error.finding();
-    let named = finding.culprit.as_ref().map(|culprit| format!("{culprit}: ")).unwrap_or_default();
-    finding.message = finding.message.trim_start_matches(&named).to_owned();
     let outcome = Outcome::unchecked(error.reason, &error.message);
-    Outcome { verdict: Verdict::Invalid, findings: vec![finding], ..outcome }
+    Outcome { verdict: Verdict::Invalid, findings: vec![error.finding()], ..outcome }
 }
 
 impl Args {
