@@ -120,6 +120,18 @@ fn a_gate_is_checked_as_its_workload_would_run() {
 }
 
 #[test]
+fn a_file_that_is_projected_beside_the_config_is_found() {
+    let sources = "[{secret: {name: edge-haproxy-config}}, {secret: {name: tls, items: [{key: tls.crt, path: tls.crt}]}}]";
+    let gate = GATE
+        .replace(" /tls", " /usr/local/etc/haproxy")
+        .replace("secret: {secretName: tls}", &format!("projected: {{sources: {sources}}}"));
+    for haproxy in haproxies() {
+        let ran = haproxy.check(folder(&[("gate.yaml", &gate)]).path(), &["--stub-secrets"]);
+        assert_eq!(ran.code, 0, "{ran:?}");
+    }
+}
+
+#[test]
 fn findings_look_like_a_compilers() {
     let files = folder(&[("haproxy.cfg", config("  mode htp"))]);
     for haproxy in haproxies() {

@@ -32,10 +32,9 @@ pub struct Mount {
 impl Stage {
     /// With `relocate`, the files name each other by their paths here, since nothing can be mounted.
     pub fn new(candidate: &Candidate, plan: &Plan, relocate: bool) -> io::Result<Self> {
-        let owned = |(name, content): (&String, &Content)| (name.clone(), content.clone());
         let support = plan.support.iter().map(|&(name, text)| (name.to_owned(), text.into()));
         let mut volumes: Vec<(&str, bool, Files)> = vec![
-            (CONFIG_DIR, false, candidate.bundle().files().iter().map(owned).collect()),
+            (CONFIG_DIR, false, config_files(candidate)),
             (SUPPORT_DIR, false, support.collect()),
         ];
         // A workload may mount the runtime Secret a second time.
@@ -44,7 +43,8 @@ impl Stage {
             (format!("Secret/{CANDIDATE_SECRET}/{name}"), content.clone())
         };
         setting.mounted.extend(candidate.bundle().files().iter().map(as_key));
-        for mount in &candidate.setting().pod.volume_mounts {
+        let mounts = candidate.setting().pod.volume_mounts.iter();
+        for mount in mounts.filter(|mount| mount.mount_path != CONFIG_DIR) {
             let files = mounted_files(&setting, mount);
             let files: Vec<_> = files.map(|file| (file.path, file.content.clone())).collect();
             volumes.push((mount.mount_path.trim_end_matches('/'), files.is_empty(), files));
@@ -121,6 +121,16 @@ impl Stage {
     pub fn own_file(&self, name: &str) -> PathBuf {
         self.root.path().join(name)
     }
+}
+
+/// The candidate's, over those that a workload projects into the same directory.
+fn config_files(candidate: &Candidate) -> Files {
+    let setting = candidate.setting();
+    let mounts = setting.pod.volume_mounts.iter().filter(|mount| mount.mount_path == CONFIG_DIR);
+    let beside = mounts.flat_map(|mount| mounted_files(setting, mount));
+    let mut files: BTreeMap<_, _> = beside.map(|file| (file.path, file.content.clone())).collect();
+    files.extend(candidate.bundle().files().clone());
+    files.into_iter().collect()
 }
 
 fn private_folder() -> io::Result<TempDir> {
