@@ -348,3 +348,20 @@ fn a_signal_leaves_no_container_and_no_copy_of_the_files() {
         assert_eq!(fs::read_dir(scratch.path()).unwrap().count(), 0);
     }
 }
+
+#[test]
+fn a_variable_of_the_manifests_does_not_reach_the_engine_itself() {
+    for (variable, code) in [
+        (r#"name: NOTE, value: "a\nb""#, 0),
+        (r#"name: DOCKER_CONFIG, value: "a\nb""#, 3),
+        (r#"name: "A\nB", value: a"#, 3),
+    ] {
+        let gate = GATE.replace("env: [", &format!("env: [{{{variable}}}, "));
+        let files = folder(&[("gate.yaml", gate)]);
+        let engine = fake_engine(files.path(), "run) echo Configuration file is valid;;");
+        let args = ["-f", "gate.yaml", "--stub-secrets", "--engine", &engine];
+        let ran = run(preflight(files.path()).args(args));
+        let is_refused = ran.stdout.contains("ContainerConfigError");
+        assert!(ran.code == code && is_refused == (code == 3), "{variable}: {ran:?}");
+    }
+}

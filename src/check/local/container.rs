@@ -22,6 +22,9 @@ const RESTRICTIONS: [&str; 4] = [
     "--security-opt=no-new-privileges",
 ];
 
+/// The starts of the variables that decide which code the engine's client runs.
+const STEERING: &str = "LD_ DYLD_ GCONV_ BASH_ PATH HOME XDG_ SSH_ DOCKER_ PODMAN_ CONTAINER";
+
 pub async fn answers(engine: &Path) -> bool {
     let run = process::run(Command::new(engine).arg("info"), Duration::from_secs(10)).await;
     run.is_ok_and(|run| run.exit_code == 0)
@@ -89,8 +92,15 @@ fn add_variables(
 ) -> Result<(), Trouble> {
     let mut lines = String::new();
     for (name, value) in variables(candidate) {
-        if !value.contains(['\n', '\r']) {
+        let refused =
+            |why| Trouble(Reason::ContainerConfigError, format!("the variable {name:?} {why}"));
+        // To the client, a line of a name alone, or a `*`, asks for variables of this machine.
+        if name.contains(|c: char| !c.is_ascii_graphic() || "=*".contains(c)) {
+            return Err(refused("has a name that an engine can't take"));
+        } else if !value.contains(['\n', '\r']) {
             lines.push_str(&format!("{name}={value}\n"));
+        } else if STEERING.split(' ').any(|start| name.starts_with(start)) {
+            return Err(refused("has several lines, and would steer the engine itself"));
         } else {
             // The file can't hold it, so the client passes on its own.
             command.arg(format!("--env={name}")).env(name, value);
