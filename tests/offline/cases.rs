@@ -1,9 +1,9 @@
 //! Every shared case: against its recorded output, and through the binary on real HAProxy.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::Path;
 use std::process::Command;
-use std::{env, fs};
 
 use haproxy_preflight::api::{Finding, Kind, Reason, Verdict};
 use haproxy_preflight::candidate::EnvValue;
@@ -13,7 +13,7 @@ use haproxy_preflight::diagnose::redact_config;
 use k8s_openapi::jiff::Timestamp;
 use serde::Deserialize;
 
-use crate::check_support::{Haproxy, can_start, candidate, folder, haproxies, skip};
+use crate::check_support::{Haproxy, can_start, candidate, entries, folder, haproxies, shared};
 
 type ByBranch<T> = BTreeMap<String, T>;
 
@@ -53,20 +53,7 @@ struct Place {
 }
 
 fn cases() -> Vec<Case> {
-    let Some(shared) = env::var_os("SHARED_DIR") else {
-        skip("SHARED_DIR");
-        return Vec::new();
-    };
-    let folders = entries(&Path::new(&shared).join("cases")).into_iter().filter(|it| it.is_dir());
-    let cases: Vec<_> = folders.map(|folder| read(&folder)).collect();
-    assert!(!cases.is_empty());
-    cases
-}
-
-fn entries(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = fs::read_dir(folder).unwrap().map(|it| it.unwrap().path()).collect();
-    paths.sort();
-    paths
+    shared("cases").iter().filter(|it| it.is_dir()).map(|folder| read(folder)).collect()
 }
 
 fn read(case: &Path) -> Case {

@@ -29,6 +29,24 @@ pub fn skip(need: &str) {
     io::stderr().write_all(format!("SKIPPED: a test needs {need}\n").as_bytes()).unwrap();
 }
 
+/// What a folder below `SHARED_DIR` holds. Nothing, and a loud skip, without that variable.
+pub fn shared(folder: &str) -> Vec<PathBuf> {
+    let Some(root) = env::var_os("SHARED_DIR") else {
+        skip(&format!("$SHARED_DIR/{folder}"));
+        return Vec::new();
+    };
+    let paths = entries(&Path::new(&root).join(folder));
+    assert!(!paths.is_empty(), "$SHARED_DIR/{folder} is empty");
+    paths
+}
+
+pub fn entries(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).unwrap_or_else(|error| panic!("{folder:?}: {error}"));
+    let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    paths
+}
+
 pub struct Haproxy {
     pub program: PathBuf,
     /// Such as `3.0`.

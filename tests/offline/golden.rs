@@ -2,32 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::{fs, io};
 
 use haproxy_preflight::api::Reason;
 use haproxy_preflight::render::{self, Inputs};
 use haproxy_preflight::source::manifests;
 use similar::TextDiff;
 
-/// The files in a folder of the operator's shared data, or none if there is no such data.
-pub fn operator_data(folder: &str) -> Vec<PathBuf> {
-    let Some(shared) = env::var_os("SHARED_DIR") else {
-        assert!(env::var_os("CI").is_none(), "SHARED_DIR must be set in CI");
-        // Written past the harness, which hides the output of a test that passes.
-        let notice = format!("SKIPPED: a test needs $SHARED_DIR/operator/{folder}\n");
-        io::Write::write_all(&mut io::stderr(), notice.as_bytes()).unwrap();
-        return Vec::new();
-    };
-    entries(&Path::new(&shared).join("operator").join(folder))
-}
-
-fn entries(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).unwrap_or_else(|error| panic!("{folder:?}: {error}"));
-    let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
-    assert!(!paths.is_empty(), "{folder:?} is empty");
-    paths.sort();
-    paths
-}
+use crate::check_support::{entries, shared};
 
 pub fn inputs_of(case: &Path) -> Inputs {
     let manifests = manifests::read(&[case.join("input.yaml")], io::empty()).unwrap();
@@ -35,7 +17,7 @@ pub fn inputs_of(case: &Path) -> Inputs {
 }
 
 pub fn rendered_cases() -> Vec<PathBuf> {
-    operator_data("golden").into_iter().filter(|case| case.join("expected").exists()).collect()
+    shared("operator/golden").into_iter().filter(|case| case.join("expected").exists()).collect()
 }
 
 #[test]
@@ -94,7 +76,7 @@ const FIELDS: [(&str, &str); 20] = [
 
 #[test]
 fn every_refusal_names_its_resource_and_field() {
-    for case in operator_data("golden") {
+    for case in shared("operator/golden") {
         let Ok(theirs) = fs::read_to_string(case.join("refused.txt")) else { continue };
         let Err(error) = render::render(&inputs_of(&case)) else { panic!("{case:?} is rendered") };
         let field = render::field_of(error.finding()).unwrap();

@@ -9,13 +9,14 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use serde_json::{Value, json};
 
-use crate::golden::{inputs_of, operator_data, rendered_cases};
+use crate::check_support::shared;
+use crate::golden::{inputs_of, rendered_cases};
 use crate::render_support::{refusal, rendered, seeded, with_backend};
 
 /// The refused cases too, and one of our own for when there are no others.
 static CASES: LazyLock<Vec<Inputs>> = LazyLock::new(|| {
     let own = with_backend(json!({"servers": [{"name": "a", "address": "::1", "port": 80}]}));
-    operator_data("golden").iter().map(|case| inputs_of(case)).chain([own]).collect()
+    shared("operator/golden").iter().map(|case| inputs_of(case)).chain([own]).collect()
 });
 
 fn values(value: &Value, pointer: String, found: &mut Vec<String>) {

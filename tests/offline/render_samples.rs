@@ -6,7 +6,7 @@ use haproxy_preflight::api::Kind;
 use haproxy_preflight::render::Inputs;
 use serde_json::{Value, json};
 
-use crate::golden::operator_data;
+use crate::check_support::shared;
 use crate::render_support::{object, with_backend};
 
 /// A string, number or boolean of a spec.
@@ -22,7 +22,7 @@ pub struct Leaf {
 /// Every leaf of the five CRDs.
 pub fn leaves() -> Vec<Leaf> {
     let mut leaves = Vec::new();
-    for path in operator_data("crds").iter().filter(|path| path.extension().is_some()) {
+    for path in shared("operator/crds").iter().filter(|path| path.extension().is_some()) {
         let crd: Value = serde_saphyr::from_str(&fs::read_to_string(path).unwrap()).unwrap();
         let kind = serde_json::from_value(crd["spec"]["names"]["kind"].clone()).unwrap();
         let schema = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"];
