@@ -4,8 +4,8 @@ use std::cell::OnceCell;
 use std::path::Path;
 
 use super::config::{Config, Environment, Line};
-use super::output::one_line;
 use super::redact::Secrets;
+use super::text::one_line;
 use super::volumes::mounted_files;
 use crate::api::Culprit;
 use crate::candidate::{Bundle, CONFIG_DIR, Content, Setting};
@@ -89,11 +89,4 @@ impl<'a> Scene<'a> {
             })
         })
     }
-}
-
-/// A line of unknown origin counts as secret.
-pub fn is_secret(bundle: &Bundle, file: &str, line: u32) -> bool {
-    let spans = bundle.source_map.spans(file);
-    let before = &spans[..spans.partition_point(|span| span.0 <= line)];
-    before.last().is_none_or(|(_, origin)| origin.is_secret())
 }

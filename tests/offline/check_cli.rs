@@ -120,6 +120,18 @@ fn a_gate_is_checked_as_its_workload_would_run() {
 }
 
 #[test]
+fn a_file_that_is_projected_beside_the_config_is_found() {
+    let sources = "[{secret: {name: edge-haproxy-config}}, {secret: {name: tls, items: [{key: tls.crt, path: tls.crt}]}}]";
+    let gate = GATE
+        .replace(" /tls", " /usr/local/etc/haproxy")
+        .replace("secret: {secretName: tls}", &format!("projected: {{sources: {sources}}}"));
+    for haproxy in haproxies() {
+        let ran = haproxy.check(folder(&[("gate.yaml", &gate)]).path(), &["--stub-secrets"]);
+        assert_eq!(ran.code, 0, "{ran:?}");
+    }
+}
+
+#[test]
 fn findings_look_like_a_compilers() {
     let files = folder(&[("haproxy.cfg", config("  mode htp"))]);
     for haproxy in haproxies() {
@@ -247,6 +259,7 @@ fn wrong_input_is_2_and_no_verdict_is_3() {
             (&["-f", "b"], 2, "b/x.yaml:1"),
             (&["-f", "c"], 2, "nothing to check"),
             (&["-f", "a", "--env", "a b=otter"], 2, "--env takes"),
+            (&["-f", "a", "--timeout=-1s"], 2, "expected a duration"),
             (&["-f", "a", "--haproxy", "./gone"], 3, "./gone is not a program"),
             (&["-f", "a", "--haproxy", program, "--timeout", "200ms"], 3, "CheckTimedOut"),
         ] {
@@ -318,5 +331,37 @@ fn an_engines_trouble_is_no_verdict() {
             log.lines().last().unwrap().starts_with(last_call) && !log.contains("otter"),
             "{log}"
         );
+    }
+}
+
+#[test]
+fn a_signal_leaves_no_container_and_no_copy_of_the_files() {
+    for signal in ["INT", "TERM", "HUP"] {
+        let (files, scratch) =
+            (folder(&[("a/haproxy.cfg", config(""))]), tempfile::tempdir().unwrap());
+        let engine =
+            fake_engine(files.path(), &format!("run) kill -{signal} $PPID; exec sleep 60;;"));
+        let mut command = preflight(files.path());
+        let ran = run(command.args(["-f", "a", "--engine", &engine]).env("TMPDIR", scratch.path()));
+        assert_eq!((ran.code, ran.stderr.as_str()), (3, "error: interrupted\n"), "{signal}");
+        assert!(fs::read_to_string(files.path().join("log")).unwrap().contains("rm --force"));
+        assert_eq!(fs::read_dir(scratch.path()).unwrap().count(), 0);
+    }
+}
+
+#[test]
+fn a_variable_of_the_manifests_does_not_reach_the_engine_itself() {
+    for (variable, code) in [
+        (r#"name: NOTE, value: "a\nb""#, 0),
+        (r#"name: DOCKER_CONFIG, value: "a\nb""#, 3),
+        (r#"name: "A\nB", value: a"#, 3),
+    ] {
+        let gate = GATE.replace("env: [", &format!("env: [{{{variable}}}, "));
+        let files = folder(&[("gate.yaml", gate)]);
+        let engine = fake_engine(files.path(), "run) echo Configuration file is valid;;");
+        let args = ["-f", "gate.yaml", "--stub-secrets", "--engine", &engine];
+        let ran = run(preflight(files.path()).args(args));
+        let is_refused = ran.stdout.contains("ContainerConfigError");
+        assert!(ran.code == code && is_refused == (code == 3), "{variable}: {ran:?}");
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use kube::core::ObjectMeta;
 use serde_json::Value;
 
-use super::yaml::decode_base64;
+use super::scalar::decode_base64;
 use super::{Document, Error, Manifests};
 use crate::api::Kind;
 use crate::api::operator::decode_at;
@@ -77,12 +77,11 @@ impl Manifests {
     }
 
     fn instance(&self, wanted: Option<&str>) -> Result<&Document, Error> {
-        let full_name = |it: &Document| format!("{}/{}", it.namespace(), it.name());
         let list =
-            |all: &[&Document]| all.iter().map(|it| full_name(it)).collect::<Vec<_>>().join(", ");
+            |all: &[&Document]| all.iter().map(|it| it.full_name()).collect::<Vec<_>>().join(", ");
         let all = self.instances();
         let mut chosen = all.clone();
-        chosen.retain(|it| wanted.is_none_or(|name| name == it.name() || name == full_name(it)));
+        chosen.retain(|it| wanted.is_none_or(|name| name == it.name() || name == it.full_name()));
         match (chosen.as_slice(), wanted) {
             ([only], _) => Ok(only),
             ([], Some(wanted)) if !all.is_empty() => {
