@@ -5,7 +5,7 @@ use kube::api::PostParams;
 use kube::{Api, Client, ResourceExt};
 
 use crate::api::names::{self, label};
-use crate::api::{ConfigGate, ConfigGateSpec, InstanceName, Kind, Mode, Source};
+use crate::api::{ConfigGate, ConfigGateSpec, Kind, Mode, Source};
 use crate::cluster::{ApiError, During};
 
 /// Makes it, or finds the one that another replica has just made. It has the Instance's name,
@@ -32,8 +32,7 @@ pub async fn automatic_gate(
 
 fn gate(name: &str, instance: &ObjectMeta) -> ConfigGate {
     let instance_name = instance.name.clone().unwrap_or_default();
-    let source =
-        Source { instance: Some(InstanceName { name: instance_name.clone() }), files: vec![] };
+    let source = Source::of_instance(&instance_name);
     let mut gate = ConfigGate::new(name, ConfigGateSpec::new(Mode::Operator, source));
     gate.labels_mut().insert(label::AUTOMATIC.to_owned(), "true".to_owned());
     gate.owner_references_mut().push(OwnerReference {

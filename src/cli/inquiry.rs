@@ -30,7 +30,7 @@ pub struct Options {
     #[arg(long = "image", value_name = "IMAGE", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     images: Vec<String>,
     /// How long to wait for each verdict
-    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = super::run::duration)]
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = super::duration)]
     timeout: Duration,
 }
 

@@ -18,6 +18,7 @@ mod validate;
 use std::env;
 use std::io::{Write, stderr};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
@@ -93,4 +94,9 @@ fn dispatch(parser: clap::Command) -> Result<Exit, Failure> {
 fn block_on(command: impl Future<Output = Result<Exit, Failure>>) -> Result<Exit, Failure> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     runtime.map_err(|error| Failure::new(Exit::Unchecked, error))?.block_on(command)
+}
+
+fn duration(text: &str) -> Result<Duration, String> {
+    let parsed = text.parse::<kube::core::Duration>().ok().filter(|parsed| !parsed.is_negative());
+    parsed.map(Duration::from).ok_or_else(|| "expected a duration such as 30s or 2m".to_owned())
 }

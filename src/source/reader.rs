@@ -17,6 +17,7 @@ use serde::de::DeserializeOwned;
 
 use super::{Input, Stored, Which};
 use crate::api::Kind;
+use crate::api::names::can_exist;
 use crate::cluster::{ApiError, During, api_of};
 
 type Announce = Box<dyn Fn(Input) + Send + Sync>;
@@ -183,12 +184,6 @@ impl Reader {
         (self.announce)(input.clone());
         self.inputs.lock().push(input);
     }
-}
-
-/// A name goes into a URL, where a `/` or `?` would lead to another object.
-fn can_exist(name: &str) -> bool {
-    name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '.')
 }
 
 fn absent_if_not_found<T>(result: Result<T, ApiError>) -> Result<Option<T>, ApiError> {

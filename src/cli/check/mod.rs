@@ -51,7 +51,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     peer: Option<String>,
     /// How long HAProxy may take, such as 30s [default: 2m]
-    #[arg(long, value_name = "DURATION", value_parser = super::run::duration)]
+    #[arg(long, value_name = "DURATION", value_parser = super::duration)]
     timeout: Option<Duration>,
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
     output: Format,

@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::info;
 use uuid::Uuid;
 
-use super::{Exit, Failure};
+use super::{Exit, Failure, duration};
 use crate::check::{JobPolicy, Records};
 use crate::cluster::events::Recorder;
 use crate::cluster::{self, During, Scope};
@@ -68,11 +68,6 @@ pub struct Args {
     /// Where the Lease and the webhook's Service are [default: that of the kubeconfig]
     #[arg(long, env = "POD_NAMESPACE")]
     own_namespace: Option<String>,
-}
-
-pub(super) fn duration(text: &str) -> Result<Duration, String> {
-    let parsed = text.parse::<kube::core::Duration>().ok().filter(|parsed| !parsed.is_negative());
-    parsed.map(Duration::from).ok_or_else(|| "expected a duration such as 30s or 2m".to_owned())
 }
 
 fn hold(text: &str) -> Result<Duration, String> {
