@@ -25,11 +25,6 @@ pub async fn run(context: &Context, validation: &ConfigValidation) -> Result<Act
     let is_orphan =
         |object: &ObjectMeta| has_run && object.owner_references.iter().flatten().count() == 0;
 
-    for job in caches.jobs.select(&namespace, |job| is_named(&job.metadata)) {
-        if is_owned_by(&job.metadata, &validation.metadata) {
-            cluster::delete::<Job>(client, &job.metadata).await?;
-        }
-    }
     for secret in caches.temporary_secrets.select(&namespace, |secret| is_named(&secret.metadata)) {
         let is_ours = has_run && staged::belongs_to(&secret.metadata, validation);
         if is_ours
@@ -37,6 +32,12 @@ pub async fn run(context: &Context, validation: &ConfigValidation) -> Result<Act
             || is_owned_by(&secret.metadata, &validation.metadata)
         {
             cluster::delete::<Secret>(client, &secret.metadata).await?;
+        }
+    }
+    // After the Secret, or the garbage collector would read and delete that too.
+    for job in caches.jobs.select(&namespace, |job| is_named(&job.metadata)) {
+        if is_owned_by(&job.metadata, &validation.metadata) {
+            cluster::delete::<Job>(client, &job.metadata).await?;
         }
     }
     for pod in caches
