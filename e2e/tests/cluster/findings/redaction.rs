@@ -5,6 +5,7 @@ use haproxy_preflight_e2e::kind::*;
 use haproxy_preflight_e2e::{Namespace, alone};
 use k8s_openapi::api::core::v1::Pod;
 use kube::Api;
+use kube::api::Patch;
 use serde_json::json;
 
 /// Every status and Event of a namespace, and the controller's logs.
@@ -24,25 +25,17 @@ pub async fn all_that_is_said(ns: &Namespace) -> String {
 #[test]
 fn nothing_secret_is_said_at_any_log_level() {
     alone(async |ns, cluster| {
-        let log_level = async |level: Option<&str>| {
-            let variable = match level {
-                Some(level) => json!({"name": "RUST_LOG", "value": level}),
-                None => json!({"name": "RUST_LOG", "$patch": "delete"}),
-            };
-            let name = &cluster.home.get(DEPLOYMENT, "haproxy-preflight").await["spec"]["template"]
-                ["spec"]["containers"][0]["name"];
-            let patch = json!({"spec": {"template": {"spec": {"containers": [{"name": name, "env": [variable]}]}}}});
-            let api = cluster.home.api(DEPLOYMENT);
-            api.patch(
-                "haproxy-preflight",
-                &Default::default(),
-                &kube::api::Patch::Strategic(patch),
-            )
+        let container =
+            json!({"name": "controller", "env": [{"name": "RUST_LOG", "value": "trace"}]});
+        let patch =
+            Patch::Strategic(json!({"spec": {"template": {"spec": {"containers": [container]}}}}));
+        cluster
+            .home
+            .api(DEPLOYMENT)
+            .patch("haproxy-preflight", &Default::default(), &patch)
             .await
             .unwrap();
-        };
-        log_level(Some("trace")).await;
-        cluster.restore_controller().await;
+        cluster.controller_is_ready().await;
 
         let key = Certificate::generate().key;
         let planted = json!({
@@ -87,7 +80,6 @@ fn nothing_secret_is_said_at_any_log_level() {
             let request = axum::http::Request::get(path).body(Vec::new()).unwrap();
             said += &ns.client.request_text(request).await.unwrap();
         }
-        log_level(None).await;
 
         for expected in ["server api/one", "staged a candidate", "haproxy_preflight_checks_total"] {
             assert!(said.contains(expected), "{expected} is missing, so this proves nothing");
