@@ -4,6 +4,9 @@ use std::env;
 
 use serde_json::{Value, json};
 
+use crate::Object;
+use crate::kind::{INSTANCE, Kind};
+
 /// The Instance `edge`, the Frontend `web` and the Backend `site`, which answers `hello`.
 pub const INSTANCE_EXAMPLE: &str = include_str!("../../examples/instance.yaml");
 /// The gate `edge`, in `Direct` mode, for that Instance.
@@ -12,6 +15,12 @@ pub const GATE_EXAMPLE: &str = include_str!("../../examples/gate.yaml");
 pub const WORKLOAD_EXAMPLE: &str = include_str!("../../examples/workload.yaml");
 /// The gate `shop`, made from files.
 pub const FILES_EXAMPLE: &str = include_str!("../../examples/files.yaml");
+
+/// The runtime Secret of the gate or Instance `edge`.
+pub const RUNTIME_SECRET: &str = "edge-haproxy-config";
+
+pub const MODE_LABEL: &str = "haproxy-preflight.dev/mode";
+pub const BYPASS_LABEL: &str = "haproxy-preflight.dev/bypass";
 
 pub const IMAGE: &str = "haproxy:3.0";
 pub const OLD_IMAGE: &str = "haproxy:2.6";
@@ -71,6 +80,33 @@ pub fn on_image(image: &str, mut gate: Value) -> Value {
     gate
 }
 
+/// `gate` under another name.
+pub fn renamed(name: &str, mut gate: Value) -> Value {
+    gate["metadata"]["name"] = name.into();
+    gate
+}
+
+/// `gate`, which deletes its runtime Secret when it goes.
+pub fn pruning(mut gate: Value) -> Value {
+    gate["spec"]["target"]["prune"] = true.into();
+    gate
+}
+
+/// The spec of a validation that checks what `gate` would.
+pub fn validation_spec(gate: &Value) -> Value {
+    json!({"source": gate["spec"]["source"], "check": gate["spec"]["check"]})
+}
+
+/// A merge patch that makes a gate check again.
+pub fn check_requested() -> Value {
+    json!({"metadata": {"annotations": {"haproxy-preflight.dev/requested-at": "now"}}})
+}
+
+/// A Backend's spec that HAProxy refuses: the CRD has no field for the name of the header.
+pub fn broken_balance() -> Value {
+    json!({"balance": {"algorithm": "hdr"}})
+}
+
 /// A merge patch that makes the Backend `site` give another answer.
 pub fn answering(answer: &str) -> Value {
     json!({"spec": {"httpRequest": {"return": {"content": {"value": answer}}}}})
@@ -87,6 +123,16 @@ pub fn serving_tls() -> Value {
         ["tls.crt", "tls.key"].map(|key| json!({"secretKeyRef": {"name": "site-tls", "key": key}}));
     let ssl = json!({"enabled": true, "certificate": {"name": "site", "valueFrom": parts}});
     json!({"spec": {"binds": [{"name": "web", "port": 8443, "ssl": ssl}]}})
+}
+
+/// As [`serving_tls`], with the Secret in another namespace.
+pub fn serving_tls_from(namespace: &str) -> Value {
+    let parts = ["tls.crt", "tls.key"].map(|key| {
+        json!({"secretKeyExternalRef": {"namespace": namespace, "name": "site-tls", "key": key}})
+    });
+    let mut patch = serving_tls();
+    patch["spec"]["binds"][0]["ssl"]["certificate"]["valueFrom"] = json!(parts);
+    patch
 }
 
 /// A throw-away certificate and its key, as PEM.
@@ -119,6 +165,23 @@ pub fn config_map(name: &str, data: Value) -> Value {
 /// An opaque Secret with this text.
 pub fn opaque_secret(name: &str, data: Value) -> Value {
     json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": data})
+}
+
+/// A Secret with this haproxy.cfg that belongs to `instance`, as the operator would make it.
+pub fn operators_secret(instance: &Object, config: &str) -> Value {
+    let owner = json!({
+        "apiVersion": INSTANCE.api_version, "kind": INSTANCE.name,
+        "name": instance.name(), "uid": instance["metadata"]["uid"],
+    });
+    let mut secret = opaque_secret(RUNTIME_SECRET, json!({"haproxy.cfg": config}));
+    secret["metadata"]["ownerReferences"] = json!([owner]);
+    secret
+}
+
+/// A resource that the Instance `edge` selects.
+pub fn selected(kind: Kind<'_>, name: &str, spec: Value) -> Value {
+    let metadata = json!({"name": name, "labels": {"proxy": "edge"}});
+    json!({"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata, "spec": spec})
 }
 
 /// A Backend that the Instance `edge` selects.

@@ -42,7 +42,7 @@ fn validate_answers_for_each_image_and_changes_nothing() {
 
         assert_eq!(ns.list(VALIDATION).await, []);
         assert_eq!(ns.get(INSTANCE, "edge").await, stored);
-        assert_eq!(ns.find(SECRET, "edge-haproxy-config").await, None);
+        assert_eq!(ns.find(SECRET, RUNTIME_SECRET).await, None);
     });
 }
 
@@ -53,11 +53,7 @@ fn validate_cleans_up_on_ctrl_c_and_on_its_timeout() {
         ns.apply(INSTANCE_EXAMPLE).await;
         let global = json!({"additionalParameters": "lua-load /etc/hold/hold.lua"});
         ns.patch(INSTANCE, "edge", json!({"spec": {"configuration": {"global": global}}})).await;
-        ns.apply(json!({
-            "apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "hold"},
-            "data": {"hold.lua": ns.holding_script()},
-        }))
-        .await;
+        ns.apply(config_map("hold", json!({"hold.lua": ns.holding_script()}))).await;
         ns.apply(format!("{GATE_EXAMPLE}  suspend: true\n")).await;
         let pod = json!({
             "volumes": [{"name": "hold", "configMap": {"name": "hold"}}],
@@ -82,24 +78,18 @@ fn validate_cleans_up_on_ctrl_c_and_on_its_timeout() {
 #[test]
 fn status_says_why_a_change_is_not_live_and_shows_no_secret() {
     side_by_side(async |ns| {
-        let files = |config: &str| {
-            gate_of_files(json!([
-                {"name": "haproxy.cfg", "configMap": {"name": "main"}},
-                {"name": "hosts.map", "secret": {"name": "hosts"}},
-                {"name": "note.txt", "inline": config},
-            ]))
-        };
+        let files = json!([
+            {"name": "haproxy.cfg", "configMap": {"name": "main"}},
+            {"name": "hosts.map", "secret": {"name": "hosts"}},
+            {"name": "note.txt", "inline": "public\n"},
+        ]);
         let inputs = async |config: String, word: &str| {
-            let object =
-                |kind, name| json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": name}});
-            let (mut map, mut secret) = (object("ConfigMap", "main"), object("Secret", "hosts"));
-            map["data"] = json!({"haproxy.cfg": format!("userlist staff\n  user ann insecure-password {word}\n{config}")});
-            secret["stringData"] = json!({"hosts.map": format!("host {word}\n")});
-            ns.apply(map).await;
-            ns.apply(secret).await;
+            let config = format!("userlist staff\n  user ann insecure-password {word}\n{config}");
+            ns.apply(config_map("main", json!({"haproxy.cfg": config}))).await;
+            ns.apply(opaque_secret("hosts", json!({"hosts.map": format!("host {word}\n")}))).await;
         };
         inputs(config("good"), "walnut").await;
-        ns.apply(files("public\n")).await;
+        ns.apply(gate_of_files(files)).await;
         let secret = ns.promoted("edge", "good").await;
         preflight(ns, "status")
             .await
@@ -167,7 +157,7 @@ fn audit_checks_what_a_gate_runs_and_not_what_it_holds() {
 fn audit_and_status_beside_the_operator() {
     side_by_side(async |ns| {
         ns.apply(INSTANCE_EXAMPLE).await;
-        ns.apply(json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "api"}, "stringData": {"token": "walnut"}})).await;
+        ns.apply(opaque_secret("api", json!({"token": "walnut"}))).await;
         // The operator's pod gets variables from the Instance, its init container and a Secret.
         let network = json!({"hostIPs": {"node": "127.0.0.1"}});
         ns.patch(
@@ -177,36 +167,32 @@ fn audit_and_status_beside_the_operator() {
         )
         .await;
         let token = json!({"name": "TOKEN", "valueFrom": {"secretKeyRef": {"name": "api", "key": "token"}}});
-        ns.apply(json!({
-            "apiVersion": LISTEN.api_version, "kind": "Listen",
-            "metadata": {"name": "api", "labels": {"proxy": "edge"}},
-            "spec": {
-                "binds": [
-                    {"name": "outer", "address": "${BIND_ADDRESS}", "port": 8081},
-                    {"name": "inner", "address": "${INNER}", "port": 8081},
-                ],
-                "httpRequest": {"setHeader": [{"name": "X-Token", "value": {"env": token}}]},
-            },
-        }))
-        .await;
+        let listen = json!({
+            "binds": [
+                {"name": "outer", "address": "${BIND_ADDRESS}", "port": 8081},
+                {"name": "inner", "address": "${INNER}", "port": 8081},
+            ],
+            "httpRequest": {"setHeader": [{"name": "X-Token", "value": {"env": token}}]},
+        });
+        ns.apply(selected(LISTEN, "api", listen)).await;
         let _operator = ns.start_operator().await;
         ns.wait(INSTANCE, "edge", "run", |instance| instance.phase() == "Running").await;
         preflight(ns, "audit").await.gave(0, &["Instance/edge   haproxy:3.0   Valid"]);
 
         // With no gate to stop it, a typo reaches the Secret.
         ns.patch(FRONTEND, "web", default_backend("typo")).await;
-        ns.wait(SECRET, "edge-haproxy-config", "hold the typo", |it| {
+        ns.wait(SECRET, RUNTIME_SECRET, "hold the typo", |it| {
             it.file("haproxy.cfg").contains("typo")
         })
         .await;
         preflight(ns, "audit").await.gave(1, &["Invalid", "Frontend web", "typo"]);
 
         ns.patch(FRONTEND, "web", default_backend("site")).await;
-        ns.wait(SECRET, "edge-haproxy-config", "lose the typo", |it| {
+        ns.wait(SECRET, RUNTIME_SECRET, "lose the typo", |it| {
             !it.file("haproxy.cfg").contains("typo")
         })
         .await;
-        ns.label("haproxy-preflight.dev/mode", Some("enforce")).await;
+        ns.label(MODE_LABEL, Some("enforce")).await;
         ns.gate_is("edge", "Ready", true, "Admitted").await;
         ns.patch(FRONTEND, "web", default_backend("typo")).await;
         ns.stalled("edge", "InvalidConfig").await;

@@ -71,9 +71,7 @@ async fn life_of_a_release(ns: &Namespace, home: &Namespace, image: &str) {
     helm(format!("install preflight {older} {values} --take-ownership {force}")).await;
     assert!(crd().await.contains("An older schema"));
 
-    let mut pruning = gate(&config("good"));
-    pruning["spec"]["target"] = json!({"prune": true});
-    ns.apply(pruning).await;
+    ns.apply(pruning(gate(&config("good")))).await;
     let secret = ns.promoted("edge", "good").await;
     assert_logs_tell_of_the_check(ns, home).await;
     let registered = client_configs().await.gave(0, &["caBundle", "path"]).out;
@@ -91,7 +89,7 @@ async fn life_of_a_release(ns: &Namespace, home: &Namespace, image: &str) {
 
     helm(format!("upgrade preflight {CHART} {values}")).await;
     let guarded = ns.neighbour("guarded").await;
-    guarded.label("haproxy-preflight.dev/mode", Some("enforce")).await;
+    guarded.label(MODE_LABEL, Some("enforce")).await;
     guarded.apply(INSTANCE_EXAMPLE).await;
     let _operator = guarded.start_operator().await;
     guarded.gate_is("edge", "Ready", true, "Admitted").await;
@@ -102,7 +100,7 @@ async fn life_of_a_release(ns: &Namespace, home: &Namespace, image: &str) {
     assert_eq!(run(&format!("kubectl get {SHARED} {OURS} -o name")).await.gave(0, &[]).out, "");
     assert!(ns.get(GATE, "edge").await["metadata"]["deletionTimestamp"].is_null());
     ns.assert_untouched(&secret).await;
-    guarded.get(SECRET, "edge-haproxy-config").await;
+    guarded.get(SECRET, RUNTIME_SECRET).await;
 }
 
 async fn assert_logs_tell_of_the_check(ns: &Namespace, home: &Namespace) {

@@ -28,8 +28,7 @@ fn the_default_image_is_haproxy_latest() {
         ns.apply(GATE_EXAMPLE).await;
         ns.promoted("edge", "hello").await;
 
-        let mut of_files = gate(&config("plain"));
-        of_files["metadata"]["name"] = json!("plain");
+        let mut of_files = renamed("plain", gate(&config("plain")));
         of_files["spec"]["check"] = json!({});
         ns.apply(of_files).await;
         ns.promoted("plain", "plain").await;

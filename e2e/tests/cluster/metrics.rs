@@ -63,7 +63,7 @@ fn series_come_and_go_with_their_gate_and_answer_every_query() {
             })
             .await
         };
-        ns.label("haproxy-preflight.dev/mode", Some("enforce")).await;
+        ns.label(MODE_LABEL, Some("enforce")).await;
         ns.apply(Certificate::generate().secret()).await;
         ns.apply(INSTANCE_EXAMPLE).await;
         ns.patch(FRONTEND, "web", serving_tls()).await;

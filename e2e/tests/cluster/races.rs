@@ -25,7 +25,7 @@ fn a_good_edit_overtakes_the_running_check() {
         ns.promoted("edge", "latest").await;
         ns.nothing_left().await;
 
-        let runtime = ns.get(SECRET, "edge-haproxy-config").await;
+        let runtime = ns.get(SECRET, RUNTIME_SECRET).await;
         for version in secrets.versions_up_to(&runtime).await {
             assert_eq!(version.file("haproxy.cfg"), config("latest"));
         }

@@ -52,7 +52,7 @@ fn a_broken_first_config_makes_no_secret() {
         let gate = ns.stalled("edge", "InvalidConfig").await;
         assert_eq!(gate["status"]["findings"][0]["file"], "haproxy.cfg");
         assert_eq!(gate["status"]["findings"][0]["line"], broken_config().lines().count());
-        assert_eq!(ns.find(SECRET, "edge-haproxy-config").await, None);
+        assert_eq!(ns.find(SECRET, RUNTIME_SECRET).await, None);
     });
 }
 
@@ -75,7 +75,7 @@ fn a_config_with_no_listener_is_invalid() {
         ns.apply(gate("defaults\n  mode http\n")).await;
         let message = ns.stalled("edge", "InvalidConfig").await.message();
         assert!(message.contains("no listener"), "{message}");
-        assert_eq!(ns.find(SECRET, "edge-haproxy-config").await, None);
+        assert_eq!(ns.find(SECRET, RUNTIME_SECRET).await, None);
     });
 }
 

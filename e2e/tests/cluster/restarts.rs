@@ -35,7 +35,7 @@ fn the_ttl_cleans_up_while_the_controller_is_stopped() {
         assert_eq!(left.len(), 3, "not a Job, a Pod and a Secret: {left:?}");
         ns.release_checks().await;
         ns.nothing_left().await;
-        assert_eq!(ns.find(SECRET, "edge-haproxy-config").await, None);
+        assert_eq!(ns.find(SECRET, RUNTIME_SECRET).await, None);
 
         // Nobody read that pass, so it takes a second attempt.
         cluster.restore_controller().await;

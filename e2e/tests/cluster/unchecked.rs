@@ -67,7 +67,7 @@ fn a_retry_passes_once_the_quota_is_lifted() {
         ns.wait(QUOTA, "no-pods", "be counted", |quota| quota["status"]["used"].is_object()).await;
         ns.apply(gate(&config("patient"))).await;
         unchecked(ns, "QuotaExceeded").await;
-        assert_eq!(ns.find(SECRET, "edge-haproxy-config").await, None);
+        assert_eq!(ns.find(SECRET, RUNTIME_SECRET).await, None);
 
         ns.delete(QUOTA, "no-pods").await;
         ns.promoted("edge", "patient").await;

@@ -143,9 +143,7 @@ fn the_namespace_is_deleted() {
     side_by_side(async |ns| {
         let doomed = ns.neighbour("x").await;
         let (secrets, attempts) = (doomed.record(SECRET).await, doomed.record(VALIDATION).await);
-        let mut gate = held_gate(&doomed);
-        gate["spec"]["target"] = json!({"prune": true});
-        doomed.apply(gate).await;
+        doomed.apply(pruning(held_gate(&doomed))).await;
         doomed.check_is_running().await;
 
         let namespaces = Api::<core::Namespace>::all(ns.client.clone());

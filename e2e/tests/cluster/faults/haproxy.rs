@@ -68,9 +68,7 @@ fn a_hung_check_delays_no_other() {
         ns.apply(held_gate(ns)).await;
         let hung = ns.check_is_running().await;
 
-        let mut other = gate(&config("other"));
-        other["metadata"]["name"] = "other".into();
-        ns.apply(other).await;
+        ns.apply(renamed("other", gate(&config("other")))).await;
         ns.promoted("other", "other").await;
         assert_eq!(ns.get(POD, hung.name()).await.phase(), "Running");
 

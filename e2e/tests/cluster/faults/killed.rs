@@ -46,7 +46,7 @@ async fn life_cycle(parent: &Namespace, nth: usize) -> Vec<String> {
     let ns = &parent.neighbour(&nth.to_string()).await;
     let secrets = ns.record(SECRET).await;
     let broken = patient(gate(&broken_config()));
-    let by_hand = json!({"source": broken["spec"]["source"], "check": broken["spec"]["check"]});
+    let by_hand = validation_spec(&broken);
     let fatal = [
         survive(ns, nth, async {
             ns.apply(patient(gate(&config("first")))).await;

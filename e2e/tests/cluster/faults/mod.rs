@@ -17,7 +17,6 @@ use haproxy_preflight_e2e::kind::*;
 use haproxy_preflight_e2e::{Namespace, Object, PATIENCE, eventually, validation};
 use serde_json::{Value, json};
 
-const RUNTIME_SECRET: &str = "edge-haproxy-config";
 const CHECK_ID: &str = "haproxy-preflight.dev/check-id";
 /// Far beyond a test's patience, so no test passes by a check's timeout.
 const TIMEOUT: Duration = Duration::from_secs(PATIENCE.as_secs() * 10);

@@ -104,8 +104,7 @@ fn a_validation_with_the_next_name_and_a_forged_pass() {
             ns.api(VALIDATION).patch_status(&numbered(2), &PatchParams::default(), &pass).await;
         forging.expect("a forged status");
 
-        let again = json!({"haproxy-preflight.dev/requested-at": "now"});
-        ns.patch(GATE, "edge", json!({"metadata": {"annotations": again}})).await;
+        ns.patch(GATE, "edge", check_requested()).await;
         ns.wait(VALIDATION, &numbered(3), "be invalid", |it| it.outcome().0 == "Invalid").await;
         ns.stalled("edge", "InvalidConfig").await;
         assert_eq!(ns.find(SECRET, RUNTIME_SECRET).await, None);
@@ -134,7 +133,7 @@ fn the_sweep_removes_strays_and_nothing_else() {
         ns.apply(held_gate(ns)).await;
         ns.check_is_running().await;
         let name = "haproxy-check-00000000-0000-4000-8000-000000000000";
-        ns.apply(json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}})).await;
+        ns.apply(opaque_secret(name, json!({}))).await;
         let older = ns.check_objects().await;
 
         let metadata = json!({"name": "stray", "labels": {CHECK_ID: "of-no-check"}});

@@ -46,8 +46,7 @@ fn a_missing_secret_is_named_before_any_job_and_a_missing_key_by_its_event() {
         assert!(gate.message().contains("Secret extra"), "{}", gate.message());
         assert_eq!(jobs.created(), []);
 
-        ns.apply(json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "extra"}}))
-            .await;
+        ns.apply(opaque_secret("extra", json!({}))).await;
         is_held_by(ns, "MountFailed", "non-existent secret key: token").await;
 
         ns.patch(SECRET, "extra", json!({"stringData": {"token": "here"}})).await;
@@ -64,13 +63,10 @@ fn a_gate_that_cannot_be_decoded_stops_no_other() {
         ns.apply(&wide).await;
         let stalled = ns.stalled("edge", "InvalidSpec").await;
         assert!(stalled.message().contains("cannot be decoded"), "{}", stalled.message());
-        let spec = json!({"source": wide["spec"]["source"], "check": wide["spec"]["check"]});
-        let undecodable = ns.validate("wide", spec).await;
+        let undecodable = ns.validate("wide", validation_spec(&wide)).await;
         assert_eq!(undecodable.outcome(), ("Unchecked", "InvalidSpec"));
 
-        let mut other = gate(&config("other"));
-        other["metadata"]["name"] = "other".into();
-        ns.apply(other).await;
+        ns.apply(renamed("other", gate(&config("other")))).await;
         ns.promoted("other", "other").await;
         assert_eq!(ns.get(GATE, "edge").await.version(), stalled.version(), "written again");
         assert_eq!(ns.get(VALIDATION, "wide").await.version(), undecodable.version());

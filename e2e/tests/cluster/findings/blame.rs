@@ -3,23 +3,19 @@
 use haproxy_preflight_e2e::fixtures::*;
 use haproxy_preflight_e2e::kind::*;
 use haproxy_preflight_e2e::{Object, side_by_side};
-use serde_json::{Value, json};
-
-fn wrong() -> Value {
-    json!({"balance": {"algorithm": "hdr"}})
-}
+use serde_json::json;
 
 #[test]
 fn one_wrong_backend_among_two_hundred_is_blamed_alone() {
     side_by_side(async |ns| {
         ns.apply(INSTANCE_EXAMPLE).await;
         for number in 0..200 {
-            ns.apply(selected_backend(&format!("b-{number}"), json!({}))).await;
+            ns.apply(selected(BACKEND, &format!("b-{number}"), json!({}))).await;
         }
         ns.apply(GATE_EXAMPLE).await;
         ns.promoted("edge", "b-199").await;
 
-        ns.patch(BACKEND, "b-117", json!({"spec": wrong()})).await;
+        ns.patch(BACKEND, "b-117", json!({"spec": broken_balance()})).await;
         let gate = ns.stalled("edge", "InvalidConfig").await;
         for finding in gate.items("/status/findings") {
             assert_eq!(finding["culprit"], json!({"kind": "Backend", "name": "b-117"}));
@@ -55,7 +51,7 @@ fn a_crash_that_repeats_is_a_refusal_of_its_line() {
 fn a_deleted_gate_takes_its_errors_back() {
     side_by_side(async |ns| {
         ns.apply(INSTANCE_EXAMPLE).await;
-        ns.patch(BACKEND, "site", json!({"spec": wrong()})).await;
+        ns.patch(BACKEND, "site", json!({"spec": broken_balance()})).await;
         ns.apply(GATE_EXAMPLE).await;
         ns.stalled("edge", "InvalidConfig").await;
         assert_eq!(ns.get(BACKEND, "site").await.phase(), "Error");

@@ -11,15 +11,8 @@ fn of_instance(more: Value) -> Value {
 
 /// The Frontend `web`, serving the certificate `site-tls` of another namespace.
 fn borrowing_from(namespace: &str) -> Value {
-    let parts = ["tls.crt", "tls.key"].map(|key| {
-        json!({"secretKeyExternalRef": {"namespace": namespace, "name": "site-tls", "key": key}})
-    });
-    let ssl = json!({"enabled": true, "certificate": {"name": "site", "valueFrom": parts}});
-    json!({
-        "apiVersion": FRONTEND.api_version, "kind": "Frontend",
-        "metadata": {"name": "web", "labels": {"proxy": "edge"}},
-        "spec": {"binds": [{"name": "web", "port": 8443, "ssl": ssl}], "defaultBackend": {"name": "site"}},
-    })
+    let web = selected(FRONTEND, "web", json!({"defaultBackend": {"name": "site"}}));
+    merged(web, serving_tls_from(namespace))
 }
 
 #[test]
@@ -43,7 +36,7 @@ fn an_instance_is_checked_as_stored_or_as_changed_and_nothing_else_changes() {
             assert!(as_stored["status"][field].is_string(), "{field} of {as_stored:?}");
         }
 
-        let wrong = selected_backend("site", json!({"balance": {"algorithm": "hdr"}}));
+        let wrong = selected(BACKEND, "site", broken_balance());
         let with = ns
             .validate("with", of_instance(json!({"with": [wrong], "check": {"image": OLD_IMAGE}})))
             .await;
@@ -64,7 +57,7 @@ fn an_instance_is_checked_as_stored_or_as_changed_and_nothing_else_changes() {
         );
 
         let unselected = merged(
-            selected_backend("new", json!({})),
+            selected(BACKEND, "new", json!({})),
             json!({"metadata": {"labels": {"proxy": "x"}}}),
         );
         let in_vain = ns.validate("in-vain", of_instance(json!({"with": [unselected]}))).await;
@@ -82,11 +75,10 @@ fn an_instance_is_checked_as_stored_or_as_changed_and_nothing_else_changes() {
 #[test]
 fn its_spec_is_immutable_and_its_ttl_removes_it() {
     side_by_side(async |ns| {
-        let spec = merged(gate(&config("a"))["spec"].take(), json!({"ttlSecondsAfterFinished": 3}));
-        let mut spec = spec.as_object().unwrap().clone();
-        spec.remove("mode");
-        assert_eq!(ns.validate("brief", spec.clone().into()).await.outcome().0, "Valid");
-        let edited = merged(spec.into(), json!({"check": {"image": OLD_IMAGE}}));
+        let mut spec = validation_spec(&gate(&config("a")));
+        spec["ttlSecondsAfterFinished"] = 3.into();
+        assert_eq!(ns.validate("brief", spec.clone()).await.outcome().0, "Valid");
+        let edited = merged(spec, json!({"check": {"image": OLD_IMAGE}}));
         let error = ns.try_apply(validation("brief", edited)).await.unwrap_err();
         assert!(error.to_string().contains("spec is immutable"), "{error}");
         let gone = async || {

@@ -53,7 +53,7 @@ fn env_volumes_and_user_come_from_the_workload_and_are_watched() {
             let pod = json!({
                 "securityContext": {"runAsUser": 1234, "fsGroup": 4321},
                 "volumes": [
-                    {"name": "config", "secret": {"secretName": "edge-haproxy-config"}},
+                    {"name": "config", "secret": {"secretName": RUNTIME_SECRET}},
                     {"name": "tls", "secret": {"secretName": "tls", "defaultMode": 0o440}},
                 ],
             });
@@ -132,7 +132,7 @@ fn a_projected_config_directory_has_the_candidate_beside_its_other_sources() {
         ))
         .await;
         let sources =
-            json!([{"secret": {"name": "edge-haproxy-config"}}, {"configMap": {"name": "maps"}}]);
+            json!([{"secret": {"name": RUNTIME_SECRET}}, {"configMap": {"name": "maps"}}]);
         let container = json!({
             "workingDir": "/usr/local/etc/haproxy",
             "volumeMounts": [{"name": "all", "mountPath": "/usr/local/etc/haproxy/"}],

@@ -44,13 +44,13 @@ fn a_gate_waits_for_each_dependency_in_turn() {
         waits_for("Secret token does not exist").await;
         ns.apply(opaque_secret("token", json!({}))).await;
         waits_for("ConfigGate base does not exist").await;
-        ns.apply(merged(gate(&broken_config()), json!({"metadata": {"name": "base"}}))).await;
+        ns.apply(renamed("base", gate(&broken_config()))).await;
         waits_for("ConfigGate base is not Ready").await;
         ns.apply(depending("base", json!([]))).await;
         waits_for("Deployment edge does not exist").await;
-        assert_eq!(ns.find(SECRET, "edge-haproxy-config").await, None);
+        assert_eq!(ns.find(SECRET, RUNTIME_SECRET).await, None);
 
-        ns.apply(WORKLOAD_EXAMPLE.replace("edge-haproxy-config", "base-haproxy-config")).await;
+        ns.apply(WORKLOAD_EXAMPLE.replace(RUNTIME_SECRET, "base-haproxy-config")).await;
         ns.promoted("edge", "edge").await;
         ns.gate_is("edge", "DependenciesReady", true, "DependenciesReady").await;
     });
@@ -86,16 +86,13 @@ fn a_bypass_lets_one_digest_through_until_it_runs_out() {
         for (digest, seconds) in [(&json!("sha256:another"), 600), (digest, -1)] {
             bypass(digest, seconds).await;
             ns.stalled("edge", "InvalidConfig").await;
-            assert_eq!(ns.find(SECRET, "edge-haproxy-config").await, None);
+            assert_eq!(ns.find(SECRET, RUNTIME_SECRET).await, None);
         }
 
         bypass(digest, 10).await;
         let event = ns.event_about("ConfigGate", "edge", "Bypassed").await;
         assert!(event.text("/message").contains("incident 7"));
-        assert_eq!(
-            ns.get(SECRET, "edge-haproxy-config").await.file("haproxy.cfg"),
-            broken_config()
-        );
+        assert_eq!(ns.get(SECRET, RUNTIME_SECRET).await.file("haproxy.cfg"), broken_config());
         ns.gate_is("edge", "Degraded", true, "RestartUnsafe").await;
     });
 }

@@ -9,7 +9,6 @@ use haproxy_preflight_e2e::{PATIENCE, alone, eventually};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::api::ObjectMeta;
 use kube::{Api, ResourceExt};
-use serde_json::json;
 
 #[test]
 fn the_controller_starts_without_them_and_notices_when_they_arrive() {
@@ -29,7 +28,7 @@ fn the_controller_starts_without_them_and_notices_when_they_arrive() {
                 async || if operators().await.is_empty() { Ok(()) } else { Err("some".into()) };
             eventually("the CRDs to go", PATIENCE, none).await;
             cluster.restore_controller().await;
-            ns.apply(merged(gate(&config("files")), json!({"metadata": {"name": "plain"}}))).await;
+            ns.apply(renamed("plain", gate(&config("files")))).await;
             ns.promoted("plain", "files").await;
             ns.apply(GATE_EXAMPLE).await;
             ns.stalled("edge", "SourceNotFound").await;

@@ -22,8 +22,7 @@ fn requested_at_forces_one_fresh_check() {
     side_by_side(async |ns| {
         ns.apply(merged(gate(&config("same")), json!({"spec": {"interval": "1s"}}))).await;
         let secret = ns.promoted("edge", "same").await;
-        let annotations = json!({"haproxy-preflight.dev/requested-at": "now"});
-        ns.patch(GATE, "edge", json!({"metadata": {"annotations": annotations}})).await;
+        ns.patch(GATE, "edge", check_requested()).await;
         let gate = ns
             .wait(GATE, "edge", "pass again", |gate| {
                 gate.items("/status/history").len() > 1 && gate.is("Ready", true, "Promoted")

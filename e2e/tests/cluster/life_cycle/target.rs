@@ -6,13 +6,9 @@ use haproxy_preflight_e2e::{Namespace, Object, PATIENCE, eventually, side_by_sid
 use kube::api::Patch;
 use serde_json::{Value, json};
 
-const RUNTIME: &str = "edge-haproxy-config";
-
-fn named(name: &str, target: Value) -> Value {
-    merged(
-        gate(&config(&name[..1])),
-        json!({"metadata": {"name": name}, "spec": {"target": target}}),
-    )
+/// A gate whose config answers with its name.
+fn with_target(name: &str, target: Value) -> Value {
+    merged(renamed(name, gate(&config(name))), json!({"spec": {"target": target}}))
 }
 
 async fn gone(ns: &Namespace, kind: Kind<'_>, name: &str) {
@@ -29,16 +25,16 @@ fn an_edited_or_deleted_secret_is_repaired_with_no_job() {
 
         let edit =
             json!({"metadata": {"labels": null}, "stringData": {"haproxy.cfg": "", "x": ""}});
-        ns.patch(SECRET, RUNTIME, edit).await;
-        ns.wait(SECRET, RUNTIME, "be restored", is_restored).await;
+        ns.patch(SECRET, RUNTIME_SECRET, edit).await;
+        ns.wait(SECRET, RUNTIME_SECRET, "be restored", is_restored).await;
         ns.event_about("ConfigGate", "edge", "Repaired").await;
-        ns.delete(SECRET, RUNTIME).await;
-        ns.wait(SECRET, RUNTIME, "be restored", is_restored).await;
+        ns.delete(SECRET, RUNTIME_SECRET).await;
+        ns.wait(SECRET, RUNTIME_SECRET, "be restored", is_restored).await;
         assert_eq!(ns.list(VALIDATION).await.len(), 1);
 
         ns.apply(gate(&broken_config())).await;
         ns.stalled("edge", "InvalidConfig").await;
-        ns.delete(SECRET, RUNTIME).await;
+        ns.delete(SECRET, RUNTIME_SECRET).await;
         let gate_now = ns.gate_is("edge", "Degraded", true, "CannotRepair").await;
         assert!(gate_now.message().contains("can't be repaired"), "{}", gate_now.message());
         ns.apply(gate(&config("good"))).await;
@@ -50,10 +46,10 @@ fn an_edited_or_deleted_secret_is_repaired_with_no_job() {
 #[test]
 fn without_prune_the_secret_outlives_a_rename_and_the_gate() {
     side_by_side(async |ns| {
-        ns.apply(named("edge", json!({}))).await;
-        let first = ns.promoted("edge", "string e").await;
+        ns.apply(with_target("edge", json!({}))).await;
+        let first = ns.promoted("edge", "string edge").await;
         assert!(first["metadata"]["ownerReferences"].is_null() && first["immutable"].is_null());
-        ns.apply(named("edge", json!({"secretName": "renamed"}))).await;
+        ns.apply(with_target("edge", json!({"secretName": "renamed"}))).await;
         let gate = ns.gate_is("edge", "Ready", true, "Promoted").await;
         assert_eq!(gate["status"]["inventory"][0]["name"], "renamed");
         assert!(gate["metadata"]["finalizers"].is_null());
@@ -70,15 +66,15 @@ fn without_prune_the_secret_outlives_a_rename_and_the_gate() {
 #[test]
 fn with_prune_it_goes_but_only_after_the_new_one_is_written() {
     side_by_side(async |ns| {
-        ns.apply(named("edge", json!({"prune": true}))).await;
-        let first = ns.promoted("edge", "string e").await;
+        ns.apply(with_target("edge", json!({"prune": true}))).await;
+        let first = ns.promoted("edge", "string edge").await;
         let target = json!({"prune": true, "secretName": "renamed"});
         ns.apply(merged(gate(&broken_config()), json!({"spec": {"target": target}}))).await;
         ns.stalled("edge", "InvalidConfig").await;
         ns.assert_untouched(&first).await;
 
-        ns.apply(named("edge", target)).await;
-        gone(ns, SECRET, RUNTIME).await;
+        ns.apply(with_target("edge", target)).await;
+        gone(ns, SECRET, RUNTIME_SECRET).await;
         ns.get(SECRET, "renamed").await;
         ns.delete(GATE, "edge").await;
         gone(ns, GATE, "edge").await;
@@ -89,16 +85,16 @@ fn with_prune_it_goes_but_only_after_the_new_one_is_written() {
 #[test]
 fn a_secret_has_one_writer() {
     side_by_side(async |ns| {
-        ns.apply(opaque_secret(RUNTIME, json!({"theirs": "kept"}))).await;
-        let theirs = ns.get(SECRET, RUNTIME).await;
-        ns.apply(named("edge", json!({}))).await;
+        ns.apply(opaque_secret(RUNTIME_SECRET, json!({"theirs": "kept"}))).await;
+        let theirs = ns.get(SECRET, RUNTIME_SECRET).await;
+        ns.apply(with_target("edge", json!({}))).await;
         assert!(ns.stalled("edge", "TargetConflict").await.message().contains("target.adopt"));
         ns.assert_untouched(&theirs).await;
-        ns.apply(named("edge", json!({"adopt": true}))).await;
-        let ours = ns.promoted("edge", "string e").await;
+        ns.apply(with_target("edge", json!({"adopt": true}))).await;
+        let ours = ns.promoted("edge", "string edge").await;
         assert_eq!(ours.file("theirs"), "");
 
-        ns.apply(named("a", json!({"adopt": true, "secretName": RUNTIME}))).await;
+        ns.apply(with_target("a", json!({"adopt": true, "secretName": RUNTIME_SECRET}))).await;
         assert!(
             ns.stalled("a", "TargetConflict").await.message().contains("older ConfigGate edge")
         );
@@ -107,11 +103,8 @@ fn a_secret_has_one_writer() {
         ns.gate_is("a", "Ready", true, "Promoted").await;
 
         ns.apply(INSTANCE_EXAMPLE).await;
-        let uid = &ns.get(INSTANCE, "edge").await["metadata"]["uid"];
-        let owner = json!({"apiVersion": INSTANCE.api_version, "kind": "Instance", "name": "edge", "uid": uid});
-        let takeover =
-            json!({"metadata": {"ownerReferences": [owner]}, "stringData": {"haproxy.cfg": "x"}});
-        let taken = ns.patch(SECRET, RUNTIME, takeover).await;
+        let takeover = operators_secret(&ns.get(INSTANCE, "edge").await, "x");
+        let taken = ns.patch(SECRET, RUNTIME_SECRET, takeover).await;
         assert!(ns.stalled("a", "TargetConflict").await.message().contains("Instance edge"));
         ns.assert_untouched(&taken).await;
     });
@@ -124,11 +117,7 @@ fn gates_with_alike_or_long_names_keep_apart() {
             ["a".to_owned(), "a-haproxy".to_owned(), "l".repeat(252) + "1", "l".repeat(252) + "2"];
         let answer = |name: &str| config(&format!("{}-{}", name.len(), &name[name.len() - 1..]));
         for name in &names {
-            ns.apply(merged(
-                gate(&answer(name)),
-                json!({"metadata": {"name": name}, "spec": {"target": {"prune": true}}}),
-            ))
-            .await;
+            ns.apply(pruning(renamed(name, gate(&answer(name))))).await;
         }
         let mut secrets = Vec::new();
         for name in &names {

@@ -15,8 +15,10 @@ fn a_good_change_passes_with_no_error_in_between() {
         }
         assert_eq!(jobs.created().len(), 1, "the way back needs no check");
         edit_instance(ns, json!({"image": OLD_IMAGE})).await;
-        ns.wait(STATEFUL_SET, SET, "have the image", |set| set.to_string().contains(OLD_IMAGE))
-            .await;
+        ns.wait(STATEFUL_SET, SET_NAME, "have the image", |set| {
+            set.to_string().contains(OLD_IMAGE)
+        })
+        .await;
 
         let versions = instances.versions_up_to(&ns.get(INSTANCE, "edge").await).await;
         assert!(versions.iter().all(|it| it.phase() != "Error"), "{versions:?}");
@@ -27,12 +29,13 @@ fn a_good_change_passes_with_no_error_in_between() {
 fn a_bufsize_that_crashes_haproxy_is_refused_until_reverted() {
     side_by_side(async |ns| {
         gated(ns, json!({"rolloutOnConfigChange": true})).await;
-        let (secret, set) = (ns.get(SECRET, RUNTIME).await, ns.get(STATEFUL_SET, SET).await);
+        let (secret, set) =
+            (ns.get(SECRET, RUNTIME_SECRET).await, ns.get(STATEFUL_SET, SET_NAME).await);
 
         edit_instance(ns, global(json!({"tune": {"bufsize": 32768}}))).await;
         refused(ns, "tune.bufsize").await;
         ns.assert_untouched(&secret).await;
-        assert_eq!(ns.get(STATEFUL_SET, SET).await["spec"], set["spec"]);
+        assert_eq!(ns.get(STATEFUL_SET, SET_NAME).await["spec"], set["spec"]);
         let table = shell("kubectl -n $NS get configgates", &[("NS", &ns.name)]).await;
         assert!(table.contains("InvalidConfig") && table.contains("tune.bufsize"), "{table}");
 
@@ -67,7 +70,7 @@ fn the_culprit_and_those_it_holds_back_show_it_until_the_fix() {
 fn an_error_clears_from_a_resource_that_is_no_longer_selected() {
     side_by_side(async |ns| {
         gated(ns, json!({})).await;
-        ns.apply(selected(BACKEND, "extra", json!({"balance": {"algorithm": "hdr"}}))).await;
+        ns.apply(selected(BACKEND, "extra", broken_balance())).await;
         shows(ns, BACKEND, "extra", BROKEN).await;
 
         ns.patch(BACKEND, "extra", json!({"metadata": {"labels": null}})).await;

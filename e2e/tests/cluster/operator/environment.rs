@@ -20,7 +20,10 @@ fn the_wrapper_image_is_checked_with_the_env_file() {
         let gate = refused(ns, "unknown fetch method").await;
         assert!(!gate.to_string().contains("hunter2"), "{gate:?}");
         ns.assert_untouched(&secret).await;
-        assert_eq!(ns.get(POD, POD_0).await["status"]["containerStatuses"][0]["restartCount"], 0);
+        assert_eq!(
+            ns.get(POD, FIRST_POD).await["status"]["containerStatuses"][0]["restartCount"],
+            0
+        );
     });
 }
 

@@ -6,7 +6,7 @@ use super::support::*;
 fn suspend_and_depends_on_hold_a_change() {
     side_by_side(async |ns| {
         let operator = gated(ns, json!({})).await;
-        let (secret, jobs) = (ns.get(SECRET, RUNTIME).await, ns.record(JOB).await);
+        let (secret, jobs) = (ns.get(SECRET, RUNTIME_SECRET).await, ns.record(JOB).await);
         ns.patch(GATE, "edge", json!({"spec": {"suspend": true}})).await;
         ns.gate_is("edge", "Ready", false, "Suspended").await;
         ns.patch(BACKEND, "site", answering("goodbye")).await;
@@ -19,8 +19,7 @@ fn suspend_and_depends_on_hold_a_change() {
         ns.assert_untouched(&secret).await;
         assert_eq!(jobs.created().len(), 0);
 
-        ns.apply(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "go"}}))
-            .await;
+        ns.apply(config_map("go", json!({}))).await;
         admitted(ns, "goodbye").await;
     });
 }
@@ -34,9 +33,8 @@ fn requested_at_checks_again_and_history_is_bounded() {
             ns.patch(BACKEND, "site", answering(answer)).await;
             admitted(ns, answer).await;
         }
-        let (secret, jobs) = (ns.get(SECRET, RUNTIME).await, ns.record(JOB).await);
-        let request = json!({"haproxy-preflight.dev/requested-at": "now"});
-        ns.patch(GATE, "edge", json!({"metadata": {"annotations": request}})).await;
+        let (secret, jobs) = (ns.get(SECRET, RUNTIME_SECRET).await, ns.record(JOB).await);
+        ns.patch(GATE, "edge", check_requested()).await;
         ns.wait(GATE, "edge", "keep a second verdict and one more", |gate| {
             let history = gate.items("/status/history");
             let is_fresh = |it: &Object| it.text("/validation").ends_with("-2");

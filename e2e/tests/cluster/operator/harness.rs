@@ -15,7 +15,7 @@ fn the_operator_serves_its_namespace_and_reports_a_refusal() {
 
         ns.wait(INSTANCE, "edge", "run", |instance| instance.phase() == "Running").await;
         ns.wait(BACKEND, "site", "be active", |backend| backend.phase() == "Active").await;
-        let secret = ns.get(SECRET, "edge-haproxy-config").await;
+        let secret = ns.get(SECRET, RUNTIME_SECRET).await;
         assert!(secret.file("haproxy.cfg").contains("hello"), "{}", secret.file("haproxy.cfg"));
         let ready = |set: &Object| set["status"]["readyReplicas"] == 1;
         let set = ns.wait(STATEFUL_SET, "edge-haproxy", "have a ready pod", ready).await;

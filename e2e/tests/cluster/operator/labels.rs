@@ -12,7 +12,7 @@ fn a_new_instance_is_gated_from_its_first_write() {
 
         refused(ns, "tune.bufsize").await;
         assert!(secrets.created().iter().all(Object::belongs_to_a_check));
-        assert_eq!(ns.find(STATEFUL_SET, SET).await, None);
+        assert_eq!(ns.find(STATEFUL_SET, SET_NAME).await, None);
     });
 }
 
@@ -22,16 +22,16 @@ fn labelling_a_running_installation_only_checks_it() {
         ns.apply(INSTANCE_EXAMPLE).await;
         ns.start_operator().await;
         serves(ns, "hello").await;
-        let (secret, pod) = (written(ns, "hello").await, ns.get(POD, POD_0).await);
-        let set = ns.get(STATEFUL_SET, SET).await;
+        let (secret, pod) = (written(ns, "hello").await, ns.get(POD, FIRST_POD).await);
+        let set = ns.get(STATEFUL_SET, SET_NAME).await;
 
-        ns.label(MODE, Some("enforce")).await;
+        ns.label(MODE_LABEL, Some("enforce")).await;
         let gate = ns.gate_is("edge", "Ready", true, "Admitted").await;
         assert_eq!(gate["status"]["history"][0]["verdict"], "Valid");
         assert!(gate.is("Enforced", true, "Enforced"), "{gate:?}");
         ns.assert_untouched(&secret).await;
-        assert_eq!(ns.get(STATEFUL_SET, SET).await["spec"], set["spec"]);
-        let now = ns.get(POD, POD_0).await;
+        assert_eq!(ns.get(STATEFUL_SET, SET_NAME).await["spec"], set["spec"]);
+        let now = ns.get(POD, FIRST_POD).await;
         assert_eq!(now["metadata"]["uid"], pod["metadata"]["uid"]);
         assert_eq!(now["status"]["containerStatuses"][0]["restartCount"], 0);
     });
@@ -41,7 +41,7 @@ fn labelling_a_running_installation_only_checks_it() {
 fn audit_reports_and_refuses_nothing() {
     side_by_side(async |ns| {
         example(ns, json!({})).await;
-        ns.label(MODE, Some("audit")).await;
+        ns.label(MODE_LABEL, Some("audit")).await;
         ns.start_operator().await;
         ns.gate_is("edge", "Ready", true, "NotEnforced").await;
 
@@ -53,7 +53,7 @@ fn audit_reports_and_refuses_nothing() {
         assert!(gate.is("Degraded", true, "RestartUnsafe"), "{gate:?}");
 
         // What already runs is reported under `enforce` too, and left alone.
-        ns.label(MODE, Some("enforce")).await;
+        ns.label(MODE_LABEL, Some("enforce")).await;
         let gate = ns.gate_is("edge", "Enforced", true, "Enforced").await;
         assert!(gate.is("Ready", false, "InvalidConfig"), "{gate:?}");
         ns.assert_untouched(&bad).await;
@@ -69,7 +69,7 @@ fn removing_the_label_gives_everything_back() {
         shows(ns, BACKEND, "site", BROKEN).await;
         exhaust_backoff(ns, &operator).await;
 
-        ns.label(MODE, None).await;
+        ns.label(MODE_LABEL, None).await;
         written(ns, BROKEN).await;
         active(ns, BACKEND, "site").await;
         gone(ns, GATE, "edge").await;

@@ -8,16 +8,8 @@ use super::support::*;
 async fn instance_with_secret(beside: &Namespace, suffix: &str) -> Namespace {
     let ns = beside.neighbour(suffix).await;
     example(&ns, json!({})).await;
-    let uid = ns.get(INSTANCE, "edge").await["metadata"]["uid"].clone();
-    let owner =
-        json!({"apiVersion": INSTANCE.api_version, "kind": "Instance", "name": "edge", "uid": uid});
-    let metadata = json!({"name": RUNTIME, "ownerReferences": [owner]});
-    let data = json!({"haproxy.cfg": config("hello")});
-    ns.apply(
-        json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data}),
-    )
-    .await;
-    ns.label(MODE, Some("enforce")).await;
+    ns.apply(operators_secret(&ns.get(INSTANCE, "edge").await, &config("hello"))).await;
+    ns.label(MODE_LABEL, Some("enforce")).await;
     ns
 }
 
@@ -33,23 +25,24 @@ fn only_gated_writes_wait_for_us_and_one_line_lifts_the_gate() {
         cluster.stop_controller().await;
 
         for ns in [ns, &waiting] {
-            let secret = ns.get(SECRET, RUNTIME).await;
+            let secret = ns.get(SECRET, RUNTIME_SECRET).await;
             ns.patch(BACKEND, "site", answering("goodbye")).await;
             shows(ns, INSTANCE, "edge", "failed calling webhook").await;
             ns.assert_untouched(&secret).await;
         }
+        // Another Secret is created, and then its data changes.
         ns.apply(Certificate::generate().secret()).await;
         ns.apply(Certificate::generate().secret()).await;
-        ns.patch(SECRET, RUNTIME, json!({"metadata": {"labels": {"team": "web"}}})).await;
-        ns.patch(STATEFUL_SET, SET, json!({"spec": {"replicas": 1}})).await;
+        ns.patch(SECRET, RUNTIME_SECRET, json!({"metadata": {"labels": {"team": "web"}}})).await;
+        ns.patch(STATEFUL_SET, SET_NAME, json!({"spec": {"replicas": 1}})).await;
         serves(ns, "hello").await;
 
         // The garbage collector orphans by an update, which the webhook must not see.
         orphaned.api(INSTANCE).delete("edge", &DeleteParams::orphan()).await.unwrap();
         gone(&orphaned, INSTANCE, "edge").await;
-        orphaned.delete(SECRET, RUNTIME).await;
+        orphaned.delete(SECRET, RUNTIME_SECRET).await;
         collected.delete(INSTANCE, "edge").await;
-        gone(&collected, SECRET, RUNTIME).await;
+        gone(&collected, SECRET, RUNTIME_SECRET).await;
         shell("kubectl delete namespace $NS --timeout=90s", &[("NS", &doomed.name)]).await;
 
         exhaust_backoff(&waiting, &second_operator).await;
@@ -58,9 +51,9 @@ fn only_gated_writes_wait_for_us_and_one_line_lifts_the_gate() {
         written(ns, "goodbye").await;
 
         // We start in a gated namespace too, and wake the operator that still waits for us.
-        cluster.home.label(MODE, Some("enforce")).await;
+        cluster.home.label(MODE_LABEL, Some("enforce")).await;
         cluster.restore_controller().await;
-        cluster.home.label(MODE, None).await;
+        cluster.home.label(MODE_LABEL, None).await;
         admitted(&waiting, "goodbye").await;
         ns.gate_is("edge", "Enforced", false, "NotEnforced").await;
         as_documented(ns, "Put the gate back").await;

@@ -39,7 +39,7 @@ async fn settles(ns: &Namespace, operator: &Operator) {
 
 /// However often the operator retries, the only writes are those with which we make it retry.
 async fn stays_quietly_refused(ns: &Namespace, operator: &Operator) {
-    let secret = ns.get(SECRET, RUNTIME).await;
+    let secret = ns.get(SECRET, RUNTIME_SECRET).await;
     break_backend(ns).await;
     refused(ns, BROKEN).await;
     shows(ns, BACKEND, "site", BROKEN).await;
@@ -49,7 +49,7 @@ async fn stays_quietly_refused(ns: &Namespace, operator: &Operator) {
     exhaust_backoff(ns, operator).await;
     tokio::time::sleep(OBSERVATION).await;
     assert_eq!(writes.seen(), ["Instance edge"; RETRIES]);
-    assert_eq!(ns.get(SECRET, RUNTIME).await["data"], secret["data"]);
+    assert_eq!(ns.get(SECRET, RUNTIME_SECRET).await["data"], secret["data"]);
 }
 
 #[test]

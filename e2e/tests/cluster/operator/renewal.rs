@@ -6,7 +6,7 @@ use super::support::*;
 
 async fn holds(ns: &Namespace, certificate: &Certificate) -> Object {
     let holds = |secret: &Object| secret.file("site.crt").contains(certificate.chain.trim());
-    ns.wait(SECRET, RUNTIME, "hold the certificate", holds).await;
+    ns.wait(SECRET, RUNTIME_SECRET, "hold the certificate", holds).await;
     admitted(ns, "hello").await
 }
 
@@ -33,7 +33,7 @@ fn a_renewal_reaches_the_pods_and_a_broken_one_does_not() {
         ns.apply(INSTANCE_EXAMPLE).await;
         ns.patch(FRONTEND, "web", serving_tls()).await;
         enforce(ns).await;
-        ns.wait(POD, POD_0, "run", |pod| pod.phase() == "Running").await;
+        ns.wait(POD, FIRST_POD, "run", |pod| pod.phase() == "Running").await;
 
         let last = renew(ns, ns).await;
         let read = "kubectl -n $NS exec edge-haproxy-0 -- cat /usr/local/etc/haproxy/site.crt";
@@ -52,12 +52,7 @@ fn a_renewal_arrives_from_a_namespace_that_we_may_not_read() {
         let vault = ns.neighbour("vault").await;
         vault.apply(Certificate::generate().secret()).await;
         example(ns, json!({})).await;
-        let mut tls = serving_tls();
-        let parts = ["tls.crt", "tls.key"].map(|key| {
-            json!({"secretKeyExternalRef": {"namespace": vault.name, "name": "site-tls", "key": key}})
-        });
-        tls["spec"]["binds"][0]["ssl"]["certificate"]["valueFrom"] = json!(parts);
-        ns.patch(FRONTEND, "web", tls).await;
+        ns.patch(FRONTEND, "web", serving_tls_from(&vault.name)).await;
         enforce(ns).await;
         ns.gate_is("edge", "RenderMatches", false, "SourceForbidden").await;
 
@@ -100,20 +95,20 @@ fn a_renewal_while_the_gate_is_lifted_arrives_once_it_is_back() {
         example(ns, json!({})).await;
         ns.patch(FRONTEND, "web", serving_tls()).await;
         enforce(ns).await;
-        ns.label("haproxy-preflight.dev/bypass", Some("true")).await;
+        ns.label(BYPASS_LABEL, Some("true")).await;
         ns.gate_is("edge", "Enforced", false, "NotEnforced").await;
         let renewed = Certificate::generate();
         ns.apply(renewed.secret()).await;
         // A late pass of the operator, from its own first writes, may bring the renewal by itself.
         eventually("the gate or the operator to see the renewal", PATIENCE, async || {
             let is_seen = ns.get(GATE, "edge").await.is("RenderMatches", false, "RenderDiffers");
-            let in_service = ns.get(SECRET, RUNTIME).await.file("site.crt");
+            let in_service = ns.get(SECRET, RUNTIME_SECRET).await.file("site.crt");
             let is_written = in_service.contains(renewed.chain.trim());
             if is_seen || is_written { Ok(()) } else { Err("neither".to_owned()) }
         })
         .await;
 
-        ns.label("haproxy-preflight.dev/bypass", None).await;
+        ns.label(BYPASS_LABEL, None).await;
         holds(ns, &renewed).await;
     });
 }

@@ -7,10 +7,8 @@ pub use haproxy_preflight_e2e::kind::*;
 pub use haproxy_preflight_e2e::*;
 pub use serde_json::{Value, json};
 
-pub const MODE: &str = "haproxy-preflight.dev/mode";
-pub const RUNTIME: &str = "edge-haproxy-config";
-pub const SET: &str = "edge-haproxy";
-pub const POD_0: &str = "edge-haproxy-0";
+pub const SET_NAME: &str = "edge-haproxy";
+pub const FIRST_POD: &str = "edge-haproxy-0";
 /// Enough failed passes to take the operator's backoff to its ceiling of 1000 s.
 pub const RETRIES: usize = 19;
 
@@ -28,7 +26,7 @@ pub async fn gated(ns: &Namespace, spec: Value) -> Rc<Operator> {
 
 /// Labels the namespace, starts the operator, and waits until its first write is in service.
 pub async fn enforce(ns: &Namespace) -> Rc<Operator> {
-    ns.label(MODE, Some("enforce")).await;
+    ns.label(MODE_LABEL, Some("enforce")).await;
     let operator = ns.start_operator().await;
     admitted(ns, "hello").await;
     operator
@@ -38,12 +36,13 @@ pub async fn enforce(ns: &Namespace) -> Rc<Operator> {
 pub async fn admitted(ns: &Namespace, text: &str) -> Object {
     written(ns, text).await;
     ns.gate_is("edge", "Ready", true, "Admitted").await;
-    ns.get(SECRET, RUNTIME).await
+    ns.get(SECRET, RUNTIME_SECRET).await
 }
 
 pub async fn written(ns: &Namespace, text: &str) -> Object {
     let what = format!("hold {text:?}");
-    let secret = ns.wait(SECRET, RUNTIME, &what, |it| it.file("haproxy.cfg").contains(text)).await;
+    let secret =
+        ns.wait(SECRET, RUNTIME_SECRET, &what, |it| it.file("haproxy.cfg").contains(text)).await;
     ns.wait(INSTANCE, "edge", "run", |instance| instance.phase() == "Running").await;
     secret
 }
@@ -77,9 +76,8 @@ pub fn global(fields: Value) -> Value {
 /// In the line that [`break_backend`] adds, and in what HAProxy says to it.
 pub const BROKEN: &str = "balance";
 
-/// The CRD has no field for the name of the header, so HAProxy refuses the line.
 pub async fn break_backend(ns: &Namespace) {
-    ns.patch(BACKEND, "site", json!({"spec": {"balance": {"algorithm": "hdr"}}})).await;
+    ns.patch(BACKEND, "site", json!({"spec": broken_balance()})).await;
 }
 
 pub async fn mend_backend(ns: &Namespace) {
@@ -90,12 +88,6 @@ pub async fn mend_backend(ns: &Namespace) {
 pub async fn set_header(ns: &Namespace, format: &str) {
     let header = json!({"name": "X-Test", "value": {"str": format!("\"{format}\"")}});
     ns.patch(BACKEND, "site", json!({"spec": {"httpRequest": {"setHeader": [header]}}})).await;
-}
-
-/// A resource that the example selects.
-pub fn selected(kind: Kind<'_>, name: &str, spec: Value) -> Value {
-    let metadata = json!({"name": name, "labels": {"proxy": "edge"}});
-    json!({"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata, "spec": spec})
 }
 
 /// A Listen that adds one variable to the Secret's `env` file.
@@ -133,7 +125,7 @@ pub async fn gone(ns: &Namespace, kind: Kind<'_>, name: &str) {
 
 /// Waits until the first serving pod gives this answer.
 pub async fn serves(ns: &Namespace, answer: &str) {
-    let path = format!("/api/v1/namespaces/{}/pods/{POD_0}:8080/proxy/", ns.name);
+    let path = format!("/api/v1/namespaces/{}/pods/{FIRST_POD}:8080/proxy/", ns.name);
     eventually(&format!("the pod to answer {answer}"), PATIENCE, async || {
         let request = axum::http::Request::get(&path).body(Vec::new()).expect("a valid path");
         let page = ns.client.request_text(request).await.map_err(|error| error.to_string())?;
@@ -151,5 +143,5 @@ pub async fn as_documented(ns: &Namespace, heading: &str) -> String {
 pub async fn write_config(ns: &Namespace, config: &str, dry_run: bool) -> Result<(), String> {
     let patch = kube::api::Patch::Merge(json!({"stringData": {"haproxy.cfg": config}}));
     let params = kube::api::PatchParams { dry_run, ..Default::default() };
-    ns.api(SECRET).patch(RUNTIME, &params, &patch).await.map(drop).map_err(|e| e.to_string())
+    ns.api(SECRET).patch(RUNTIME_SECRET, &params, &patch).await.map(drop).map_err(|e| e.to_string())
 }

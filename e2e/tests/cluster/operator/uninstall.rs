@@ -18,11 +18,9 @@ fn uninstalling_leaves_the_operator_working_and_every_secret_in_place() {
     alone(async |ns, cluster| {
         let operator = gated(ns, json!({})).await;
         let direct = ns.neighbour("direct").await;
-        let mut pruning = gate(&config("direct"));
-        pruning["spec"]["target"] = json!({"prune": true});
-        direct.apply(pruning).await;
+        direct.apply(pruning(gate(&config("direct")))).await;
         let kept = direct.promoted("edge", "direct").await;
-        let uid = ns.get(SECRET, RUNTIME).await["metadata"]["uid"].clone();
+        let uid = ns.get(SECRET, RUNTIME_SECRET).await["metadata"]["uid"].clone();
         break_backend(ns).await;
         shows(ns, BACKEND, "site", BROKEN).await;
         exhaust_backoff(ns, &operator).await;

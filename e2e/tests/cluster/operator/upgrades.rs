@@ -7,7 +7,7 @@ const NEW_SAMPLE: &str = "%[accept_date]";
 
 async fn has_image(ns: &Namespace, image: &str) {
     let has = |set: &Object| set.text("/spec/template/spec/containers/0/image") == image;
-    ns.wait(STATEFUL_SET, SET, &format!("have {image}"), has).await;
+    ns.wait(STATEFUL_SET, SET_NAME, &format!("have {image}"), has).await;
 }
 
 #[test]
@@ -16,16 +16,16 @@ fn an_image_that_refuses_the_config_is_not_rolled_out() {
         example(ns, json!({})).await;
         set_header(ns, NEW_SAMPLE).await;
         enforce(ns).await;
-        let set = ns.get(STATEFUL_SET, SET).await;
+        let set = ns.get(STATEFUL_SET, SET_NAME).await;
 
         edit_instance(ns, json!({"image": OLD_IMAGE})).await;
         refused(ns, OLD_IMAGE).await;
         // The running image still decides on the Secret.
         ns.patch(BACKEND, "site", answering("goodbye")).await;
         let has_it = |secret: &Object| secret.file("haproxy.cfg").contains("goodbye");
-        ns.wait(SECRET, RUNTIME, "take a good change", has_it).await;
+        ns.wait(SECRET, RUNTIME_SECRET, "take a good change", has_it).await;
         refused(ns, "accept_date").await;
-        assert_eq!(ns.get(STATEFUL_SET, SET).await["spec"], set["spec"]);
+        assert_eq!(ns.get(STATEFUL_SET, SET_NAME).await["spec"], set["spec"]);
 
         set_header(ns, "%[src]").await;
         has_image(ns, OLD_IMAGE).await;
@@ -68,14 +68,15 @@ fn a_change_of_env_is_checked() {
         example(ns, json!({"env": {"SAMPLE": "src"}})).await;
         set_header(ns, "%[${SAMPLE}]").await;
         enforce(ns).await;
-        let set = ns.get(STATEFUL_SET, SET).await;
+        let set = ns.get(STATEFUL_SET, SET_NAME).await;
 
         edit_instance(ns, json!({"env": {"SAMPLE": "nonsense"}})).await;
         refused(ns, "unknown fetch method").await;
-        assert_eq!(ns.get(STATEFUL_SET, SET).await["spec"], set["spec"]);
+        assert_eq!(ns.get(STATEFUL_SET, SET_NAME).await["spec"], set["spec"]);
 
         edit_instance(ns, json!({"env": {"SAMPLE": "dst_port"}})).await;
-        ns.wait(STATEFUL_SET, SET, "have it", |set| set.to_string().contains("dst_port")).await;
+        ns.wait(STATEFUL_SET, SET_NAME, "have it", |set| set.to_string().contains("dst_port"))
+            .await;
         admitted(ns, "hello").await;
     });
 }
@@ -92,7 +93,7 @@ fn scaling_is_never_refused() {
         break_backend(ns).await;
         refused(ns, BROKEN).await;
         as_documented(ns, "Scaling while a write is refused").await;
-        ns.wait(STATEFUL_SET, SET, "have two pods", |set| set["status"]["readyReplicas"] == 2)
+        ns.wait(STATEFUL_SET, SET_NAME, "have two pods", |set| set["status"]["readyReplicas"] == 2)
             .await;
     });
 }

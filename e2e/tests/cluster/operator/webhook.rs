@@ -22,11 +22,11 @@ async fn post(ns: &Namespace, pod: &Object, path: &str, body: Vec<u8>) -> (Statu
 
 /// The review that the API server would send for a write of this config.
 async fn review(ns: &Namespace, config: &str) -> Vec<u8> {
-    let old = ns.get(SECRET, RUNTIME).await;
+    let old = ns.get(SECRET, RUNTIME_SECRET).await;
     let mut new = (*old).clone();
     new["data"]["haproxy.cfg"] = BASE64_STANDARD.encode(config).into();
     let request = json!({
-        "uid": "1", "name": RUNTIME, "namespace": ns.name, "operation": "UPDATE", "userInfo": {},
+        "uid": "1", "name": RUNTIME_SECRET, "namespace": ns.name, "operation": "UPDATE", "userInfo": {},
         "kind": {"group": "", "version": "v1", "kind": "Secret"},
         "resource": {"group": "", "version": "v1", "resource": "secrets"},
         "object": new, "oldObject": *old, "dryRun": false,
@@ -109,10 +109,7 @@ fn it_renews_its_certificate_and_takes_a_given_one() {
         let given = certificate_for_host().signed_by(&key, &issuer).unwrap().pem();
         let data =
             json!({"tls.crt": given, "ca.crt": issuer.pem(), "tls.key": key.serialize_pem()});
-        let metadata = json!({"name": "webhook-tls"});
-        let secret =
-            json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data});
-        cluster.home.apply(secret).await;
+        cluster.home.apply(opaque_secret("webhook-tls", data)).await;
         as_documented(ns, "From cert-manager").await;
         cluster.run_controller_with(&["--webhook-cert-dir=/tls"]).await;
         is_reached_with(ns, &issuer.pem()).await;

@@ -44,7 +44,7 @@ fn no_runtime_secret_ever_holds_a_bad_config() {
     alone(async |direct, cluster| {
         let started = Instant::now();
         let operated = &direct.neighbour("op").await;
-        operated.label("haproxy-preflight.dev/mode", Some("enforce")).await;
+        operated.label(MODE_LABEL, Some("enforce")).await;
         let mut watchers =
             [Watcher::start(&programs, direct).await, Watcher::start(&programs, operated).await];
         let jobs = [direct.record(JOB).await, operated.record(JOB).await];
@@ -147,11 +147,7 @@ fn the_watcher_notices_a_bad_version_however_short_its_life() {
     side_by_side(async |ns| {
         let mut watcher = Watcher::start(&programs, ns).await;
         for config in [config("good"), broken_config(), config("good")] {
-            ns.apply(json!({
-                "apiVersion": "v1", "kind": "Secret", "metadata": {"name": "edge-haproxy-config"},
-                "stringData": {"haproxy.cfg": config},
-            }))
-            .await;
+            ns.apply(opaque_secret(RUNTIME_SECRET, json!({"haproxy.cfg": config}))).await;
         }
         watcher.catch_up().await;
         assert_eq!(watcher.checked, 3);
