@@ -10,7 +10,6 @@ use axum_server::tls_rustls::RustlsConfig;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use k8s_openapi::api::core::v1 as core;
 use kube::api::{DynamicObject, PostParams};
 use kube::{Api, ResourceExt};
 use serde_json::{Value, json};
@@ -106,15 +105,6 @@ impl<'a> Admission<'a> {
             }
         })
         .await;
-    }
-}
-
-impl Namespace {
-    /// An owner reference that makes a cluster-wide object go with this namespace.
-    pub async fn as_owner(&self) -> Value {
-        let found = Api::<core::Namespace>::all(self.client.clone()).get(&self.name).await;
-        let uid = found.expect("the namespace").uid();
-        json!({"apiVersion": "v1", "kind": "Namespace", "name": self.name, "uid": uid})
     }
 }
 

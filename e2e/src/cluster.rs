@@ -11,7 +11,7 @@ use crate::kind::{DEPLOYMENT, POD};
 use crate::{Namespace, Object, PATIENCE, eventually};
 
 /// The name of the controller's Deployment, and of its namespace.
-pub(crate) const CONTROLLER: &str = "haproxy-preflight";
+pub const CONTROLLER: &str = "haproxy-preflight";
 
 pub struct Cluster {
     /// The controller's namespace.
@@ -23,6 +23,11 @@ impl Cluster {
     pub(crate) async fn as_found(client: &Client) -> Self {
         let home = Namespace::existing(client, CONTROLLER);
         Self { found: home.get(DEPLOYMENT, CONTROLLER).await, home }
+    }
+
+    /// The image under test.
+    pub fn controller_image(&self) -> &str {
+        self.found.text("/spec/template/spec/containers/0/image")
     }
 
     /// Scales the controller to zero, and waits until its pods are gone.

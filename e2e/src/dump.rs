@@ -1,10 +1,7 @@
 //! What a failed test prints, so that its cause shows without a second run.
 
-use k8s_openapi::api::core::v1::Pod;
-use kube::Api;
-use kube::api::{ListParams, LogParams};
+use kube::api::ListParams;
 
-use crate::cluster::CONTROLLER;
 use crate::kind::{EVENT, GATE, INSTANCE, JOB, Kind, POD, SECRET, SELECTED, VALIDATION};
 use crate::{Namespace, Object};
 
@@ -23,7 +20,7 @@ pub(crate) async fn print(namespace: &Namespace) {
     for pod in list(namespace, POD).await {
         let state = &pod["status"]["containerStatuses"][0]["state"];
         println!("Pod {}: {} {state}", pod.name(), pod.phase());
-        print_tail(log(namespace, &pod).await.lines());
+        print_tail(namespace.log(&pod).await.unwrap_or_default().lines());
     }
     print_events(namespace).await;
     for operator in namespace.operators.take() {
@@ -46,12 +43,12 @@ async fn print_events(namespace: &Namespace) {
 }
 
 async fn print_controller_logs(namespace: &Namespace) {
-    let home = Namespace::existing(&namespace.client, CONTROLLER);
+    let home = namespace.home();
     for pod in list(&home, POD).await {
         let restarts = &pod["status"]["containerStatuses"][0]["restartCount"];
         println!("--- {} ({restarts} restarts): errors, and lines on this namespace", pod.name());
         let marks = [namespace.name.as_str(), "ERROR", "panicked"];
-        let log = log(&home, &pod).await;
+        let log = home.log(&pod).await.unwrap_or_default();
         print_tail(log.lines().filter(|line| marks.iter().any(|mark| line.contains(mark))));
     }
 }
@@ -61,11 +58,6 @@ async fn list(namespace: &Namespace, kind: Kind<'_>) -> Vec<Object> {
     let list = namespace.api(kind).list(&ListParams::default()).await;
     let list = list.inspect_err(|error| println!("cannot list {}: {error}", kind.name));
     list.into_iter().flatten().map(Object::from).collect()
-}
-
-async fn log(namespace: &Namespace, pod: &Object) -> String {
-    let pods = Api::<Pod>::namespaced(namespace.client.clone(), &namespace.name);
-    pods.logs(pod.name(), &LogParams::default()).await.unwrap_or_default()
 }
 
 fn print_tail<'a>(lines: impl Iterator<Item = &'a str>) {

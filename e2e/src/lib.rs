@@ -20,7 +20,7 @@ mod validation;
 mod wait;
 
 pub use admission::Admission;
-pub use cluster::Cluster;
+pub use cluster::{CONTROLLER, Cluster};
 pub use docs::{documented, shell};
 pub use namespace::Namespace;
 pub use object::Object;

@@ -4,13 +4,16 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use k8s_openapi::api::core::v1 as core;
-use kube::api::{DeleteParams, DynamicObject, ListParams, Patch, PatchParams, PostParams};
+use kube::api::{
+    DeleteParams, DynamicObject, ListParams, LogParams, Patch, PatchParams, PostParams,
+};
 use kube::{Api, Client, ResourceExt};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::kind::{Kind, SERVICE_ACCOUNT};
-use crate::{Object, Operator, PATIENCE, Recording, eventually};
+use crate::fixtures::IMAGE;
+use crate::kind::{EVENT, Kind, POD, SERVICE_ACCOUNT};
+use crate::{CONTROLLER, Object, Operator, PATIENCE, Recording, eventually};
 
 /// On every namespace of a test; its value is the name of the first.
 const TEST_LABEL: &str = "e2e.haproxy-preflight.dev/test";
@@ -70,6 +73,13 @@ impl Namespace {
             .patch(&self.name, &PatchParams::default(), &patch)
             .await
             .expect("a label");
+    }
+
+    /// An owner reference that makes a cluster-wide object go with this namespace.
+    pub async fn as_owner(&self) -> Value {
+        let found = self.namespaces().get(&self.name).await;
+        let uid = found.expect("the namespace").uid();
+        json!({"apiVersion": "v1", "kind": "Namespace", "name": self.name, "uid": uid})
     }
 
     /// Applies YAML documents, or one JSON object, in order.
@@ -147,6 +157,39 @@ impl Namespace {
         .await
     }
 
+    /// Waits until there is no such object.
+    pub async fn gone(&self, kind: Kind<'_>, name: &str) {
+        eventually(&format!("{} {name} to go", kind.name), PATIENCE, async || {
+            self.find(kind, name).await.map_or(Ok(()), |found| Err(found["metadata"].to_string()))
+        })
+        .await;
+    }
+
+    /// Waits for an Event about this object with this reason.
+    pub async fn event_about(&self, kind: &str, name: &str, reason: &str) -> Object {
+        self.wait_any(EVENT, &format!("tell {kind} {name} of {reason}"), |event| {
+            let about = &event["involvedObject"];
+            about["kind"] == kind && about["name"] == name && event["reason"] == reason
+        })
+        .await
+    }
+
+    /// Waits until the API server refuses a Pod here for this cause.
+    pub async fn pods_are_refused(&self, cause: &str) {
+        let limits = json!({"limits": {"cpu": "1", "memory": "512Mi"}});
+        let pod = DynamicObject::new("probe", &POD.resource()).data(
+            json!({"spec": {"containers": [{"name": "a", "image": IMAGE, "resources": limits}]}}),
+        );
+        let dry_run = PostParams { dry_run: true, ..PostParams::default() };
+        eventually("Pods to be refused", PATIENCE, async || {
+            match self.api(POD).create(&dry_run, &pod).await {
+                Err(error) if error.to_string().contains(cause) => Ok(()),
+                other => Err(format!("{:?}", other.map(|_| "admitted"))),
+            }
+        })
+        .await;
+    }
+
     /// Records each version that objects of the kind get from now on.
     pub async fn record(&self, kind: Kind<'_>) -> Recording {
         Recording::start(self.api(kind)).await
@@ -159,10 +202,41 @@ impl Namespace {
         operator
     }
 
-    /// Asks a Service's port 80 for `/`, through the API server.
-    pub async fn page(&self, service: &str) -> Result<String, String> {
-        let path = format!("/api/v1/namespaces/{}/services/{service}:80/proxy/", self.name);
+    /// Asks a Service or pod for a page, through the API server. `target` is such as `pods/a:8080`.
+    pub async fn page(&self, target: &str, path: &str) -> Result<String, String> {
+        let path = format!("/api/v1/namespaces/{}/{target}/proxy{path}", self.name);
         let request = axum::http::Request::get(path).body(Vec::new()).expect("a valid path");
         self.client.request_text(request).await.map_err(|error| error.to_string())
+    }
+
+    pub async fn log(&self, pod: &Object) -> kube::Result<String> {
+        let pods = Api::<core::Pod>::namespaced(self.client.clone(), &self.name);
+        pods.logs(pod.name(), &LogParams::default()).await
+    }
+
+    /// The logs of all pods here, one after the other.
+    pub async fn logs(&self) -> String {
+        let mut all = String::new();
+        for pod in self.list(POD).await {
+            all += &self.log(&pod).await.expect("a log");
+        }
+        all
+    }
+
+    /// The installed controller's namespace.
+    pub fn home(&self) -> Self {
+        Self::existing(&self.client, CONTROLLER)
+    }
+
+    /// What the installed controller's replicas report. One that does not answer adds nothing.
+    pub async fn controller_metrics(&self) -> String {
+        let (home, mut all) = (self.home(), String::new());
+        for pod in home.list(POD).await {
+            all += &home
+                .page(&format!("pods/{}:8080", pod.name()), "/metrics")
+                .await
+                .unwrap_or_default();
+        }
+        all
     }
 }

@@ -26,7 +26,11 @@ pub async fn start(line: &str, input: &str) -> Child {
 }
 
 pub async fn run(line: &str) -> Ran {
-    Ran::of(start(line, "").await).await
+    run_with_input(line, "").await
+}
+
+pub async fn run_with_input(line: &str, input: &str) -> Ran {
+    Ran::of(start(line, input).await).await
 }
 
 impl Ran {

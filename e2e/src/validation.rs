@@ -1,8 +1,8 @@
-//! What the tests ask of a validation made by hand, and of Events.
+//! What the tests ask of a validation made by hand.
 
 use serde_json::{Value, json};
 
-use crate::kind::{EVENT, VALIDATION};
+use crate::kind::VALIDATION;
 use crate::{Namespace, Object};
 
 impl Namespace {
@@ -12,15 +12,6 @@ impl Namespace {
         let is_complete =
             |it: &Object| it.condition("Complete").is_some_and(|c| c["status"] == "True");
         self.wait(VALIDATION, name, "be complete", is_complete).await
-    }
-
-    /// Waits for an Event about this object with this reason.
-    pub async fn event_about(&self, kind: &str, name: &str, reason: &str) -> Object {
-        self.wait_any(EVENT, &format!("tell {kind} {name} of {reason}"), |event| {
-            let about = &event["involvedObject"];
-            about["kind"] == kind && about["name"] == name && event["reason"] == reason
-        })
-        .await
     }
 }
 

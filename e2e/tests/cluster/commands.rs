@@ -2,7 +2,7 @@
 
 use haproxy_preflight_e2e::fixtures::*;
 use haproxy_preflight_e2e::kind::*;
-use haproxy_preflight_e2e::program::{Ran, run, start};
+use haproxy_preflight_e2e::program::{Ran, run, run_with_input, start};
 use haproxy_preflight_e2e::{Namespace, side_by_side};
 use serde_json::json;
 
@@ -33,9 +33,7 @@ fn validate_answers_for_each_image_and_changes_nothing() {
         let changes = INSTANCE_EXAMPLE
             .replace("defaultBackend: {name: site}", "defaultBackend: {name: typo}");
         let line = format!("kubectl preflight validate --instance edge -f - -n {}", ns.name);
-        Ran::of(start(&line, &changes).await)
-            .await
-            .gave(1, &["typo", "Frontend web", "--> ", IMAGE]);
+        run_with_input(&line, &changes).await.gave(1, &["typo", "Frontend web", "--> ", IMAGE]);
         preflight(ns, "validate --instance edge --without backend/site").await.gave(1, &["site"]);
         let unpullable = format!("validate --instance edge --image {MISSING_IMAGE}");
         preflight(ns, &unpullable).await.gave(3, &["ImagePullFailed"]);

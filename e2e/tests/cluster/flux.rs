@@ -1,7 +1,7 @@
 //! Flux's health checks. The API server runs their CEL, as the rules of a throw-away CRD.
 
 use haproxy_preflight_e2e::kind::Kind;
-use haproxy_preflight_e2e::program::{Ran, run, start};
+use haproxy_preflight_e2e::program::run_with_input;
 use haproxy_preflight_e2e::{PATIENCE, eventually, side_by_side};
 use serde_json::{Value, json};
 
@@ -37,12 +37,8 @@ fn flux_waits_for_a_check_and_fails_on_a_refusal() {
     side_by_side(async |ns| {
         let group = format!("{}.example", ns.name);
         let mut crd = judge(&group);
-        let uid = run(&format!("kubectl get namespace {} -o jsonpath={{.metadata.uid}}", ns.name))
-            .await
-            .out;
-        crd["metadata"]["ownerReferences"] =
-            json!([{"apiVersion": "v1", "kind": "Namespace", "name": ns.name, "uid": uid}]);
-        Ran::of(start("kubectl create -f -", &crd.to_string()).await).await.gave(0, &[]);
+        crd["metadata"]["ownerReferences"] = json!([ns.as_owner().await]);
+        run_with_input("kubectl create -f -", &crd.to_string()).await.gave(0, &[]);
 
         let version = format!("{group}/v1");
         let api = kube::Api::all_with(ns.client.clone(), &Kind::new(&version, "Probe").resource());

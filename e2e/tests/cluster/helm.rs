@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, resume_unwind};
 use futures::FutureExt;
 use haproxy_preflight_e2e::fixtures::*;
 use haproxy_preflight_e2e::kind::*;
-use haproxy_preflight_e2e::program::{Ran, run, start};
+use haproxy_preflight_e2e::program::{run, run_with_input};
 use haproxy_preflight_e2e::{Namespace, PATIENCE, alone, eventually, side_by_side};
 use serde_json::{Value, json};
 
@@ -20,8 +20,6 @@ const MARK: &str = "Keeps one runtime Secret good";
 fn helm_installs_upgrades_and_uninstalls() {
     alone(async |ns, cluster| {
         let home = ns.neighbour("helm").await;
-        let deployment = cluster.home.get(DEPLOYMENT, "haproxy-preflight").await;
-        let image = deployment.text("/spec/template/spec/containers/0/image");
         let found =
             run(&format!("kubectl get crds,{SHARED} {OURS} -o json --show-managed-fields")).await;
         let found = found.gave(0, &[]).json();
@@ -29,7 +27,7 @@ fn helm_installs_upgrades_and_uninstalls() {
         let outcome = AssertUnwindSafe(async {
             cluster.stop_controller().await;
             run(&format!("kubectl delete {SHARED} {OURS}")).await.gave(0, &[]);
-            life_of_a_release(ns, &home, image).await;
+            life_of_a_release(ns, &home, cluster.controller_image()).await;
         });
         let outcome = outcome.catch_unwind().await;
         if outcome.is_err() {
@@ -125,9 +123,8 @@ async fn put_back(mut found: Value) {
     for object in found["items"].as_array_mut().unwrap() {
         let metadata = object["metadata"].as_object_mut().unwrap();
         metadata.retain(|key, _| !["resourceVersion", "uid"].contains(&key.as_str()));
-        let send = async |verb| {
-            Ran::of(start(&format!("kubectl {verb} -f -"), &object.to_string()).await).await
-        };
+        let send =
+            async |verb| run_with_input(&format!("kubectl {verb} -f -"), &object.to_string()).await;
         if send("replace").await.code != Some(0) {
             send("create").await.gave(0, &[]);
         }

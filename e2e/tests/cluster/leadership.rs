@@ -2,18 +2,18 @@
 
 use haproxy_preflight_e2e::fixtures::*;
 use haproxy_preflight_e2e::kind::*;
-use haproxy_preflight_e2e::{Namespace, Object, Replica, alone};
+use haproxy_preflight_e2e::{CONTROLLER, Namespace, Object, Replica, alone};
 use serde_json::json;
 
 const LEASE: Kind = Kind::new("coordination.k8s.io/v1", "Lease");
-const NAME: &str = "haproxy-preflight";
 
 fn holder(lease: &Object) -> &str {
     lease.text("/spec/holderIdentity")
 }
 
 async fn is_led_by(ns: &Namespace, replica: &str) {
-    ns.wait(LEASE, NAME, &format!("be held by {replica}"), |lease| holder(lease) == replica).await;
+    ns.wait(LEASE, CONTROLLER, &format!("be held by {replica}"), |lease| holder(lease) == replica)
+        .await;
 }
 
 #[test]
@@ -23,14 +23,14 @@ fn sigterm_hands_the_lease_to_the_other_replica() {
         let pods = home.list(POD).await;
         assert_eq!(pods.len(), 2);
         let is_a_pod = |lease: &Object| pods.iter().any(|pod| pod.name() == holder(lease));
-        let old = home.wait(LEASE, NAME, "have a live holder", is_a_pod).await;
+        let old = home.wait(LEASE, CONTROLLER, "have a live holder", is_a_pod).await;
         ns.apply(gate_with_lua(&ns.holding_script(), &config("handed-over"))).await;
         ns.check_is_running().await;
 
         let leases = home.record(LEASE).await;
         home.delete(POD, holder(&old)).await;
         let is_new = |lease: &Object| ![holder(&old), ""].contains(&holder(lease));
-        let new = home.wait(LEASE, NAME, "change hands", is_new).await;
+        let new = home.wait(LEASE, CONTROLLER, "change hands", is_new).await;
         let versions = leases.versions_up_to(&new).await;
         assert!(versions.iter().any(|lease| holder(lease).is_empty()), "it was left to run out");
 
@@ -60,7 +60,7 @@ fn a_leader_that_loses_the_lease_stops_writing() {
         // It can't renew, but could still write all else.
         a.refuse(Some("leases"));
         a.has_logged("lost the Lease").await;
-        assert_eq!(holder(&ns.get(LEASE, NAME).await), "a", "it stopped too late");
+        assert_eq!(holder(&ns.get(LEASE, CONTROLLER).await), "a", "it stopped too late");
         let written = a.writes();
         promote("second").await;
         is_led_by(ns, "b").await;
@@ -68,7 +68,7 @@ fn a_leader_that_loses_the_lease_stops_writing() {
 
         // The Lease is taken from a healthy leader, and one that has led before leads again.
         a.refuse(None);
-        ns.patch(LEASE, NAME, json!({"spec": {"holderIdentity": "a"}})).await;
+        ns.patch(LEASE, CONTROLLER, json!({"spec": {"holderIdentity": "a"}})).await;
         b.has_logged("lost the Lease").await;
         let written = b.writes();
         promote("third").await;

@@ -2,8 +2,7 @@
 
 use std::{env, fs};
 
-use haproxy_preflight_e2e::side_by_side;
-use tokio::process::Command;
+use haproxy_preflight_e2e::{shell, side_by_side};
 
 /// Each command of the `console` blocks, with the lines under it.
 fn transcript(page: &str) -> Vec<(&str, &str)> {
@@ -22,16 +21,7 @@ fn without_the_operator() {
         let commands = transcript(include_str!("../../../docs/direct.md"));
         assert!(commands.len() > 5);
         for (command, shown) in [(enter.as_str(), "")].into_iter().chain(commands) {
-            let mut shell = Command::new("sh");
-            shell.args(["-c", command]).env("KUBECONFIG", &kubeconfig);
-            let output = shell
-                .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))
-                .output()
-                .await
-                .unwrap();
-            let [printed, errors] =
-                [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
-            assert!(output.status.success(), "{command}: {errors}");
+            let printed = shell(command, &[("KUBECONFIG", kubeconfig.to_str().unwrap())]).await;
             assert!(printed.contains(shown.trim()), "{command} printed {printed}");
         }
     });

@@ -4,23 +4,10 @@ use std::collections::BTreeSet;
 
 use haproxy_preflight_e2e::fixtures::*;
 use haproxy_preflight_e2e::kind::*;
-use haproxy_preflight_e2e::program::run;
 use haproxy_preflight_e2e::{PATIENCE, eventually, side_by_side};
 use serde_json::{Value, json};
 
 const PREFIX: &str = "haproxy_preflight_";
-
-/// What all replicas report.
-async fn scrape() -> String {
-    let pods =
-        run("kubectl get pods -n haproxy-preflight -o jsonpath={.items[*].metadata.name}").await;
-    let mut all = String::new();
-    for pod in pods.gave(0, &[]).out.split(' ') {
-        let path = format!("/api/v1/namespaces/haproxy-preflight/pods/{pod}:8080/proxy/metrics");
-        all += &run(&format!("kubectl get --raw {path}")).await.out;
-    }
-    all
-}
 
 fn words(text: &str) -> BTreeSet<&str> {
     text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').collect()
@@ -52,7 +39,7 @@ fn series_come_and_go_with_their_gate_and_answer_every_query() {
         let shows = async |metric: &str, rest: &str| {
             let line = format!("{PREFIX}{metric}{own}{rest}");
             eventually(&line, PATIENCE, async || {
-                let metrics = scrape().await;
+                let metrics = ns.controller_metrics().await;
                 let found: Vec<_> =
                     metrics.lines().filter_map(|it| it.strip_prefix(&line)).collect();
                 if let [value] = found[..] {
@@ -84,7 +71,7 @@ fn series_come_and_go_with_their_gate_and_answer_every_query() {
         ns.patch(GATE, "edge", json!({"spec": {"suspend": true}})).await;
         shows("gate_suspended", "} 1").await;
 
-        let metrics = scrape().await;
+        let metrics = ns.controller_metrics().await;
         assert!(metrics.contains(r#"checks_total{verdict="Invalid",reason="InvalidConfig"}"#));
         assert!(metrics.contains(r#"webhook_decisions_total{decision="refused""#));
         let dashboard: Value =
@@ -111,7 +98,7 @@ fn series_come_and_go_with_their_gate_and_answer_every_query() {
         drop(operator);
         ns.delete(INSTANCE, "edge").await;
         eventually("the gate's series to go", PATIENCE, async || {
-            let metrics = scrape().await;
+            let metrics = ns.controller_metrics().await;
             assert!(metrics.contains("checks_queued"), "the leader did not answer");
             metrics
                 .lines()

@@ -5,31 +5,23 @@ use std::path::Path;
 
 use haproxy_preflight_e2e::fixtures::*;
 use haproxy_preflight_e2e::kind::*;
-use haproxy_preflight_e2e::{Cluster, Namespace, alone};
-use k8s_openapi::api::core::v1::Pod;
-use kube::Api;
+use haproxy_preflight_e2e::{CONTROLLER, Cluster, Namespace, alone, shell};
 use serde_json::{Value, json};
-use tokio::process::Command;
-
-const NAME: &str = "haproxy-preflight";
 
 /// The example, for this namespace and with the image under test.
 async fn manifests(ns: &Namespace, cluster: &Cluster) -> Vec<Value> {
-    let installed = cluster.home.get(DEPLOYMENT, NAME).await;
-    let image = installed.text("/spec/template/spec/containers/0/image");
-    let tag = image.rsplit(':').next();
+    let tag = cluster.controller_image().rsplit(':').next();
     let folder = tempfile::tempdir().expect("a temporary folder");
     // kustomize takes no absolute path.
     let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("../examples/one-namespace");
     std::os::unix::fs::symlink(example, folder.path().join("example")).expect("a link");
     let overlay = json!({
-        "namespace": ns.name, "resources": ["example"], "images": [{"name": NAME, "newTag": tag}],
+        "namespace": ns.name, "resources": ["example"], "images": [{"name": CONTROLLER, "newTag": tag}],
     });
     fs::write(folder.path().join("kustomization.yaml"), overlay.to_string()).expect("an overlay");
-    let built = Command::new("kubectl").arg("kustomize").arg(folder.path()).output().await;
-    let built = built.expect("kubectl");
-    assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
-    serde_saphyr::from_multiple(&String::from_utf8_lossy(&built.stdout)).expect("YAML")
+    let path = folder.path().to_string_lossy();
+    let built = shell(r#"kubectl kustomize "$FOLDER""#, &[("FOLDER", &path)]).await;
+    serde_saphyr::from_multiple(&built).expect("YAML")
 }
 
 #[test]
@@ -42,7 +34,7 @@ fn roles_alone_run_direct_gates_and_validations() {
             assert_eq!(object["metadata"]["namespace"], ns.name, "not namespaced: {object}");
             ns.apply(object).await;
         }
-        ns.wait(DEPLOYMENT, NAME, "be ready", |it| it["status"]["readyReplicas"] == 2).await;
+        ns.wait(DEPLOYMENT, CONTROLLER, "be ready", |it| it["status"]["readyReplicas"] == 2).await;
 
         ns.apply(INSTANCE_EXAMPLE).await;
         ns.apply(GATE_EXAMPLE).await;
@@ -57,9 +49,8 @@ fn roles_alone_run_direct_gates_and_validations() {
         ns.nothing_left().await;
 
         assert_eq!(outside.get(GATE, "edge").await.condition("Ready"), None);
-        let pods = Api::<Pod>::namespaced(ns.client.clone(), &ns.name);
         for pod in ns.list(POD).await {
-            let log = pods.logs(pod.name(), &Default::default()).await.expect("a log");
+            let log = ns.log(&pod).await.expect("a log");
             assert!(log.contains("starting") && !log.contains("forbidden"), "{log}");
         }
     });

@@ -38,7 +38,7 @@ fn a_serving_pod_gets_a_promotion_at_once() {
     side_by_side(async |ns| {
         let answers = async |expected: &str, within| {
             eventually(&format!("the answer {expected}"), within, async || {
-                let page = ns.page("edge").await?;
+                let page = ns.page("services/edge:80", "/").await?;
                 if page == expected { Ok(()) } else { Err(page) }
             })
             .await;

@@ -1,26 +1,10 @@
 //! The cluster refuses the check's Secret, Job or Pod. The gate recovers with no edit.
 
-use haproxy_preflight_e2e::{Admission, side_by_side};
+use haproxy_preflight_e2e::side_by_side;
 use kube::Api;
 use kube::api::{DynamicObject, PostParams};
 
 use super::*;
-
-/// Waits until the API server refuses a Pod for this cause.
-async fn pods_are_refused(ns: &Namespace, cause: &str) {
-    let limits = json!({"limits": {"cpu": "1", "memory": "512Mi"}});
-    let pod = DynamicObject::new("probe", &POD.resource()).data(
-        json!({"spec": {"containers": [{"name": "a", "image": IMAGE, "resources": limits}]}}),
-    );
-    let dry_run = PostParams { dry_run: true, ..PostParams::default() };
-    eventually("Pods to be refused", PATIENCE, async || {
-        match ns.api(POD).create(&dry_run, &pod).await {
-            Err(error) if error.to_string().contains(cause) => Ok(()),
-            other => Err(format!("{:?}", other.map(|_| "admitted"))),
-        }
-    })
-    .await;
-}
 
 #[test]
 fn each_quota_is_named() {
@@ -50,7 +34,7 @@ fn pod_security_is_named() {
     side_by_side(async |ns| {
         let label = "pod-security.kubernetes.io/enforce";
         ns.label(label, Some("restricted")).await;
-        pods_are_refused(ns, "violates PodSecurity").await;
+        ns.pods_are_refused("violates PodSecurity").await;
         ns.apply(with_pod(json!({"securityContext": {"runAsUser": 0}}), new_gate())).await;
         is_held_by(ns, "AdmissionRefused", "violates PodSecurity").await;
 
@@ -68,7 +52,7 @@ fn a_limit_range_and_then_a_missing_service_account_are_named() {
             "spec": {"limits": [{"type": "Container", "max": {"memory": "64Mi"}}]},
         }))
         .await;
-        pods_are_refused(ns, "maximum memory").await;
+        ns.pods_are_refused("maximum memory").await;
         ns.apply(new_gate()).await;
         is_held_by(ns, "AdmissionRefused", "maximum memory").await;
 
@@ -110,7 +94,7 @@ fn an_admission_policy_is_named() {
             let api = Api::all_with(ns.client.clone(), &resource);
             api.create(&PostParams::default(), &object).await.expect(kind);
         }
-        pods_are_refused(ns, "a change freeze").await;
+        ns.pods_are_refused("a change freeze").await;
         ns.apply(new_gate()).await;
         is_held_by(ns, "AdmissionRefused", "a change freeze").await;
 

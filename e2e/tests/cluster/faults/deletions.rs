@@ -1,9 +1,6 @@
 //! Someone removes a part of a running check.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-
-use haproxy_preflight_e2e::{Admission, side_by_side};
+use haproxy_preflight_e2e::side_by_side;
 use k8s_openapi::api::core::v1 as core;
 use kube::Api;
 use kube::api::{DeleteParams, EvictParams};
@@ -17,7 +14,7 @@ fn in_mid_check(reason: &str, cause: &str, disturb: impl AsyncFnOnce(&Namespace,
         let pod = ns.check_is_running().await;
         disturb(ns, &pod).await;
         is_held_by(ns, reason, cause).await;
-        is_gone(ns, POD, pod.name()).await;
+        ns.gone(POD, pod.name()).await;
 
         ns.release_checks().await;
         ns.promoted("edge", "new").await;
@@ -73,19 +70,13 @@ fn the_temporary_secret_is_replaced_before_the_mount() {
         return;
     }
     side_by_side(async |ns| {
-        let (client, name) = (ns.client.clone(), ns.name.clone());
-        let is_done = Arc::new(AtomicBool::new(false));
-        let _admission = Admission::start(ns, JOB, move |job| {
-            let ns = (!is_done.swap(true, Ordering::Relaxed)).then(|| SECRET.api(&client, &name));
-            async move {
-                if let Some((secrets, name)) = ns.zip(job["metadata"]["name"].as_str()) {
-                    let copy = lookalike(&secrets.get(name).await.expect("the Secret").into());
-                    let copy = serde_json::from_value(copy).expect("a Secret");
-                    secrets.delete(name, &Default::default()).await.expect("a deleted Secret");
-                    secrets.create(&Default::default(), &copy).await.expect("a new Secret");
-                }
-                json!([])
-            }
+        let secrets = ns.api(SECRET);
+        let _admission = before_the_first_job(ns, move |job| async move {
+            let name = job["metadata"]["name"].as_str().expect("a name");
+            let copy = lookalike(&secrets.get(name).await.expect("the Secret").into());
+            let copy = serde_json::from_value(copy).expect("a Secret");
+            secrets.delete(name, &Default::default()).await.expect("a deleted Secret");
+            secrets.create(&Default::default(), &copy).await.expect("a new Secret");
         })
         .await;
         ns.apply(patient(gate(&broken_config()))).await;
@@ -102,7 +93,7 @@ fn the_validation_is_deleted() {
         ns.apply(held_gate(ns)).await;
         let pod = ns.check_is_running().await;
         ns.delete(VALIDATION, ns.list(VALIDATION).await[0].name()).await;
-        is_gone(ns, POD, pod.name()).await;
+        ns.gone(POD, pod.name()).await;
         assert_eq!(ns.find(SECRET, RUNTIME_SECRET).await, None);
 
         ns.release_checks().await;
@@ -120,17 +111,16 @@ fn the_pod_is_deleted_while_haproxy_really_runs() {
         endless["spec"]["check"]["trialStart"] = true.into();
         ns.apply(endless).await;
         let pod = ns.check_is_running().await;
-        let api = Api::<core::Pod>::namespaced(ns.client.clone(), &ns.name);
         eventually("HAProxy to run", PATIENCE, async || {
-            let log = api.logs(pod.name(), &Default::default()).await.unwrap_or_default();
+            let log = ns.log(&pod).await.unwrap_or_default();
             if log.contains("Loading success") { Ok(()) } else { Err(log) }
         })
         .await;
 
         let in_good_time = DeleteParams::default().grace_period(30);
-        api.delete(pod.name(), &in_good_time).await.expect("a deleted Pod");
+        ns.api(POD).delete(pod.name(), &in_good_time).await.expect("a deleted Pod");
         is_held_by(ns, "PodDeleted", "Pod was deleted").await;
-        is_gone(ns, POD, pod.name()).await;
+        ns.gone(POD, pod.name()).await;
         let exit = "/status/containerStatuses/0/state/terminated/exitCode";
         assert!(pods.versions().iter().any(|pod| pod.pointer(exit) == Some(&json!(0))));
         assert_eq!(ns.find(SECRET, RUNTIME_SECRET).await, None);

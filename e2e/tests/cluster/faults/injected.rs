@@ -1,6 +1,6 @@
 //! Faults that only a mutating webhook can bring into the check's Pod.
 
-use haproxy_preflight_e2e::{Admission, side_by_side};
+use haproxy_preflight_e2e::side_by_side;
 
 use super::*;
 

@@ -10,11 +10,12 @@ mod planted;
 mod pod;
 mod queue;
 
+use std::sync::Mutex;
 use std::time::Duration;
 
 use haproxy_preflight_e2e::fixtures::*;
 use haproxy_preflight_e2e::kind::*;
-use haproxy_preflight_e2e::{Namespace, Object, PATIENCE, eventually, validation};
+use haproxy_preflight_e2e::{Admission, Namespace, Object, PATIENCE, eventually, validation};
 use serde_json::{Value, json};
 
 const CHECK_ID: &str = "haproxy-preflight.dev/check-id";
@@ -61,11 +62,22 @@ async fn recovers_by_an_edit(ns: &Namespace) {
     ns.promoted("edge", "fixed").await;
 }
 
-async fn is_gone(ns: &Namespace, kind: Kind<'_>, name: &str) {
-    eventually(&format!("{} {name} to go", kind.name), PATIENCE, async || {
-        ns.find(kind, name).await.map_or(Ok(()), |_| Err("it is there".to_owned()))
+/// Runs `act` on the first Job that is created, before the API server stores it.
+async fn before_the_first_job<F: Future<Output = ()> + Send + 'static>(
+    ns: &Namespace,
+    act: impl FnOnce(Value) -> F + Send + 'static,
+) -> Admission<'_> {
+    let act = Mutex::new(Some(act));
+    Admission::start(ns, JOB, move |job| {
+        let acting = act.lock().expect("an intact lock").take().map(|act| act(job));
+        async move {
+            if let Some(acting) = acting {
+                acting.await;
+            }
+            json!([])
+        }
     })
-    .await;
+    .await
 }
 
 /// The name of the Job and of the temporary Secret behind a check's Pod.

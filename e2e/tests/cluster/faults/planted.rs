@@ -1,9 +1,6 @@
 //! Someone else's objects under our names or labels.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-
-use haproxy_preflight_e2e::{Admission, side_by_side};
+use haproxy_preflight_e2e::side_by_side;
 use kube::api::{Patch, PatchParams};
 
 use super::*;
@@ -24,18 +21,12 @@ fn a_job_takes_our_name(change: fn(&mut Value)) {
         return;
     }
     side_by_side(async |ns| {
-        let (jobs, is_done) = (ns.api(JOB), Arc::new(AtomicBool::new(false)));
-        let _admission = Admission::start(ns, JOB, move |mut job| {
-            let (jobs, is_first) = (jobs.clone(), !is_done.swap(true, Ordering::Relaxed));
-            async move {
-                if is_first {
-                    job["spec"]["template"]["spec"]["containers"][0]["command"] = json!(FAKE_PASS);
-                    change(&mut job);
-                    let job = serde_json::from_value(job).expect("a Job");
-                    jobs.create(&Default::default(), &job).await.expect("a planted Job");
-                }
-                json!([])
-            }
+        let jobs = ns.api(JOB);
+        let _admission = before_the_first_job(ns, move |mut job| async move {
+            job["spec"]["template"]["spec"]["containers"][0]["command"] = json!(FAKE_PASS);
+            change(&mut job);
+            let job = serde_json::from_value(job).expect("a Job");
+            jobs.create(&Default::default(), &job).await.expect("a planted Job");
         })
         .await;
         ns.apply(patient(gate(&broken_config()))).await;
@@ -43,7 +34,7 @@ fn a_job_takes_our_name(change: fn(&mut Value)) {
         let first = &ns.list(VALIDATION).await[0];
         assert_eq!(first.outcome(), ("Unchecked", "ForeignJob"), "{first:?}");
         assert_eq!(ns.find(SECRET, RUNTIME_SECRET).await, None);
-        is_gone(ns, JOB, &format!("haproxy-check-{}", first.text("/status/checkId"))).await;
+        ns.gone(JOB, &format!("haproxy-check-{}", first.text("/status/checkId"))).await;
     });
 }
 
@@ -146,7 +137,7 @@ fn the_sweep_removes_strays_and_nothing_else() {
         ns.apply(fake_pod(metadata.clone())).await;
         ns.apply(json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata})).await;
         for kind in [JOB, POD, SECRET] {
-            is_gone(ns, kind, "stray").await;
+            ns.gone(kind, "stray").await;
         }
         assert_eq!(ns.check_objects().await, older);
 

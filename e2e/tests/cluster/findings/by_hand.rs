@@ -2,7 +2,7 @@
 
 use haproxy_preflight_e2e::fixtures::*;
 use haproxy_preflight_e2e::kind::*;
-use haproxy_preflight_e2e::{PATIENCE, alone, eventually, side_by_side, validation};
+use haproxy_preflight_e2e::{alone, side_by_side, validation};
 use serde_json::{Value, json};
 
 fn of_instance(more: Value) -> Value {
@@ -81,10 +81,7 @@ fn its_spec_is_immutable_and_its_ttl_removes_it() {
         let edited = merged(spec, json!({"check": {"image": OLD_IMAGE}}));
         let error = ns.try_apply(validation("brief", edited)).await.unwrap_err();
         assert!(error.to_string().contains("spec is immutable"), "{error}");
-        let gone = async || {
-            ns.find(VALIDATION, "brief").await.map_or(Ok(()), |_| Err("it is there".into()))
-        };
-        eventually("the TTL to remove it", PATIENCE, gone).await;
+        ns.gone(VALIDATION, "brief").await;
     });
 }
 

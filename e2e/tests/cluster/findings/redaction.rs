@@ -2,9 +2,7 @@
 
 use haproxy_preflight_e2e::fixtures::*;
 use haproxy_preflight_e2e::kind::*;
-use haproxy_preflight_e2e::{Namespace, alone};
-use k8s_openapi::api::core::v1::Pod;
-use kube::Api;
+use haproxy_preflight_e2e::{CONTROLLER, Namespace, alone};
 use kube::api::Patch;
 use serde_json::json;
 
@@ -15,11 +13,7 @@ pub async fn all_that_is_said(ns: &Namespace) -> String {
         said.extend(ns.list(kind).await.iter().map(|object| object["status"].to_string()));
     }
     said.extend(ns.list(EVENT).await.iter().map(|event| event.text("/message").to_owned()));
-    let pods = Api::<Pod>::namespaced(ns.client.clone(), "haproxy-preflight");
-    for pod in pods.list(&Default::default()).await.unwrap() {
-        said += &pods.logs(&pod.metadata.name.unwrap(), &Default::default()).await.unwrap();
-    }
-    said
+    said + &ns.home().logs().await
 }
 
 #[test]
@@ -29,12 +23,7 @@ fn nothing_secret_is_said_at_any_log_level() {
             json!({"name": "controller", "env": [{"name": "RUST_LOG", "value": "trace"}]});
         let patch =
             Patch::Strategic(json!({"spec": {"template": {"spec": {"containers": [container]}}}}));
-        cluster
-            .home
-            .api(DEPLOYMENT)
-            .patch("haproxy-preflight", &Default::default(), &patch)
-            .await
-            .unwrap();
+        cluster.home.api(DEPLOYMENT).patch(CONTROLLER, &Default::default(), &patch).await.unwrap();
         cluster.controller_is_ready().await;
 
         let key = Certificate::generate().key;
@@ -72,14 +61,7 @@ fn nothing_secret_is_said_at_any_log_level() {
         }
         let mut said = all_that_is_said(ns).await + &format!("{:?}", jobs.created());
         said.extend(ns.list(VALIDATION).await.iter().map(|validation| validation.to_string()));
-        for pod in cluster.home.list(POD).await {
-            let path = format!(
-                "/api/v1/namespaces/haproxy-preflight/pods/{}:8080/proxy/metrics",
-                pod.name()
-            );
-            let request = axum::http::Request::get(path).body(Vec::new()).unwrap();
-            said += &ns.client.request_text(request).await.unwrap();
-        }
+        said += &ns.controller_metrics().await;
 
         for expected in ["server api/one", "staged a candidate", "haproxy_preflight_checks_total"] {
             assert!(said.contains(expected), "{expected} is missing, so this proves nothing");

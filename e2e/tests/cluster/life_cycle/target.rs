@@ -2,18 +2,13 @@
 
 use haproxy_preflight_e2e::fixtures::*;
 use haproxy_preflight_e2e::kind::*;
-use haproxy_preflight_e2e::{Namespace, Object, PATIENCE, eventually, side_by_side};
+use haproxy_preflight_e2e::{Object, side_by_side};
 use kube::api::Patch;
 use serde_json::{Value, json};
 
 /// A gate whose config answers with its name.
 fn with_target(name: &str, target: Value) -> Value {
     merged(renamed(name, gate(&config(name))), json!({"spec": {"target": target}}))
-}
-
-async fn gone(ns: &Namespace, kind: Kind<'_>, name: &str) {
-    let look = async || ns.find(kind, name).await.map_or(Ok(()), |left| Err(format!("{left:?}")));
-    eventually(&format!("{} {name} to go", kind.name), PATIENCE, look).await;
 }
 
 #[test]
@@ -57,7 +52,7 @@ fn without_prune_the_secret_outlives_a_rename_and_the_gate() {
         let renamed = ns.get(SECRET, "renamed").await;
         let validation = ns.list(VALIDATION).await.remove(0);
         ns.delete(GATE, "edge").await;
-        gone(ns, VALIDATION, validation.name()).await;
+        ns.gone(VALIDATION, validation.name()).await;
         ns.assert_untouched(&first).await;
         ns.assert_untouched(&renamed).await;
     });
@@ -74,10 +69,10 @@ fn with_prune_it_goes_but_only_after_the_new_one_is_written() {
         ns.assert_untouched(&first).await;
 
         ns.apply(with_target("edge", target)).await;
-        gone(ns, SECRET, RUNTIME_SECRET).await;
+        ns.gone(SECRET, RUNTIME_SECRET).await;
         ns.get(SECRET, "renamed").await;
         ns.delete(GATE, "edge").await;
-        gone(ns, GATE, "edge").await;
+        ns.gone(GATE, "edge").await;
         assert_eq!(ns.find(SECRET, "renamed").await, None);
     });
 }
@@ -129,7 +124,7 @@ fn gates_with_alike_or_long_names_keep_apart() {
         }
         for index in [0, 2] {
             ns.delete(GATE, &names[index]).await;
-            gone(ns, SECRET, secrets[index].name()).await;
+            ns.gone(SECRET, secrets[index].name()).await;
             ns.assert_untouched(&secrets[index + 1]).await;
         }
     });

@@ -51,7 +51,7 @@ fn a_gate_made_by_hand_takes_the_place_of_the_automatic_one() {
     side_by_side(async |ns| {
         gated(ns, json!({})).await;
         ns.apply(documented("operator.md", "A gate of your own")).await;
-        gone(ns, GATE, "edge").await;
+        ns.gone(GATE, "edge").await;
         ns.gate_is("edge-strict", "Ready", true, "Admitted").await;
 
         ns.delete(GATE, "edge-strict").await;

@@ -72,6 +72,6 @@ fn removing_the_label_gives_everything_back() {
         ns.label(MODE_LABEL, None).await;
         written(ns, BROKEN).await;
         active(ns, BACKEND, "site").await;
-        gone(ns, GATE, "edge").await;
+        ns.gone(GATE, "edge").await;
     });
 }

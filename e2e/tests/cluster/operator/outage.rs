@@ -39,10 +39,10 @@ fn only_gated_writes_wait_for_us_and_one_line_lifts_the_gate() {
 
         // The garbage collector orphans by an update, which the webhook must not see.
         orphaned.api(INSTANCE).delete("edge", &DeleteParams::orphan()).await.unwrap();
-        gone(&orphaned, INSTANCE, "edge").await;
+        orphaned.gone(INSTANCE, "edge").await;
         orphaned.delete(SECRET, RUNTIME_SECRET).await;
         collected.delete(INSTANCE, "edge").await;
-        gone(&collected, SECRET, RUNTIME_SECRET).await;
+        collected.gone(SECRET, RUNTIME_SECRET).await;
         shell("kubectl delete namespace $NS --timeout=90s", &[("NS", &doomed.name)]).await;
 
         exhaust_backoff(&waiting, &second_operator).await;

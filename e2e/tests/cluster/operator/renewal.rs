@@ -70,18 +70,8 @@ fn a_certificate_that_comes_back_unchanged_clears_the_operators_error() {
         let operator = enforce(ns).await;
         ns.delete(SECRET, "site-tls").await;
         ns.stalled("edge", "SourceNotFound").await;
-        for round in 0..20 {
-            let before = operator.writes();
-            ns.patch(
-                INSTANCE,
-                "edge",
-                json!({"metadata": {"annotations": {"retry": round.to_string()}}}),
-            )
-            .await;
-            let has_failed =
-                async || if operator.writes() > before { Ok(()) } else { Err("none".into()) };
-            eventually("another pass, which lengthens the backoff", PATIENCE, has_failed).await;
-        }
+        // Without the certificate, a pass writes only the Instance's status.
+        force_retries(ns, &operator, 1).await;
 
         ns.apply(certificate.secret()).await;
         holds(ns, &certificate).await;

@@ -100,12 +100,17 @@ pub fn listen_with_variable(port: usize, name: &str, value: &str) -> Value {
 
 /// Makes the operator retry its refused write, until it would not do so by itself for 1000 s.
 pub async fn exhaust_backoff(ns: &Namespace, operator: &Operator) {
+    // The refused write, and the Instance's status.
+    force_retries(ns, operator, 2).await;
+}
+
+/// Makes the operator fail [`RETRIES`] passes. Each is over when it has sent this many writes.
+pub async fn force_retries(ns: &Namespace, operator: &Operator, writes: usize) {
     for round in 0..RETRIES {
         let (before, value) = (operator.writes(), round.to_string());
         ns.patch(INSTANCE, "edge", json!({"metadata": {"annotations": {"retry": value}}})).await;
-        // The refused write, and the Instance's status.
         eventually("another pass of the operator", PATIENCE, async || {
-            if operator.writes() >= before + 2 { Ok(()) } else { Err("none".to_owned()) }
+            if operator.writes() >= before + writes { Ok(()) } else { Err("none".to_owned()) }
         })
         .await;
     }
@@ -116,19 +121,10 @@ pub async fn event(ns: &Namespace, reason: &str, text: &str) {
     ns.wait_any(EVENT, &format!("say {reason}: {text}"), says).await;
 }
 
-pub async fn gone(ns: &Namespace, kind: Kind<'_>, name: &str) {
-    eventually(&format!("{} {name} to go", kind.name), PATIENCE, async || {
-        ns.find(kind, name).await.map_or(Ok(()), |found| Err(found["metadata"].to_string()))
-    })
-    .await;
-}
-
 /// Waits until the first serving pod gives this answer.
 pub async fn serves(ns: &Namespace, answer: &str) {
-    let path = format!("/api/v1/namespaces/{}/pods/{FIRST_POD}:8080/proxy/", ns.name);
     eventually(&format!("the pod to answer {answer}"), PATIENCE, async || {
-        let request = axum::http::Request::get(&path).body(Vec::new()).expect("a valid path");
-        let page = ns.client.request_text(request).await.map_err(|error| error.to_string())?;
+        let page = ns.page(&format!("pods/{FIRST_POD}:8080"), "/").await?;
         if page == answer { Ok(()) } else { Err(page) }
     })
     .await;

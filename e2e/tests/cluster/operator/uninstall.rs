@@ -25,7 +25,6 @@ fn uninstalling_leaves_the_operator_working_and_every_secret_in_place() {
         shows(ns, BACKEND, "site", BROKEN).await;
         exhaust_backoff(ns, &operator).await;
 
-        let deployment = cluster.home.get(DEPLOYMENT, "haproxy-preflight").await;
         let uninstalled = async {
             as_documented(ns, "Uninstall").await;
             let all =
@@ -41,7 +40,7 @@ fn uninstalling_leaves_the_operator_working_and_every_secret_in_place() {
         let outcome = AssertUnwindSafe(uninstalled).catch_unwind().await;
 
         let overlay = tempfile::tempdir().unwrap();
-        let image = deployment.text("/spec/template/spec/containers/0/image");
+        let image = cluster.controller_image();
         shell(INSTALL, &[("OVERLAY", overlay.path().to_str().unwrap()), ("IMAGE", image)]).await;
         outcome.unwrap_or_else(|panic| resume_unwind(panic));
     });

@@ -8,13 +8,13 @@ use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair}
 
 use super::support::*;
 
-const HOME: &str = "haproxy-preflight";
 const IDENTITY: &str = "haproxy-preflight-webhook";
 const HOST: &str = "haproxy-preflight.haproxy-preflight.svc";
 
 /// Posts to one replica, through the API server's proxy.
 async fn post(ns: &Namespace, pod: &Object, path: &str, body: Vec<u8>) -> (StatusCode, String) {
-    let url = format!("/api/v1/namespaces/{HOME}/pods/https:{}:9443/proxy/{path}", pod.name());
+    let url =
+        format!("/api/v1/namespaces/{CONTROLLER}/pods/https:{}:9443/proxy/{path}", pod.name());
     let request = Request::post(url).body(body.into()).unwrap();
     let (head, body) = ns.client.send(request).await.unwrap().into_parts();
     (head.status, String::from_utf8_lossy(&body.collect_bytes().await.unwrap()).into_owned())
@@ -39,13 +39,13 @@ async fn review(ns: &Namespace, config: &str) -> Vec<u8> {
 fn every_replica_answers_but_only_at_the_secret_url() {
     side_by_side(async |ns| {
         gated(ns, json!({})).await;
-        let identity = Object::from(SECRET.api(&ns.client, HOME).get(IDENTITY).await.unwrap());
+        let identity = ns.home().get(SECRET, IDENTITY).await;
         let path = format!("{}/secrets", identity.file("url-secret"));
-        let pods = POD.api(&ns.client, HOME).list(&Default::default()).await.unwrap();
-        assert_eq!(pods.items.len(), 2);
+        let pods = ns.home().list(POD).await;
+        assert_eq!(pods.len(), 2);
         let validations = ns.record(VALIDATION).await;
 
-        for pod in pods.into_iter().map(Object::from) {
+        for pod in pods {
             let unseen = review(ns, &config("unseen")).await;
             for wrong in ["secrets", "wrong/secrets"] {
                 let answer = post(ns, &pod, wrong, unseen.clone()).await;
