@@ -1,6 +1,6 @@
 //! A mutating admission webhook that a test serves on loopback, for its own namespace alone.
+//! Only the API server of the cluster of e2e/up shares its loopback with the tests.
 
-use std::env;
 use std::net::TcpListener;
 use std::sync::Arc;
 
@@ -31,15 +31,6 @@ pub struct Admission<'a> {
 }
 
 impl<'a> Admission<'a> {
-    /// Only the API server of the test cluster shares its loopback with the tests.
-    pub fn is_possible() -> bool {
-        let is_possible = env::var("E2E_CLUSTER").is_ok_and(|script| script != "external");
-        if !is_possible {
-            crate::skipped("it needs the cluster of e2e/up");
-        }
-        is_possible
-    }
-
     /// `handle` gets each new object of the kind, and gives a JSON patch. The create waits for it.
     pub async fn start<F: Future<Output = Value> + Send + 'static>(
         namespace: &'a Namespace,

@@ -1,14 +1,11 @@
 //! What only a test that runs alone may do: stop, kill or reconfigure the controller.
 
-use std::env;
-
 use kube::Client;
 use kube::api::{DeleteParams, Patch, PatchParams};
 use serde_json::{Value, json};
-use tokio::process::Command;
 
 use crate::kind::{DEPLOYMENT, POD};
-use crate::{Namespace, Object, PATIENCE, eventually};
+use crate::{Namespace, Object, PATIENCE, eventually, node};
 
 /// The name of the controller's Deployment, and of its namespace.
 pub const CONTROLLER: &str = "haproxy-preflight";
@@ -61,12 +58,11 @@ impl Cluster {
     pub async fn kill_controller(&self) {
         let at_once = DeleteParams::default().grace_period(0);
         let pods = self.home.list(POD).await;
-        if self.is_ours() {
+        if node::is_ours() {
             let containers = pods.iter().flat_map(|pod| pod.items("/status/containerStatuses"));
             for container in containers.filter(|it| it["state"]["running"].is_object()) {
                 let id = container.text("/containerID").trim_start_matches("containerd://");
-                self.script(&["inside", "ctr", "-n", "k8s.io", "task", "kill", "-s", "9", id])
-                    .await;
+                node::ctr(&["task", "kill", "-s", "9", id]).await;
             }
         }
         for pod in pods {
@@ -79,22 +75,9 @@ impl Cluster {
         self.roll_out(json!({"replicas": self.found["spec"]["replicas"]})).await;
     }
 
-    /// Whether e2e/cluster runs this cluster, so that [`Self::script`] works.
-    pub fn is_ours(&self) -> bool {
-        script_path().is_some()
-    }
-
-    /// Calls e2e/cluster, for example with `stop-api` or `start-api`.
-    pub async fn script(&self, arguments: &[&str]) {
-        let path = script_path().expect("this works only on the cluster of e2e/up");
-        let output = Command::new(path).args(arguments).output().await.expect("e2e/cluster");
-        let errors = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.success(), "e2e/cluster {arguments:?}: {errors}");
-    }
-
     pub(crate) async fn restore_api_server(&self) {
-        if self.is_ours() {
-            self.script(&["start-api"]).await;
+        if node::is_ours() {
+            node::script(&["start-api"]).await;
         }
     }
 
@@ -111,8 +94,4 @@ impl Cluster {
         })
         .await;
     }
-}
-
-fn script_path() -> Option<String> {
-    env::var("E2E_CLUSTER").ok().filter(|path| path != "external")
 }

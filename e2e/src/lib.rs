@@ -9,6 +9,7 @@ pub mod fixtures;
 mod gate;
 pub mod kind;
 mod namespace;
+pub mod node;
 mod object;
 mod operator;
 pub mod program;

@@ -105,7 +105,7 @@ fn an_admission_policy_is_named() {
 
 #[test]
 fn a_webhook_that_fails_on_jobs_is_named() {
-    if !Admission::is_possible() {
+    if !node::is_ours_or_skip() {
         return;
     }
     side_by_side(async |ns| {

@@ -66,7 +66,7 @@ fn the_temporary_secret_is_deleted() {
 /// The Pod would mount a valid config in place of the broken one, and pass.
 #[test]
 fn the_temporary_secret_is_replaced_before_the_mount() {
-    if !Admission::is_possible() {
+    if !node::is_ours_or_skip() {
         return;
     }
     side_by_side(async |ns| {

@@ -13,7 +13,7 @@ fn shell(name: &str, script: &str) -> Value {
 }
 
 fn with_mutation(patch: Value, test: impl AsyncFnOnce(&Namespace, Admission<'_>)) {
-    if Admission::is_possible() {
+    if node::is_ours_or_skip() {
         side_by_side(async |ns| {
             let mutate = move |_| std::future::ready(patch.clone());
             test(ns, Admission::start(ns, POD, mutate).await).await;

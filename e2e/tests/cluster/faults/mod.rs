@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use haproxy_preflight_e2e::fixtures::*;
 use haproxy_preflight_e2e::kind::*;
-use haproxy_preflight_e2e::{Admission, Namespace, Object, PATIENCE, eventually, validation};
+use haproxy_preflight_e2e::{Admission, Namespace, Object, PATIENCE, eventually, node, validation};
 use serde_json::{Value, json};
 
 const CHECK_ID: &str = "haproxy-preflight.dev/check-id";

@@ -1,7 +1,7 @@
 //! The API server is away, or a part of it.
 
 use futures::join;
-use haproxy_preflight_e2e::{Replica, alone, skipped};
+use haproxy_preflight_e2e::{Replica, alone};
 
 use super::*;
 
@@ -10,10 +10,10 @@ const OUTAGE: Duration = Duration::from_secs(30);
 
 #[test]
 fn a_check_outlasts_30_seconds_without_the_api_server() {
+    if !node::is_ours_or_skip() {
+        return;
+    }
     alone(async |ns, cluster| {
-        if !cluster.is_ours() {
-            return skipped("it needs the cluster of e2e/up");
-        }
         let restarts = async || {
             let pods = cluster.home.list(POD).await;
             let count =
@@ -24,9 +24,9 @@ fn a_check_outlasts_30_seconds_without_the_api_server() {
         // The check ends while nobody can hear of it.
         ns.apply(patient(gate_with_lua("os.execute('sleep 15')\n", &config("new")))).await;
         ns.check_is_running().await;
-        cluster.script(&["stop-api"]).await;
+        node::script(&["stop-api"]).await;
         tokio::time::sleep(OUTAGE).await;
-        cluster.script(&["start-api"]).await;
+        node::script(&["start-api"]).await;
 
         let good = ns.promoted("edge", "new").await;
         assert_eq!(ns.list(VALIDATION).await.len(), 1);

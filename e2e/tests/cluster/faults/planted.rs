@@ -17,7 +17,7 @@ fn fake_pod(metadata: Value) -> Value {
 
 /// Just before the first Job is stored, plants a copy of it that `change` has altered.
 fn a_job_takes_our_name(change: fn(&mut Value)) {
-    if !Admission::is_possible() {
+    if !node::is_ours_or_skip() {
         return;
     }
     side_by_side(async |ns| {

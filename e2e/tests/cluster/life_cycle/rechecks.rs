@@ -1,20 +1,14 @@
 //! When the same inputs are checked again, and which checks are remembered.
 
-use std::env;
-
 use haproxy_preflight_e2e::fixtures::*;
 use haproxy_preflight_e2e::kind::*;
-use haproxy_preflight_e2e::{Object, PATIENCE, eventually, side_by_side};
+use haproxy_preflight_e2e::{Object, PATIENCE, eventually, node, side_by_side};
 use serde_json::json;
-use tokio::process::Command;
 
 /// Points a tag at another image on the test cluster's node.
 async fn retag(image: &str, tag: &str) {
-    let script = env::var("E2E_CLUSTER").expect("e2e/run sets it");
     let [image, tag] = [image, tag].map(|name| format!("docker.io/library/{name}"));
-    let arguments = ["inside", "ctr", "-n", "k8s.io", "images", "tag", "--force", &image, &tag];
-    let output = Command::new(script).args(arguments).output().await;
-    assert!(output.expect("this test needs the cluster of e2e/up").status.success());
+    node::ctr(&["images", "tag", "--force", &image, &tag]).await;
 }
 
 #[test]
@@ -70,6 +64,9 @@ fn retry_interval_caps_the_backoff() {
 
 #[test]
 fn what_runs_is_checked_again_when_its_tag_moves() {
+    if !node::is_ours_or_skip() {
+        return;
+    }
     side_by_side(async |ns| {
         let tag = format!("moving:{}", ns.name);
         let only_old =
