@@ -2,8 +2,15 @@
 
 use haproxy_preflight_e2e::fixtures::*;
 use haproxy_preflight_e2e::kind::*;
-use haproxy_preflight_e2e::side_by_side;
+use haproxy_preflight_e2e::{Namespace, side_by_side};
 use serde_json::json;
+
+async fn a_refusal_has_exit_code(ns: &Namespace, code: u8) {
+    ns.wait_any(VALIDATION, &format!("be Invalid with exit code {code}"), |attempt| {
+        attempt.outcome().0 == "Invalid" && attempt["status"]["exitCode"] == code
+    })
+    .await;
+}
 
 #[test]
 fn a_broken_instance_is_refused_until_it_is_fixed() {
@@ -65,6 +72,7 @@ fn quiet_does_not_hide_an_error() {
         ns.apply(gate(&format!("global\n  quiet\n{}", broken_config()))).await;
         let message = ns.stalled("edge", "InvalidConfig").await.message();
         assert!(message.contains("unknown keyword 'no-such-keyword'"), "{message}");
+        a_refusal_has_exit_code(ns, 1).await;
         ns.assert_untouched(&good).await;
     });
 }
@@ -75,6 +83,7 @@ fn a_config_with_no_listener_is_invalid() {
         ns.apply(gate("defaults\n  mode http\n")).await;
         let message = ns.stalled("edge", "InvalidConfig").await.message();
         assert!(message.contains("no listener"), "{message}");
+        a_refusal_has_exit_code(ns, 2).await;
         assert_eq!(ns.find(SECRET, RUNTIME_SECRET).await, None);
     });
 }

@@ -24,6 +24,7 @@ fn a_spec_that_contradicts_itself_is_refused_with_the_cause() {
             (of_files(json!({"source": {"instance": {"name": "a"}}})), "either instance or files"),
             (gate_of_files(twice), "exactly one of inline, configMap"),
             (of_files(json!({"check": {"args": ["-v"]}})), "can fake a pass"),
+            (of_files(json!({"check": {"args": ["--no-such-flag"]}})), "can fake a pass"),
             (of_files(json!({"check": {"timeout": "0s"}})), "must be at least 1s"),
             (of_files(json!({"interval": "soon"})), "spec.interval"),
             (validation("v", json!({})), "either source or candidate"),

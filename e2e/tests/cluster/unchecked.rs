@@ -16,7 +16,7 @@ async fn unchecked(ns: &Namespace, reason: &str) -> Object {
 }
 
 /// Puts `change` over a good config, expects `reason`, and then recovers by a good change.
-async fn is_held_by(ns: &Namespace, change: Value, reason: &str) -> Object {
+async fn holds_a_change(ns: &Namespace, change: Value, reason: &str) -> Object {
     ns.apply(gate(&config("good"))).await;
     let good = ns.promoted("edge", "good").await;
 
@@ -78,14 +78,14 @@ fn a_retry_passes_once_the_quota_is_lifted() {
 fn lua_that_exits_with_0_is_no_pass() {
     side_by_side(async |ns| {
         let change = gate_with_lua("os.exit(0)\n", &broken_config());
-        assert_eq!(is_held_by(ns, change, "NoVerdict").await["status"]["exitCode"], 0);
+        assert_eq!(holds_a_change(ns, change, "NoVerdict").await["status"]["exitCode"], 0);
     });
 }
 
 #[test]
 fn an_image_without_haproxy_is_no_verdict() {
     side_by_side(async |ns| {
-        is_held_by(ns, on_image(&empty_image(), gate(&config("new"))), "HAProxyNotFound").await;
+        holds_a_change(ns, on_image(&empty_image(), gate(&config("new"))), "HAProxyNotFound").await;
     });
 }
 
@@ -94,6 +94,6 @@ fn a_check_that_hangs_times_out() {
     side_by_side(async |ns| {
         let mut change = gate_with_lua(&ns.holding_script(), &config("slow"));
         change["spec"]["check"]["timeout"] = json!("8s");
-        is_held_by(ns, change, "CheckTimedOut").await;
+        holds_a_change(ns, change, "CheckTimedOut").await;
     });
 }
