@@ -83,6 +83,36 @@ fn a_dry_run_has_no_side_effects() {
 }
 
 #[test]
+fn a_stale_held_annotation_is_ignored_and_never_stands_for_a_later_write() {
+    const HELD: &str = "/metadata/annotations/haproxy-preflight.dev~1held";
+    side_by_side(async |ns| {
+        gated(ns, json!({})).await;
+        break_backend(ns).await;
+        let held = refused(ns, BROKEN).await;
+        assert_eq!(held.text(HELD), held.text("/status/attemptedDigest"));
+
+        // A revert never reaches the webhook, so the annotation stays.
+        mend_backend(ns).await;
+        admitted(ns, "hello").await;
+        let reverted = ns.get(GATE, "edge").await;
+        assert_eq!(reverted.text(HELD), held.text(HELD));
+        assert_eq!(reverted["status"]["attemptedDigest"], reverted["status"]["appliedDigest"]);
+
+        // Without this variable's Secret, a write is refused before it has a digest.
+        let from = json!({"secretKeyRef": {"name": "absent", "key": "token"}});
+        let check = json!({"env": [{"name": "TOKEN", "valueFrom": from}]});
+        ns.patch(GATE, "edge", json!({"spec": {"check": check}})).await;
+        ns.stalled("edge", "SourceNotFound").await;
+        eventually("the webhook to miss the Secret", PATIENCE, async || {
+            let refusal = write_config(ns, &broken_config(), false).await.unwrap_err();
+            if refusal.contains("Secret absent") { Ok(()) } else { Err(refusal) }
+        })
+        .await;
+        ns.wait(GATE, "edge", "hold no digest", |gate| gate.text(HELD).is_empty()).await;
+    });
+}
+
+#[test]
 fn a_fix_made_on_the_gate_wakes_the_operator() {
     side_by_side(async |ns| {
         let operator = gated(ns, json!({})).await;
