@@ -60,7 +60,7 @@ fn status(conditions: &[(&str, &str, &str)]) -> Value {
 }
 
 #[test]
-fn a_gate_and_a_validation() {
+fn a_gate_is_as_healthy_as_its_conditions_say() {
     let Some(argo) = Argo::configured() else { return };
     let gate = |status| argo.health(Kind::ConfigGate, json!({"suspend": false}), status);
     let ready = ("Ready", "True", "Promoted");
@@ -82,7 +82,11 @@ fn a_gate_and_a_validation() {
         argo.health(Kind::ConfigGate, json!({"suspend": true}), held),
         "Suspended: Suspended: m"
     );
+}
 
+#[test]
+fn a_validation_is_as_healthy_as_its_verdict() {
+    let Some(argo) = Argo::configured() else { return };
     assert!(argo.health(Kind::ConfigValidation, json!({}), Value::Null).starts_with("Progressing"));
     for (verdict, health) in [
         (None, "Progressing"),

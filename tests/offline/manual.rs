@@ -9,13 +9,7 @@ use haproxy_preflight::api::{Reason, crds};
 use regex::Regex;
 use serde_json::Value;
 
-fn path(relative: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
-}
-
-fn read(relative: &str) -> String {
-    fs::read_to_string(path(relative)).unwrap()
-}
+use crate::platform_support::{path, read};
 
 fn files_under(path: &Path) -> Vec<PathBuf> {
     match fs::read_dir(path) {

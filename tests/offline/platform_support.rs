@@ -1,4 +1,4 @@
-//! What the tests of the chart, the alerts and the health checks share.
+//! The files of the checkout, and the programs that tests run on them.
 
 use std::fs;
 use std::path::{Path, PathBuf};
