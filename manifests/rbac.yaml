@@ -4,13 +4,13 @@ metadata:
   name: haproxy-preflight
   namespace: haproxy-preflight
 ---
-# What the controller does in each namespace that it serves. With `run --namespace NS`,
-# bind this role with a RoleBinding in NS, and drop both ClusterRoleBindings.
+# What the controller does in each namespace that it serves. examples/one-namespace makes it a Role.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: haproxy-preflight
 rules:
+  # It makes a gate for each Instance in a labelled namespace, and a validation for each attempt.
   - apiGroups: [haproxy-preflight.dev]
     resources: [configgates, configvalidations]
     verbs: [get, list, watch, create, patch, delete]
@@ -40,6 +40,7 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [get, list, watch]
+  # A gate's dependsOn may name a Certificate.
   - apiGroups: [cert-manager.io]
     resources: [certificates]
     verbs: [get]
@@ -63,6 +64,7 @@ rules:
     resources: [pods]
     verbs: [get, list, watch, patch, delete]
 
+  # It reports on gates, and on the resources at fault.
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]
