@@ -12,6 +12,7 @@ mod namespace;
 pub mod node;
 mod object;
 mod operator;
+mod pods;
 pub mod program;
 mod proxy;
 mod recording;

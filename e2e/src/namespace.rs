@@ -4,16 +4,14 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use k8s_openapi::api::core::v1 as core;
-use kube::api::{
-    DeleteParams, DynamicObject, ListParams, LogParams, Patch, PatchParams, PostParams,
-};
+use kube::api::{DeleteParams, DynamicObject, ListParams, Patch, PatchParams, PostParams};
 use kube::{Api, Client, ResourceExt};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
 use crate::fixtures::IMAGE;
 use crate::kind::{EVENT, Kind, POD, SERVICE_ACCOUNT};
-use crate::{CONTROLLER, Object, Operator, PATIENCE, Recording, eventually};
+use crate::{Object, Operator, PATIENCE, Recording, eventually};
 
 /// On every namespace of a test; its value is the name of the first.
 const TEST_LABEL: &str = "e2e.haproxy-preflight.dev/test";
@@ -200,43 +198,5 @@ impl Namespace {
         let operator = Rc::new(Operator::start(&self.name).await);
         self.operators.borrow_mut().push(operator.clone());
         operator
-    }
-
-    /// Asks a Service or pod for a page, through the API server. `target` is such as `pods/a:8080`.
-    pub async fn page(&self, target: &str, path: &str) -> Result<String, String> {
-        let path = format!("/api/v1/namespaces/{}/{target}/proxy{path}", self.name);
-        let request = axum::http::Request::get(path).body(Vec::new()).expect("a valid path");
-        self.client.request_text(request).await.map_err(|error| error.to_string())
-    }
-
-    pub async fn log(&self, pod: &Object) -> kube::Result<String> {
-        let pods = Api::<core::Pod>::namespaced(self.client.clone(), &self.name);
-        pods.logs(pod.name(), &LogParams::default()).await
-    }
-
-    /// The logs of all pods here, one after the other.
-    pub async fn logs(&self) -> String {
-        let mut all = String::new();
-        for pod in self.list(POD).await {
-            all += &self.log(&pod).await.expect("a log");
-        }
-        all
-    }
-
-    /// The installed controller's namespace.
-    pub fn home(&self) -> Self {
-        Self::existing(&self.client, CONTROLLER)
-    }
-
-    /// What the installed controller's replicas report. One that does not answer adds nothing.
-    pub async fn controller_metrics(&self) -> String {
-        let (home, mut all) = (self.home(), String::new());
-        for pod in home.list(POD).await {
-            all += &home
-                .page(&format!("pods/{}:8080", pod.name()), "/metrics")
-                .await
-                .unwrap_or_default();
-        }
-        all
     }
 }
