@@ -1,6 +1,6 @@
 //! A mutating admission webhook that a test serves on loopback, for its own namespace alone.
+//! Only the API server of the cluster of e2e/up shares its loopback with the tests.
 
-use std::env;
 use std::net::TcpListener;
 use std::sync::Arc;
 
@@ -10,7 +10,6 @@ use axum_server::tls_rustls::RustlsConfig;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use k8s_openapi::api::core::v1 as core;
 use kube::api::{DynamicObject, PostParams};
 use kube::{Api, ResourceExt};
 use serde_json::{Value, json};
@@ -32,15 +31,6 @@ pub struct Admission<'a> {
 }
 
 impl<'a> Admission<'a> {
-    /// Only the API server of the test cluster shares its loopback with the tests.
-    pub fn is_possible() -> bool {
-        let is_possible = env::var("E2E_CLUSTER").is_ok_and(|script| script != "external");
-        if !is_possible {
-            crate::skipped("it needs the cluster of e2e/up");
-        }
-        is_possible
-    }
-
     /// `handle` gets each new object of the kind, and gives a JSON patch. The create waits for it.
     pub async fn start<F: Future<Output = Value> + Send + 'static>(
         namespace: &'a Namespace,
@@ -106,15 +96,6 @@ impl<'a> Admission<'a> {
             }
         })
         .await;
-    }
-}
-
-impl Namespace {
-    /// An owner reference that makes a cluster-wide object go with this namespace.
-    pub async fn as_owner(&self) -> Value {
-        let found = Api::<core::Namespace>::all(self.client.clone()).get(&self.name).await;
-        let uid = found.expect("the namespace").uid();
-        json!({"apiVersion": "v1", "kind": "Namespace", "name": self.name, "uid": uid})
     }
 }
 

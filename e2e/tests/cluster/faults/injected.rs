@@ -1,6 +1,6 @@
 //! Faults that only a mutating webhook can bring into the check's Pod.
 
-use haproxy_preflight_e2e::{Admission, side_by_side};
+use haproxy_preflight_e2e::side_by_side;
 
 use super::*;
 
@@ -13,7 +13,7 @@ fn shell(name: &str, script: &str) -> Value {
 }
 
 fn with_mutation(patch: Value, test: impl AsyncFnOnce(&Namespace, Admission<'_>)) {
-    if Admission::is_possible() {
+    if node::is_ours_or_skip() {
         side_by_side(async |ns| {
             let mutate = move |_| std::future::ready(patch.clone());
             test(ns, Admission::start(ns, POD, mutate).await).await;

@@ -1,9 +1,6 @@
 //! Someone else's objects under our names or labels.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-
-use haproxy_preflight_e2e::{Admission, side_by_side};
+use haproxy_preflight_e2e::side_by_side;
 use kube::api::{Patch, PatchParams};
 
 use super::*;
@@ -20,22 +17,16 @@ fn fake_pod(metadata: Value) -> Value {
 
 /// Just before the first Job is stored, plants a copy of it that `change` has altered.
 fn a_job_takes_our_name(change: fn(&mut Value)) {
-    if !Admission::is_possible() {
+    if !node::is_ours_or_skip() {
         return;
     }
     side_by_side(async |ns| {
-        let (jobs, is_done) = (ns.api(JOB), Arc::new(AtomicBool::new(false)));
-        let _admission = Admission::start(ns, JOB, move |mut job| {
-            let (jobs, is_first) = (jobs.clone(), !is_done.swap(true, Ordering::Relaxed));
-            async move {
-                if is_first {
-                    job["spec"]["template"]["spec"]["containers"][0]["command"] = json!(FAKE_PASS);
-                    change(&mut job);
-                    let job = serde_json::from_value(job).expect("a Job");
-                    jobs.create(&Default::default(), &job).await.expect("a planted Job");
-                }
-                json!([])
-            }
+        let jobs = ns.api(JOB);
+        let _admission = before_the_first_job(ns, move |mut job| async move {
+            job["spec"]["template"]["spec"]["containers"][0]["command"] = json!(FAKE_PASS);
+            change(&mut job);
+            let job = serde_json::from_value(job).expect("a Job");
+            jobs.create(&Default::default(), &job).await.expect("a planted Job");
         })
         .await;
         ns.apply(patient(gate(&broken_config()))).await;
@@ -43,7 +34,7 @@ fn a_job_takes_our_name(change: fn(&mut Value)) {
         let first = &ns.list(VALIDATION).await[0];
         assert_eq!(first.outcome(), ("Unchecked", "ForeignJob"), "{first:?}");
         assert_eq!(ns.find(SECRET, RUNTIME_SECRET).await, None);
-        is_gone(ns, JOB, &format!("haproxy-check-{}", first.text("/status/checkId"))).await;
+        ns.gone(JOB, &format!("haproxy-check-{}", first.text("/status/checkId"))).await;
     });
 }
 
@@ -104,8 +95,7 @@ fn a_validation_with_the_next_name_and_a_forged_pass() {
             ns.api(VALIDATION).patch_status(&numbered(2), &PatchParams::default(), &pass).await;
         forging.expect("a forged status");
 
-        let again = json!({"haproxy-preflight.dev/requested-at": "now"});
-        ns.patch(GATE, "edge", json!({"metadata": {"annotations": again}})).await;
+        ns.patch(GATE, "edge", check_requested()).await;
         ns.wait(VALIDATION, &numbered(3), "be invalid", |it| it.outcome().0 == "Invalid").await;
         ns.stalled("edge", "InvalidConfig").await;
         assert_eq!(ns.find(SECRET, RUNTIME_SECRET).await, None);
@@ -134,7 +124,7 @@ fn the_sweep_removes_strays_and_nothing_else() {
         ns.apply(held_gate(ns)).await;
         ns.check_is_running().await;
         let name = "haproxy-check-00000000-0000-4000-8000-000000000000";
-        ns.apply(json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}})).await;
+        ns.apply(opaque_secret(name, json!({}))).await;
         let older = ns.check_objects().await;
 
         let metadata = json!({"name": "stray", "labels": {CHECK_ID: "of-no-check"}});
@@ -147,7 +137,7 @@ fn the_sweep_removes_strays_and_nothing_else() {
         ns.apply(fake_pod(metadata.clone())).await;
         ns.apply(json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata})).await;
         for kind in [JOB, POD, SECRET] {
-            is_gone(ns, kind, "stray").await;
+            ns.gone(kind, "stray").await;
         }
         assert_eq!(ns.check_objects().await, older);
 

@@ -2,9 +2,8 @@
 
 use haproxy_preflight_e2e::fixtures::*;
 use haproxy_preflight_e2e::kind::*;
-use haproxy_preflight_e2e::{Namespace, alone};
-use k8s_openapi::api::core::v1::Pod;
-use kube::Api;
+use haproxy_preflight_e2e::{CONTROLLER, Namespace, alone};
+use kube::api::Patch;
 use serde_json::json;
 
 /// Every status and Event of a namespace, and the controller's logs.
@@ -14,35 +13,18 @@ pub async fn all_that_is_said(ns: &Namespace) -> String {
         said.extend(ns.list(kind).await.iter().map(|object| object["status"].to_string()));
     }
     said.extend(ns.list(EVENT).await.iter().map(|event| event.text("/message").to_owned()));
-    let pods = Api::<Pod>::namespaced(ns.client.clone(), "haproxy-preflight");
-    for pod in pods.list(&Default::default()).await.unwrap() {
-        said += &pods.logs(&pod.metadata.name.unwrap(), &Default::default()).await.unwrap();
-    }
-    said
+    said + &ns.home().logs().await
 }
 
 #[test]
 fn nothing_secret_is_said_at_any_log_level() {
     alone(async |ns, cluster| {
-        let log_level = async |level: Option<&str>| {
-            let variable = match level {
-                Some(level) => json!({"name": "RUST_LOG", "value": level}),
-                None => json!({"name": "RUST_LOG", "$patch": "delete"}),
-            };
-            let name = &cluster.home.get(DEPLOYMENT, "haproxy-preflight").await["spec"]["template"]
-                ["spec"]["containers"][0]["name"];
-            let patch = json!({"spec": {"template": {"spec": {"containers": [{"name": name, "env": [variable]}]}}}});
-            let api = cluster.home.api(DEPLOYMENT);
-            api.patch(
-                "haproxy-preflight",
-                &Default::default(),
-                &kube::api::Patch::Strategic(patch),
-            )
-            .await
-            .unwrap();
-        };
-        log_level(Some("trace")).await;
-        cluster.restore_controller().await;
+        let container =
+            json!({"name": "controller", "env": [{"name": "RUST_LOG", "value": "trace"}]});
+        let patch =
+            Patch::Strategic(json!({"spec": {"template": {"spec": {"containers": [container]}}}}));
+        cluster.home.api(DEPLOYMENT).patch(CONTROLLER, &Default::default(), &patch).await.unwrap();
+        cluster.controller_is_ready().await;
 
         let key = Certificate::generate().key;
         let planted = json!({
@@ -79,15 +61,7 @@ fn nothing_secret_is_said_at_any_log_level() {
         }
         let mut said = all_that_is_said(ns).await + &format!("{:?}", jobs.created());
         said.extend(ns.list(VALIDATION).await.iter().map(|validation| validation.to_string()));
-        for pod in cluster.home.list(POD).await {
-            let path = format!(
-                "/api/v1/namespaces/haproxy-preflight/pods/{}:8080/proxy/metrics",
-                pod.name()
-            );
-            let request = axum::http::Request::get(path).body(Vec::new()).unwrap();
-            said += &ns.client.request_text(request).await.unwrap();
-        }
-        log_level(None).await;
+        said += &ns.controller_metrics().await;
 
         for expected in ["server api/one", "staged a candidate", "haproxy_preflight_checks_total"] {
             assert!(said.contains(expected), "{expected} is missing, so this proves nothing");

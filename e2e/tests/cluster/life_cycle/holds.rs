@@ -44,15 +44,37 @@ fn a_gate_waits_for_each_dependency_in_turn() {
         waits_for("Secret token does not exist").await;
         ns.apply(opaque_secret("token", json!({}))).await;
         waits_for("ConfigGate base does not exist").await;
-        ns.apply(merged(gate(&broken_config()), json!({"metadata": {"name": "base"}}))).await;
+        ns.apply(renamed("base", gate(&broken_config()))).await;
         waits_for("ConfigGate base is not Ready").await;
         ns.apply(depending("base", json!([]))).await;
         waits_for("Deployment edge does not exist").await;
-        assert_eq!(ns.find(SECRET, "edge-haproxy-config").await, None);
+        assert_eq!(ns.find(SECRET, RUNTIME_SECRET).await, None);
 
-        ns.apply(WORKLOAD_EXAMPLE.replace("edge-haproxy-config", "base-haproxy-config")).await;
+        ns.apply(WORKLOAD_EXAMPLE.replace(RUNTIME_SECRET, "base-haproxy-config")).await;
         ns.promoted("edge", "edge").await;
         ns.gate_is("edge", "DependenciesReady", true, "DependenciesReady").await;
+    });
+}
+
+#[test]
+fn a_dependency_that_goes_unready_holds_the_next_change() {
+    side_by_side(async |ns| {
+        let edge = |answer| renamed("edge", depending(answer, json!([{"name": "base"}])));
+        ns.apply(depending("base", json!([]))).await;
+        ns.apply(edge("first")).await;
+        let first = ns.promoted("edge", "first").await;
+
+        ns.apply(renamed("base", gate(&broken_config()))).await;
+        ns.stalled("base", "InvalidConfig").await;
+        ns.gate_is("edge", "DependenciesReady", false, "DependencyNotReady").await;
+        ns.apply(edge("second")).await;
+        let held = ns.gate_is("edge", "Ready", false, "DependencyNotReady").await;
+        assert_eq!(held.message(), "ConfigGate base is not Ready");
+        assert_eq!(held.items("/status/history").len(), 1);
+        ns.assert_untouched(&first).await;
+
+        ns.apply(depending("base", json!([]))).await;
+        ns.promoted("edge", "second").await;
     });
 }
 
@@ -86,16 +108,13 @@ fn a_bypass_lets_one_digest_through_until_it_runs_out() {
         for (digest, seconds) in [(&json!("sha256:another"), 600), (digest, -1)] {
             bypass(digest, seconds).await;
             ns.stalled("edge", "InvalidConfig").await;
-            assert_eq!(ns.find(SECRET, "edge-haproxy-config").await, None);
+            assert_eq!(ns.find(SECRET, RUNTIME_SECRET).await, None);
         }
 
         bypass(digest, 10).await;
         let event = ns.event_about("ConfigGate", "edge", "Bypassed").await;
         assert!(event.text("/message").contains("incident 7"));
-        assert_eq!(
-            ns.get(SECRET, "edge-haproxy-config").await.file("haproxy.cfg"),
-            broken_config()
-        );
+        assert_eq!(ns.get(SECRET, RUNTIME_SECRET).await.file("haproxy.cfg"), broken_config());
         ns.gate_is("edge", "Degraded", true, "RestartUnsafe").await;
     });
 }

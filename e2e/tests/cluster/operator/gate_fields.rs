@@ -6,7 +6,7 @@ use super::support::*;
 fn suspend_and_depends_on_hold_a_change() {
     side_by_side(async |ns| {
         let operator = gated(ns, json!({})).await;
-        let (secret, jobs) = (ns.get(SECRET, RUNTIME).await, ns.record(JOB).await);
+        let (secret, jobs) = (ns.get(SECRET, RUNTIME_SECRET).await, ns.record(JOB).await);
         ns.patch(GATE, "edge", json!({"spec": {"suspend": true}})).await;
         ns.gate_is("edge", "Ready", false, "Suspended").await;
         ns.patch(BACKEND, "site", answering("goodbye")).await;
@@ -19,8 +19,7 @@ fn suspend_and_depends_on_hold_a_change() {
         ns.assert_untouched(&secret).await;
         assert_eq!(jobs.created().len(), 0);
 
-        ns.apply(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "go"}}))
-            .await;
+        ns.apply(config_map("go", json!({}))).await;
         admitted(ns, "goodbye").await;
     });
 }
@@ -34,9 +33,8 @@ fn requested_at_checks_again_and_history_is_bounded() {
             ns.patch(BACKEND, "site", answering(answer)).await;
             admitted(ns, answer).await;
         }
-        let (secret, jobs) = (ns.get(SECRET, RUNTIME).await, ns.record(JOB).await);
-        let request = json!({"haproxy-preflight.dev/requested-at": "now"});
-        ns.patch(GATE, "edge", json!({"metadata": {"annotations": request}})).await;
+        let (secret, jobs) = (ns.get(SECRET, RUNTIME_SECRET).await, ns.record(JOB).await);
+        ns.patch(GATE, "edge", check_requested()).await;
         ns.wait(GATE, "edge", "keep a second verdict and one more", |gate| {
             let history = gate.items("/status/history");
             let is_fresh = |it: &Object| it.text("/validation").ends_with("-2");
@@ -53,7 +51,7 @@ fn a_gate_made_by_hand_takes_the_place_of_the_automatic_one() {
     side_by_side(async |ns| {
         gated(ns, json!({})).await;
         ns.apply(documented("operator.md", "A gate of your own")).await;
-        gone(ns, GATE, "edge").await;
+        ns.gone(GATE, "edge").await;
         ns.gate_is("edge-strict", "Ready", true, "Admitted").await;
 
         ns.delete(GATE, "edge-strict").await;
@@ -81,6 +79,36 @@ fn a_dry_run_has_no_side_effects() {
         })
         .await;
         assert_eq!(validations.created().len(), 1);
+    });
+}
+
+#[test]
+fn a_stale_held_annotation_is_ignored_and_never_stands_for_a_later_write() {
+    const HELD: &str = "/metadata/annotations/haproxy-preflight.dev~1held";
+    side_by_side(async |ns| {
+        gated(ns, json!({})).await;
+        break_backend(ns).await;
+        let held = refused(ns, BROKEN).await;
+        assert_eq!(held.text(HELD), held.text("/status/attemptedDigest"));
+
+        // A revert never reaches the webhook, so the annotation stays.
+        mend_backend(ns).await;
+        admitted(ns, "hello").await;
+        let reverted = ns.get(GATE, "edge").await;
+        assert_eq!(reverted.text(HELD), held.text(HELD));
+        assert_eq!(reverted["status"]["attemptedDigest"], reverted["status"]["appliedDigest"]);
+
+        // Without this variable's Secret, a write is refused before it has a digest.
+        let from = json!({"secretKeyRef": {"name": "absent", "key": "token"}});
+        let check = json!({"env": [{"name": "TOKEN", "valueFrom": from}]});
+        ns.patch(GATE, "edge", json!({"spec": {"check": check}})).await;
+        ns.stalled("edge", "SourceNotFound").await;
+        eventually("the webhook to miss the Secret", PATIENCE, async || {
+            let refusal = write_config(ns, &broken_config(), false).await.unwrap_err();
+            if refusal.contains("Secret absent") { Ok(()) } else { Err(refusal) }
+        })
+        .await;
+        ns.wait(GATE, "edge", "hold no digest", |gate| gate.text(HELD).is_empty()).await;
     });
 }
 

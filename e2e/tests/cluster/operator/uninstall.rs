@@ -18,16 +18,13 @@ fn uninstalling_leaves_the_operator_working_and_every_secret_in_place() {
     alone(async |ns, cluster| {
         let operator = gated(ns, json!({})).await;
         let direct = ns.neighbour("direct").await;
-        let mut pruning = gate(&config("direct"));
-        pruning["spec"]["target"] = json!({"prune": true});
-        direct.apply(pruning).await;
+        direct.apply(pruning(gate(&config("direct")))).await;
         let kept = direct.promoted("edge", "direct").await;
-        let uid = ns.get(SECRET, RUNTIME).await["metadata"]["uid"].clone();
+        let uid = ns.get(SECRET, RUNTIME_SECRET).await["metadata"]["uid"].clone();
         break_backend(ns).await;
         shows(ns, BACKEND, "site", BROKEN).await;
         exhaust_backoff(ns, &operator).await;
 
-        let deployment = cluster.home.get(DEPLOYMENT, "haproxy-preflight").await;
         let uninstalled = async {
             as_documented(ns, "Uninstall").await;
             let all =
@@ -43,7 +40,7 @@ fn uninstalling_leaves_the_operator_working_and_every_secret_in_place() {
         let outcome = AssertUnwindSafe(uninstalled).catch_unwind().await;
 
         let overlay = tempfile::tempdir().unwrap();
-        let image = deployment.text("/spec/template/spec/containers/0/image");
+        let image = cluster.controller_image();
         shell(INSTALL, &[("OVERLAY", overlay.path().to_str().unwrap()), ("IMAGE", image)]).await;
         outcome.unwrap_or_else(|panic| resume_unwind(panic));
     });
