@@ -13,10 +13,15 @@ use crate::controller::gate::report::{Note, Report};
 
 /// After every edit the two differ until the operator has written. That is not worth a word.
 const SETTLE: SignedDuration = SignedDuration::from_secs(5);
+/// The same while the operator has not taken up an edit: its one worker may be busy with others.
+const SETTLE_WHEN_BUSY: SignedDuration = SignedDuration::from_secs(60);
 
 pub enum Comparison {
     Matches,
-    InFlux { until: Timestamp },
+    /// With no end while our render is being checked, since the verdict starts a reconcile.
+    InFlux {
+        until: Option<Timestamp>,
+    },
     Differs(String),
     Failed(Reason, String),
 }
@@ -42,22 +47,20 @@ impl Comparison {
             )
         });
         let since = pass.context.memories.update(pass.gate, |memory| {
-            memory
-                .differing
-                .take_if(|(digest, _)| matches || is_checking || digest != ours.digest());
-            (!matches).then(|| memory.differing.get_or_insert((ours.digest().clone(), now)).1)
+            let is_timed = !matches && !is_checking;
+            memory.differing.take_if(|(digest, _)| !is_timed || digest != ours.digest());
+            is_timed.then(|| memory.differing.get_or_insert((ours.digest().clone(), now)).1)
         });
         let was_said = pass
             .gate
             .condition(ConditionType::RenderMatches)
             .is_some_and(|c| c.reason == Reason::RenderDiffers);
-        match since.map(|since| since + SETTLE) {
-            None => Self::Matches,
-            Some(until) if now < until && !was_said => Self::InFlux { until },
-            Some(_) if !scene.held.is_empty() => {
-                Self::Differs("the write that is held back".to_owned())
-            }
-            Some(_) => match theirs.map(|theirs| differing_files(ours.bundle(), theirs.bundle())) {
+        let settle = if scene.awaits_the_operator() { SETTLE_WHEN_BUSY } else { SETTLE };
+        match since.map(|since| since + settle) {
+            _ if matches => Self::Matches,
+            until if !was_said && until.is_none_or(|until| now < until) => Self::InFlux { until },
+            _ if !scene.held.is_empty() => Self::Differs("the write that is held back".to_owned()),
+            _ => match theirs.map(|theirs| differing_files(ours.bundle(), theirs.bundle())) {
                 Some(files) if !files.is_empty() => Self::Differs(files.join(", ")),
                 _ => Self::Matches,
             },
@@ -86,7 +89,9 @@ impl Comparison {
                 Some(note(false, *reason, format!("our render failed: {cause}; {decides}")))
             }
             Self::InFlux { until } => {
-                report.look_again_at(*until);
+                // No watch tells us when the operator has taken up an edit.
+                let next = until.map(|until| until.min(pass.ledger.now() + SETTLE));
+                next.into_iter().for_each(|time| report.look_again_at(time));
                 let last =
                     pass.gate.condition(ConditionType::RenderMatches).filter(|last| last.is_true());
                 last.map(|last| note(true, last.reason, last.message.clone()))

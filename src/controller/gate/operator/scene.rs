@@ -11,7 +11,7 @@ use crate::check::Ledger;
 use crate::controller::gate::Pass;
 use crate::controller::gate::report::Stop;
 use crate::diagnose;
-use crate::source::{self, Edits, Family, Operated, render_instance};
+use crate::source::{self, Edits, Family, Member, Operated, render_instance};
 
 /// Each list of candidates has the running image and env first, and then the wanted ones if
 /// those differ.
@@ -79,6 +79,12 @@ impl Scene {
 
     pub fn rendered(&self) -> &[Candidate] {
         self.ours.as_ref().map_or(&[], |(candidates, _)| candidates)
+    }
+
+    /// Whether a selected resource has an edit that the operator has neither applied nor tried to.
+    pub fn awaits_the_operator(&self) -> bool {
+        let is_new = |it: &Member| it.status.observed_generation != it.metadata.generation;
+        self.family.instance.status.phase == "Running" && self.family.selected().any(is_new)
     }
 
     /// Every digest whose verdict matters now.
