@@ -15,6 +15,7 @@ use serde::Serialize;
 use super::gate::Memories;
 use super::slots::Slots;
 use super::triggers::{InputIndex, Queue};
+use super::versions::Versions;
 use super::wake::Waker;
 use super::{StoredGate, StoredValidation};
 use crate::api::{Enforcement, Kind};
@@ -38,6 +39,7 @@ pub struct Context {
     pub caches: Caches,
     pub queues: Queues,
     pub inputs: InputIndex,
+    pub versions: Versions,
     pub slots: Slots,
     pub waker: Waker,
     pub memories: Memories,
@@ -91,6 +93,7 @@ impl Context {
             caches,
             queues: Queues::default(),
             inputs: InputIndex::default(),
+            versions: Versions::default(),
             waker: Waker::default(),
             memories: Memories::default(),
             events,

@@ -11,6 +11,7 @@ mod slots;
 mod sweep;
 mod triggers;
 mod validation;
+mod versions;
 mod wake;
 mod watches;
 

@@ -3,11 +3,13 @@
 use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::sync::Arc;
 
+use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
 use parking_lot::Mutex;
 
 use super::StoredValidation;
 use crate::api::ConfigValidation;
+use crate::api::names::annotation;
 use crate::cluster::{Cache, Scope};
 
 pub struct Slots {
@@ -54,7 +56,10 @@ impl Slots {
             .into_iter()
             .partition(|validation| has_job(validation) || granted.contains(&uid(validation)));
         waiting.sort_by_cached_key(|validation| {
-            (validation.creation_timestamp(), validation.name_any())
+            // Within a second too: the operator's one worker waits for the first edit first.
+            let created = validation.annotations().get(annotation::CREATED_AT);
+            let exactly = created.and_then(|time| time.parse::<Timestamp>().ok());
+            (validation.creation_timestamp(), exactly, validation.name_any())
         });
         let namespaces = |list: &[Arc<StoredValidation>]| -> Vec<String> {
             list.iter().map(|validation| validation.namespace().unwrap_or_default()).collect()

@@ -77,6 +77,8 @@ pub fn spawn(context: &Arc<Context>) -> JoinSet<()> {
         let api = scope.api_with::<PartialObjectMeta<DynamicObject>>(&resource);
         let mut editions = Editions::default();
         watches.add(api, all(), move |context, event| {
+            // First, so that whoever this wakes reads this version or a later one.
+            context.versions.note(&resource.kind, &event);
             on_input(context, &status_of(&resource.kind), &event);
             if editions.is_news(&event) {
                 on_input(context, &resource.kind, &event);

@@ -29,6 +29,7 @@ pub use phases::withdraw_errors;
 use super::StoredGate;
 use super::context::Context;
 use super::driver::AFTER_CONFLICT;
+use super::triggers::GateRef;
 use super::watches::SERVING_PODS;
 use crate::api::{ConfigGate, Kind, Mode, Reason};
 use crate::check::Ledger;
@@ -55,16 +56,25 @@ pub async fn reconcile(stored: Arc<StoredGate>, context: Arc<Context>) -> Result
             Err(invalid) => return status::report_undecodable(&context, invalid).await,
         };
         let key = ObjectRef::from_obj(&*stored);
-        let reader = context.reader(&gate.namespace().unwrap_or_default()).announcing({
-            let (context, key) = (context.clone(), key.clone());
-            move |input| context.inputs.add(&key, input)
-        });
+        let reader = reader(&context, gate, key.clone());
         let result = run(&context, gate, &reader).await;
         context.inputs.replace(&key, reader.take_inputs());
         result
     }
     .instrument(span)
     .await
+}
+
+fn reader(context: &Arc<Context>, gate: &ConfigGate, key: GateRef) -> Reader {
+    let (index, watches) = (context.clone(), context.clone());
+    let reader = context
+        .reader(&gate.namespace().unwrap_or_default())
+        .announcing(move |input| index.inputs.add(&key, input));
+    match gate.spec.mode {
+        Mode::Direct => reader,
+        // Its render decides nothing, and a change that it misses starts the next reconcile.
+        Mode::Operator => reader.listing_from(move |kind| watches.versions.of(kind)),
+    }
 }
 
 async fn run(context: &Context, gate: &ConfigGate, reader: &Reader) -> Result<Action, ApiError> {
