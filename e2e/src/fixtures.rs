@@ -184,14 +184,6 @@ pub fn selected(kind: Kind<'_>, name: &str, spec: Value) -> Value {
     json!({"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata, "spec": spec})
 }
 
-/// A Backend that the Instance `edge` selects.
-pub fn selected_backend(name: &str, spec: Value) -> Value {
-    json!({
-        "apiVersion": "config.haproxy.com/v1alpha1", "kind": "Backend",
-        "metadata": {"name": name, "labels": {"proxy": "edge"}}, "spec": spec,
-    })
-}
-
 /// `object` with `changes` merged in.
 pub fn merged(mut object: Value, changes: Value) -> Value {
     let (true, Value::Object(fields)) = (object.is_object(), &changes) else { return changes };

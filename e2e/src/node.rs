@@ -17,17 +17,18 @@ pub fn is_ours_or_skip() -> bool {
     is_ours()
 }
 
-/// Calls e2e/cluster, for example with `stop-api` or `start-api`.
-pub async fn script(arguments: &[&str]) {
+/// Calls e2e/cluster, for example with `stop-api` or `start-api`, and returns what it prints.
+pub async fn script(arguments: &[&str]) -> String {
     let path = script_path().expect("this works only on the cluster of e2e/up");
     let output = Command::new(path).args(arguments).output().await.expect("e2e/cluster");
     let errors = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "e2e/cluster {arguments:?}: {errors}");
+    String::from_utf8_lossy(&output.stdout).into_owned()
 }
 
 /// Calls containerd's client on the node.
-pub async fn ctr(arguments: &[&str]) {
-    script(&[&["inside", "ctr", "-n", "k8s.io"], arguments].concat()).await;
+pub async fn ctr(arguments: &[&str]) -> String {
+    script(&[&["inside", "ctr", "-n", "k8s.io"], arguments].concat()).await
 }
 
 fn script_path() -> Option<String> {

@@ -1,46 +1,48 @@
 //! What the controller uses, as the node and the API server count it.
 
+use std::fmt;
 use std::time::Duration;
-use std::{env, fmt};
 
 use haproxy_preflight_e2e::kind::{Kind, POD};
-use haproxy_preflight_e2e::{Cluster, Namespace};
+use haproxy_preflight_e2e::{CONTROLLER, Cluster, Namespace, node};
 use kube::Client;
 use kube::api::{Api, DynamicObject, Patch, PatchParams};
 use serde_json::json;
-use tokio::process::Command;
 
-const NAME: &str = "haproxy-preflight";
+const PAGES_PER_MIB: f64 = 256.0;
 const TICKS_PER_SECOND: u32 = 100;
 
-/// Over the replicas: the largest resident set, and the sum of CPU time.
+/// Over the replicas: the largest memory, and the sum of CPU time.
+#[derive(Clone, Copy, Default)]
 pub struct Usage {
     pub resident_mib: f64,
+    /// Resident memory without the program's own pages, which the kernel may drop at any time.
+    pub heap_mib: f64,
     pub cpu: Duration,
 }
 
 pub async fn usage(cluster: &Cluster) -> Usage {
-    let tasks = on_node(&["ctr", "-n", "k8s.io", "task", "list"]).await;
-    let mut usage = Usage { resident_mib: 0.0, cpu: Duration::ZERO };
+    let tasks = node::ctr(&["task", "list"]).await;
+    let mut usage = Usage::default();
     for pod in cluster.home.list(POD).await {
         let id =
             pod.text("/status/containerStatuses/0/containerID").trim_start_matches("containerd://");
         let task = tasks.lines().find(|line| line.starts_with(id)).expect("a running replica");
         let pid = task.split_whitespace().nth(1).expect("a pid");
-        let stat = on_node(&["cat", &format!("/proc/{pid}/stat")]).await;
-        let field = |number: usize| {
-            stat.split(' ').nth(number - 1).and_then(|it| it.parse::<u64>().ok()).expect("a number")
-        };
-        usage.cpu += Duration::from_secs(field(14) + field(15)) / TICKS_PER_SECOND;
-        usage.resident_mib = usage.resident_mib.max(field(24) as f64 * 4.0 / 1024.0);
+        let (stat, statm) = (numbers(pid, "stat").await, numbers(pid, "statm").await);
+        let mib = |pages: u64| pages as f64 / PAGES_PER_MIB;
+        let ([user, system], [resident, of_files]) = ([stat[13], stat[14]], [statm[1], statm[2]]);
+        usage.cpu += Duration::from_secs(user + system) / TICKS_PER_SECOND;
+        usage.resident_mib = usage.resident_mib.max(mib(resident));
+        usage.heap_mib = usage.heap_mib.max(mib(resident - of_files));
     }
     usage
 }
 
-async fn on_node(command: &[&str]) -> String {
-    let script = env::var("E2E_CLUSTER").expect("e2e/run sets it");
-    let output = Command::new(script).arg("inside").args(command).output().await;
-    String::from_utf8_lossy(&output.expect("the cluster of e2e/up").stdout).into_owned()
+/// The fields of a file in /proc, with 0 for those that are no number.
+async fn numbers(pid: &str, file: &str) -> Vec<u64> {
+    let text = node::script(&["inside", "cat", &format!("/proc/{pid}/{file}")]).await;
+    text.split_whitespace().map(|field| field.parse().unwrap_or_default()).collect()
 }
 
 /// Counts the controller's requests, through flow schemas that match only them.
@@ -64,9 +66,9 @@ impl Requests {
             ("write", "*", &["*"]),
         ];
         for (index, (name, resource, verbs)) in schemas.into_iter().enumerate() {
-            let name = format!("{NAME}-{name}");
+            let name = format!("{CONTROLLER}-{name}");
             let rule = json!({
-                "subjects": [{"kind": "ServiceAccount", "serviceAccount": {"namespace": NAME, "name": NAME}}],
+                "subjects": [{"kind": "ServiceAccount", "serviceAccount": {"namespace": CONTROLLER, "name": CONTROLLER}}],
                 "resourceRules": [{"apiGroups": ["*"], "resources": [resource], "verbs": verbs, "namespaces": ["*"], "clusterScope": true}],
             });
             let schema = json!({
@@ -85,7 +87,7 @@ impl Requests {
         let metrics = self.0.request_text(request).await.expect("the API server's metrics");
         let count = |name: &str| {
             let series = format!(
-                "apiserver_flowcontrol_dispatched_requests_total{{flow_schema=\"{NAME}-{name}\""
+                "apiserver_flowcontrol_dispatched_requests_total{{flow_schema=\"{CONTROLLER}-{name}\""
             );
             let values = metrics.lines().filter(|line| line.starts_with(&series));
             values.filter_map(|line| line.rsplit(' ').next()?.parse::<u64>().ok()).sum()

@@ -1,7 +1,7 @@
 //! Many edits at once.
 
 use haproxy_preflight_e2e::kind::*;
-use haproxy_preflight_e2e::{Cluster, Namespace};
+use haproxy_preflight_e2e::{Cluster, Namespace, PATIENCE, eventually};
 
 use crate::baseline;
 use crate::stopwatch::until_promoted;
@@ -37,26 +37,32 @@ pub async fn run(ns: &Namespace, _: &Cluster) {
 }
 
 pub async fn fairness(ns: &Namespace, _: &Cluster) {
-    const FLOOD: usize = 100;
+    // Fifteen more than a hundred, for those that run or end while the rest are edited.
+    const FLOOD: usize = 115;
     let busy = ns.neighbour("busy").await;
     add_gate(ns, 0).await;
-    settle(ns, 1).await;
+    for_each(0..FLOOD, async |number| add_gate(&busy, number).await).await;
     let (mut floor, mut times) = (Vec::new(), Vec::new());
-    for _ in 0..5 {
-        floor.push(baseline::until_exit(ns, 1).await);
-    }
-    let mut flooded = 0;
     for round in 0..5 {
-        let ended =
-            busy.list(VALIDATION).await.iter().filter(|it| !it.outcome().0.is_empty()).count();
-        // Ten more than a hundred, for those that run.
-        let wanted = ended + FLOOD + 10;
-        for_each(flooded..wanted, async |number| add_gate(&busy, number).await).await;
-        busy.wait(GATE, &format!("g{}", wanted - 1), "be seen", |gate| gate.is_observed()).await;
-        flooded = wanted;
+        settle(&busy, FLOOD).await;
+        for _ in 0..3 {
+            rest(ns, 1).await;
+            floor.push(baseline::until_exit(ns, 1).await);
+        }
         let answer = format!("round-{round}");
+        for_each(0..FLOOD, async |number| edit_gate(&busy, number, &answer).await).await;
+        await_queue(&busy, 100).await;
         times.push(until_promoted(ns, 1, &answer, edit_gate(ns, 0, &answer)).await);
     }
     let what = "one gate edited while another namespace has 100 checks queued";
     table::ratio(what, median(&times), ("the floor", median(&floor)), 4.0);
+}
+
+async fn await_queue(ns: &Namespace, length: usize) {
+    eventually("the checks to queue", PATIENCE, async || {
+        let all = ns.list(VALIDATION).await;
+        let queued = all.iter().filter(|it| it.is("Ready", false, "Queued")).count();
+        if queued >= length { Ok(()) } else { Err(format!("{queued} are queued")) }
+    })
+    .await;
 }

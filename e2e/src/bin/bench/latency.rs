@@ -65,14 +65,6 @@ pub async fn run(ns: &Namespace, _: &Cluster) {
     table::fact("API requests for one check", &costs[ROUNDS / 2].to_string());
 }
 
-/// The kubelet notices an exit once a second. A random pause keeps any one
-/// series from falling in step with that.
-async fn rest(ns: &Namespace, gates: usize) {
-    settle(ns, gates).await;
-    let jitter = uuid::Uuid::new_v4().as_u128() as u32 % 1000;
-    tokio::time::sleep(Duration::from_millis(u64::from(jitter))).await;
-}
-
 async fn serve_files_of_gate_1(ns: &Namespace) {
     ns.apply(WORKLOAD_EXAMPLE.replace("edge-haproxy-config", "g1-haproxy-config").replace(
         "image: haproxy:3.0",
@@ -83,12 +75,11 @@ async fn serve_files_of_gate_1(ns: &Namespace) {
 }
 
 async fn until_served(ns: &Namespace, answer: &str) -> Duration {
-    let path = format!("/api/v1/namespaces/{}/services/edge:80/proxy/haproxy.cfg", ns.name);
     let start = Instant::now();
     edit_gate(ns, 1, answer).await;
     loop {
-        let request = axum::http::Request::get(&path).body(Vec::new()).expect("a valid path");
-        if ns.client.request_text(request).await.is_ok_and(|file| file.contains(answer)) {
+        if ns.page("services/edge:80", "/haproxy.cfg").await.is_ok_and(|file| file.contains(answer))
+        {
             return start.elapsed();
         }
         assert!(start.elapsed() < Duration::from_secs(120), "the pod never saw {answer}");

@@ -8,15 +8,19 @@ use haproxy_preflight_e2e::kind::*;
 use haproxy_preflight_e2e::{Cluster, Namespace, PATIENCE, eventually};
 use serde_json::json;
 
-use crate::controller::{Requests, usage};
+use crate::controller::{Requests, Usage, usage};
 use crate::stopwatch::until_promoted;
 use crate::subjects::*;
 use crate::table::{self, shown};
 
 const GATES: usize = 200;
 
-/// Time, memory and requests of one piece of work.
-struct Cost(Duration, f64, u64);
+/// Of one piece of work.
+struct Cost {
+    time: Duration,
+    usage: Usage,
+    requests: u64,
+}
 
 async fn cost(
     cluster: &Cluster,
@@ -24,19 +28,19 @@ async fn cost(
     work: impl Future<Output = Duration>,
 ) -> Cost {
     let before = requests.now().await;
-    let took = work.await;
-    Cost(took, usage(cluster).await.resident_mib, requests.now().await.since(before).total())
+    let time = work.await;
+    Cost { time, usage: usage(cluster).await, requests: requests.now().await.since(before).total() }
 }
 
 fn growth(what: &str, small: &Cost, large: &Cost) {
-    let ratios =
-        [large.0.div_duration_f64(small.0), large.1 / small.1, large.2 as f64 / small.2 as f64];
-    let [time, memory, requests] = ratios;
+    let time = large.time.div_duration_f64(small.time);
+    let memory = large.usage.heap_mib / small.usage.heap_mib;
+    let requests = large.requests as f64 / small.requests as f64;
     let measured = format!(
-        "{time:.1} × the time ({}), {memory:.1} × the memory, {requests:.1} × the requests",
-        shown(large.0)
+        "{time:.1} × the time ({}), {memory:.1} × the heap, {requests:.1} × the requests",
+        shown(large.time)
     );
-    table::row(what, &measured, "12 ×", ratios.iter().all(|ratio| *ratio <= 12.0));
+    table::row(what, &measured, "12 ×", time.max(memory).max(requests) <= 12.0);
 }
 
 async fn restart(cluster: &Cluster) {
@@ -59,23 +63,28 @@ pub async fn gates(ns: &Namespace, cluster: &Cluster) {
     for_each(0..GATES / 10, async |number| tenth.delete(GATE, &format!("g{number}")).await).await;
     let large = cost(cluster, &requests, fill(ns, GATES)).await;
     growth("200 gates against 20", &small, &large);
-    table::row("memory with 200 gates", &format!("{:.1} MiB", large.1), "40 MiB", large.1 <= 40.0);
+    let Usage { resident_mib, heap_mib, .. } = large.usage;
+    let measured = format!("{resident_mib:.1} MiB resident, of which {heap_mib:.1} MiB heap");
+    table::row("memory with 200 gates", &measured, "40 MiB", resident_mib <= 40.0);
 
     at_rest(cluster, &requests).await;
+    among_unrelated_secrets(&tenth, cluster).await;
+    restarted(cluster, &requests).await;
+}
 
+async fn among_unrelated_secrets(ns: &Namespace, cluster: &Cluster) {
+    let before = usage(cluster).await.heap_mib;
     let unrelated = json!({"blob": "x".repeat(20_000)});
     for_each(0..5000, async |number| {
-        tenth.apply(opaque_secret(&format!("s{number}"), unrelated.clone())).await
+        ns.apply(opaque_secret(&format!("s{number}"), unrelated.clone())).await
     })
     .await;
-    let grown = (usage(cluster).await.resident_mib / large.1 - 1.0) * 100.0;
-    table::row(
-        "the same with 5,000 unrelated Secrets of 20 kB",
-        &format!("{grown:+.1}%"),
-        "+10%",
-        grown <= 10.0,
-    );
+    let grown = (usage(cluster).await.heap_mib / before - 1.0) * 100.0;
+    let what = "the same with 5,000 unrelated Secrets of 20 kB";
+    table::row(what, &format!("{grown:+.1}% of heap"), "+10%", grown <= 10.0);
+}
 
+async fn restarted(cluster: &Cluster, requests: &Requests) {
     let before = requests.now().await;
     restart(cluster).await;
     // Each gate reads its ConfigMap and its Secret.
@@ -84,11 +93,12 @@ pub async fn gates(ns: &Namespace, cluster: &Cluster) {
         if count.reads > 2 * GATES as u64 { Ok(()) } else { Err(count.to_string()) }
     })
     .await;
+    // Time for a write that should not come. To create a Job is one too.
     tokio::time::sleep(Duration::from_secs(10)).await;
     let (count, memory) = (requests.now().await.since(before), usage(cluster).await.resident_mib);
     table::row(
         "a restart with all of these",
-        &format!("{count}; {memory:.1} MiB"),
+        &format!("{count}; {memory:.1} MiB resident"),
         "no write",
         count.writes == 0,
     );
@@ -120,7 +130,7 @@ pub async fn backends(ns: &Namespace, cluster: &Cluster) {
     for (from, to) in [(0, 100), (100, 1000)] {
         let server = json!({"servers": [{"name": "one", "address": "192.0.2.1", "port": 80}]});
         for_each(from..to, async |number| {
-            ns.apply(selected_backend(&format!("b{number}"), server.clone())).await
+            ns.apply(selected(BACKEND, &format!("b{number}"), server.clone())).await
         })
         .await;
         ns.apply(GATE_EXAMPLE).await;

@@ -4,10 +4,6 @@ use haproxy_preflight_e2e::alone;
 
 use super::*;
 
-fn spec_of(gate: Value) -> Value {
-    json!({"source": gate["spec"]["source"], "check": gate["spec"]["check"]})
-}
-
 async fn comes_to(ns: &Namespace, name: &str, reason: &str) {
     ns.wait(VALIDATION, name, &format!("be {reason}"), |it| it.is("Ready", false, reason)).await;
 }
@@ -18,7 +14,7 @@ fn jobs_are_limited_and_namespaces_take_turns() {
         cluster.run_controller_with(&["--max-jobs=3"]).await;
         let (second, third) = (flood.neighbour("b").await, flood.neighbour("c").await);
         let hang = async |ns: &Namespace, name: &str, reason: &str| {
-            ns.apply(validation(name, spec_of(held_gate(ns)))).await;
+            ns.apply(validation(name, validation_spec(&held_gate(ns)))).await;
             comes_to(ns, name, reason).await;
         };
         // One namespace gets half of the slots, rounded up, and leaves the rest.
