@@ -222,7 +222,12 @@ fn on_check_object<K: Resource>(context: &Context, event: &Event<K>) {
     match Change::of(event).map(|change| change.object()) {
         Some(Some(object)) => {
             let Some(id) = check_id(object.meta()) else { return };
-            let is_its = |v: &StoredValidation| v.0.as_ref().is_ok_and(|v| v.check_id() == id);
+            // Once a check has ended, that its objects go is our own cleanup's echo.
+            let is_gone = matches!(event, Event::Delete(_));
+            let is_its = |v: &StoredValidation| {
+                v.0.as_ref()
+                    .is_ok_and(|v| v.check_id() == id && !(is_gone && v.verdict().is_some()))
+            };
             let found = validations.select(&object.namespace().unwrap_or_default(), is_its);
             found.iter().for_each(|validation| queue.push_object(validation));
         }
