@@ -1,65 +1,125 @@
 //! Bare check Jobs: a Secret and a Job each, with no controller involved.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use futures::future::join_all;
+use futures::{StreamExt, stream};
 use haproxy_preflight_e2e::fixtures::*;
 use haproxy_preflight_e2e::kind::*;
 use haproxy_preflight_e2e::{Namespace, Object, PATIENCE, eventually};
-use serde_json::json;
+use serde_json::{Value, json};
+use tokio::sync::watch;
 use uuid::Uuid;
 
 use crate::stopwatch::time;
 
 const PREFIX: &str = "bare-";
+/// What one namespace gets of the default `--max-jobs`.
+const SLOTS: usize = 10;
 
 /// The floor: until each container's exit shows on its Pod.
 pub async fn until_exit(ns: &Namespace, count: usize) -> Duration {
-    let exited = |pod: &Object| {
-        pod["status"]["containerStatuses"][0]["state"]["terminated"]["exitCode"] == 0
-    };
-    run(ns, (POD, count), exited).await
+    at_once(ns, (POD, count), has_exited).await
 }
 
 /// What other Job-based gates wait for.
 pub async fn until_complete(ns: &Namespace) -> Duration {
-    run(ns, (JOB, 1), |job| job.condition("Complete").is_some()).await
+    at_once(ns, (JOB, 1), |job| is_bare(job) && job.condition("Complete").is_some()).await
 }
 
-async fn run(
-    ns: &Namespace,
-    watched: (Kind<'_>, usize),
-    done: impl Fn(&Object) -> bool,
-) -> Duration {
-    let names: Vec<_> = (0..watched.1).map(|_| format!("{PREFIX}{}", Uuid::new_v4())).collect();
-    let start_all = async { drop(join_all(names.iter().map(|name| start(ns, name))).await) };
-    let took = time(ns, watched, |it| it.name().starts_with(PREFIX) && done(it), start_all).await;
-    for name in &names {
-        ns.delete(JOB, name).await;
-        ns.delete(SECRET, name).await;
-    }
-    eventually("the bare Pods to go", PATIENCE, async || {
-        let left = ns.list(POD).await.iter().filter(|pod| pod.name().starts_with(PREFIX)).count();
-        if left == 0 { Ok(()) } else { Err(format!("{left} left")) }
-    })
-    .await;
+/// What our way of running Jobs costs by itself: restricted Pods, a few at a time, each deleted as
+/// it ends.
+pub async fn run_our_way(ns: &Namespace, count: usize) -> Duration {
+    let ended = watch::Sender::new(HashSet::new());
+    let note_exit = |pod: &Object| {
+        if has_exited(pod) {
+            let job = pod.text("/metadata/labels/job-name").to_owned();
+            ended.send_if_modified(|jobs| jobs.insert(job));
+        }
+        has_exited(pod)
+    };
+    let run = async |name: String| {
+        start(ns, &name, restricted(pod(&name))).await;
+        drop(ended.subscribe().wait_for(|jobs| jobs.contains(&name)).await);
+        remove(ns, &name).await;
+    };
+    let run_all = stream::iter(names(count)).for_each_concurrent(SLOTS, run);
+    let took = time(ns, (POD, count), note_exit, run_all).await;
+    await_removal(ns).await;
     took
 }
 
-async fn start(ns: &Namespace, name: &str) {
-    ns.apply(opaque_secret(name, json!({"haproxy.cfg": config("bare")}))).await;
+async fn at_once(
+    ns: &Namespace,
+    (kind, count): (Kind<'_>, usize),
+    done: impl Fn(&Object) -> bool,
+) -> Duration {
+    let names = names(count);
+    let starts = join_all(names.iter().map(|name| start(ns, name, pod(name))));
+    let took = time(ns, (kind, count), done, async { drop(starts.await) }).await;
+    for name in &names {
+        remove(ns, name).await;
+    }
+    await_removal(ns).await;
+    took
+}
+
+fn names(count: usize) -> Vec<String> {
+    (0..count).map(|_| format!("{PREFIX}{}", Uuid::new_v4())).collect()
+}
+
+fn is_bare(object: &Object) -> bool {
+    object.name().starts_with(PREFIX)
+}
+
+fn has_exited(pod: &Object) -> bool {
+    is_bare(pod) && pod["status"]["containerStatuses"][0]["state"]["terminated"]["exitCode"] == 0
+}
+
+fn pod(secret: &str) -> Value {
     let container = json!({
         "name": "check", "image": IMAGE,
         "command": ["haproxy", "-c", "-f", "/usr/local/etc/haproxy/haproxy.cfg", "-V"],
         "volumeMounts": [{"name": "config", "mountPath": "/usr/local/etc/haproxy"}],
     });
-    let pod = json!({
+    json!({
         "restartPolicy": "Never", "automountServiceAccountToken": false, "containers": [container],
-        "volumes": [{"name": "config", "secret": {"secretName": name}}],
+        "volumes": [{"name": "config", "secret": {"secretName": secret}}],
+    })
+}
+
+fn restricted(mut pod: Value) -> Value {
+    pod["securityContext"] = json!({"runAsNonRoot": true, "runAsUser": 99, "seccompProfile": {"type": "RuntimeDefault"}});
+    let container = &mut pod["containers"][0];
+    container["securityContext"] = json!({
+        "capabilities": {"drop": ["ALL"], "add": ["NET_BIND_SERVICE"]},
+        "allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true,
     });
+    container["resources"] = json!({
+        "requests": {"cpu": "10m", "memory": "32Mi"}, "limits": {"cpu": "1", "memory": "512Mi"},
+    });
+    pod
+}
+
+async fn start(ns: &Namespace, name: &str, pod: Value) {
+    ns.apply(opaque_secret(name, json!({"haproxy.cfg": config("bare")}))).await;
     ns.apply(json!({
         "apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": name},
         "spec": {"backoffLimit": 0, "template": {"spec": pod}},
     }))
+    .await;
+}
+
+async fn remove(ns: &Namespace, name: &str) {
+    ns.delete(JOB, name).await;
+    ns.delete(SECRET, name).await;
+}
+
+async fn await_removal(ns: &Namespace) {
+    eventually("the bare Pods to go", PATIENCE, async || {
+        let left = ns.list(POD).await.into_iter().filter(is_bare).count();
+        if left == 0 { Ok(()) } else { Err(format!("{left} left")) }
+    })
     .await;
 }

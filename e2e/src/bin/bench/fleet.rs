@@ -1,17 +1,20 @@
 //! Many edits at once.
 
+use std::time::Duration;
+
 use haproxy_preflight_e2e::kind::*;
 use haproxy_preflight_e2e::{Cluster, Namespace, PATIENCE, eventually};
 
 use crate::baseline;
+use crate::controller::usage;
 use crate::stopwatch::until_promoted;
 use crate::subjects::*;
 use crate::table::{self, median};
 
 const FLEET: usize = 50;
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 5;
 
-pub async fn run(ns: &Namespace, _: &Cluster) {
+pub async fn run(ns: &Namespace, cluster: &Cluster) {
     for_each(0..FLEET, async |number| add_gate(ns, number).await).await;
     settle(ns, FLEET).await;
     let enforced = enforcing_neighbour(ns).await;
@@ -19,10 +22,12 @@ pub async fn run(ns: &Namespace, _: &Cluster) {
     enforced.start_operator().await;
     settle(&enforced, FLEET).await;
 
-    let (mut bare, mut gates, mut instances) = (Vec::new(), Vec::new(), Vec::new());
+    let [mut bare, mut our_way, mut gates, mut instances]: [Vec<Duration>; 4] = Default::default();
+    let before = usage(cluster).await.cpu;
     for round in 0..ROUNDS {
         let answer = format!("round-{round}");
         bare.push(baseline::until_exit(ns, FLEET).await);
+        our_way.push(baseline::run_our_way(ns, FLEET).await);
         let edits = for_each(0..FLEET, async |number| edit_gate(ns, number, &answer).await);
         gates.push(until_promoted(ns, FLEET, &answer, edits).await);
         settle(ns, FLEET).await;
@@ -34,6 +39,10 @@ pub async fn run(ns: &Namespace, _: &Cluster) {
     let base = ("50 bare Jobs", median(&bare));
     table::ratio("50 gates edited at once", median(&gates), base, 1.2);
     table::ratio("50 Instances edited at once behind the operator", median(&instances), base, 1.5);
+    let what = "50 Jobs with no controller: restricted Pods, 10 at a time, deleted as they end";
+    table::fact(what, &table::against(median(&our_way), base));
+    let each = (usage(cluster).await.cpu - before) / (2 * FLEET * ROUNDS) as u32;
+    table::fact("CPU time of both replicas, for each of these checks", &table::shown(each));
 }
 
 pub async fn fairness(ns: &Namespace, _: &Cluster) {
@@ -43,7 +52,7 @@ pub async fn fairness(ns: &Namespace, _: &Cluster) {
     add_gate(ns, 0).await;
     for_each(0..FLOOD, async |number| add_gate(&busy, number).await).await;
     let (mut floor, mut times) = (Vec::new(), Vec::new());
-    for round in 0..5 {
+    for round in 0..ROUNDS {
         settle(&busy, FLOOD).await;
         for _ in 0..3 {
             rest(ns, 1).await;

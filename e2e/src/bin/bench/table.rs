@@ -10,11 +10,14 @@ pub fn fact(what: &str, measured: &str) {
     println!("| {what} | {measured} | | |");
 }
 
-/// A time against a baseline, which `against` names.
-pub fn ratio(what: &str, time: Duration, (against, base): (&str, Duration), limit: f64) {
+pub fn ratio(what: &str, time: Duration, base: (&str, Duration), limit: f64) {
+    row(what, &against(time, base), &format!("{limit} ×"), time.div_duration_f64(base.1) <= limit);
+}
+
+/// A time against a baseline and its name.
+pub fn against(time: Duration, (name, base): (&str, Duration)) -> String {
     let ratio = time.div_duration_f64(base);
-    let measured = format!("{ratio:.2} × {against} ({} against {})", shown(time), shown(base));
-    row(what, &measured, &format!("{limit} ×"), ratio <= limit);
+    format!("{ratio:.2} × {name} ({} against {})", shown(time), shown(base))
 }
 
 pub fn shown(time: Duration) -> String {
