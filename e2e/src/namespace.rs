@@ -199,4 +199,9 @@ impl Namespace {
         self.operators.borrow_mut().push(operator.clone());
         operator
     }
+
+    /// Ends those that the test holds no handle to.
+    pub fn stop_operators(&self) {
+        self.operators.take();
+    }
 }

@@ -69,7 +69,7 @@ async fn in_namespace(client: &Client, test: impl AsyncFnOnce(&Namespace)) -> th
     if outcome.is_err() {
         dump::print(&namespace).await;
     }
-    namespace.operators.take();
+    namespace.stop_operators();
     if env::var_os("E2E_KEEP").is_none() {
         namespace.remove().await;
     }

@@ -63,6 +63,26 @@ fn a_refused_change_is_quiet() {
 }
 
 #[test]
+fn an_operator_that_is_late_is_awaited_and_not_said_to_differ() {
+    side_by_side(async |ns| {
+        gated(ns, json!({})).await;
+        ns.stop_operators();
+        let gates = ns.record(GATE).await;
+        ns.patch(BACKEND, "site", answering("late")).await;
+        ns.gate_is("edge", "Ready", false, "AwaitingOperator").await;
+        // Longer than the 5 s that an idle operator gets.
+        tokio::time::sleep(OBSERVATION * 2).await;
+        let gate = ns.get(GATE, "edge").await;
+        assert!(gate.is("Ready", false, "AwaitingOperator"), "{gate:?}");
+
+        ns.start_operator().await;
+        admitted(ns, "late").await;
+        let differs = |gate: &Object| gate.is("RenderMatches", false, "RenderDiffers");
+        assert!(!gates.versions().iter().any(differs));
+    });
+}
+
+#[test]
 fn twenty_listens_that_add_to_env_settle() {
     side_by_side(async |ns| {
         example(ns, json!({"env": {"ENV_FILE": "/usr/local/etc/haproxy/env"}})).await;
