@@ -6,28 +6,22 @@ use kube::ResourceExt;
 use kube::runtime::watcher::Event;
 use parking_lot::Mutex;
 
-/// By kind, the highest resource version that its watch has shown.
+/// By kind, the resource version of the last change that its watch has shown.
 #[derive(Default)]
-pub struct Versions(Mutex<HashMap<String, u64>>);
+pub struct Versions(Mutex<HashMap<String, Option<String>>>);
 
 impl Versions {
     pub fn note(&self, kind: &str, event: &Event<impl ResourceExt>) {
-        let mut versions = self.0.lock();
-        match event {
-            // A cluster that was restored from a backup counts from a lower number.
-            Event::Init => drop(versions.remove(kind)),
-            Event::InitDone => {}
-            Event::InitApply(object) | Event::Apply(object) | Event::Delete(object) => {
-                if let Some(version) = object.resource_version().and_then(|it| it.parse().ok()) {
-                    let highest = versions.entry(kind.to_owned()).or_default();
-                    *highest = u64::max(version, *highest);
-                }
-            }
-        }
+        let version = match event {
+            Event::Apply(object) | Event::Delete(object) => object.resource_version(),
+            // The objects of a list don't tell how recently another was deleted.
+            Event::Init | Event::InitApply(_) | Event::InitDone => None,
+        };
+        self.0.lock().insert(kind.to_owned(), version);
     }
 
     pub fn of(&self, kind: &str) -> Option<String> {
-        self.0.lock().get(kind).map(u64::to_string)
+        self.0.lock().get(kind).cloned().flatten()
     }
 }
 
@@ -51,18 +45,14 @@ mod tests {
     }
 
     #[test]
-    fn a_list_in_any_order_gives_its_highest_number() {
-        let listed = [Event::InitApply(at("10")), Event::InitApply(at("9")), Event::InitDone];
-        assert_eq!(after(&listed).unwrap(), "10");
-    }
-
-    #[test]
     fn a_deletion_counts() {
         assert_eq!(after(&[Event::Apply(at("1")), Event::Delete(at("2"))]).unwrap(), "2");
     }
 
     #[test]
-    fn a_new_list_starts_afresh() {
-        assert_eq!(after(&[Event::Apply(at("7")), Event::Init]), None);
+    fn after_a_new_list_no_version_is_known() {
+        let events =
+            [Event::Apply(at("7")), Event::Init, Event::InitApply(at("5")), Event::InitDone];
+        assert_eq!(after(&events), None);
     }
 }

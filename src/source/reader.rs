@@ -1,7 +1,7 @@
 //! Reads the objects of one namespace from the API server, and remembers which.
 //!
-//! Reads are live. Nothing is cached between reconciles, so no Secret stays in memory and a
-//! promotion never rests on a stale copy.
+//! Reads are live, but for [`Reader::listing_from`]. Nothing is kept between reconciles, so no
+//! Secret stays in memory and a promotion never rests on a stale copy.
 
 use std::collections::HashMap;
 use std::fmt::{Debug, Display};
