@@ -5,10 +5,19 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Exit, Failure};
 
-/// From now on, these signals only cancel the token.
+/// From now on, the signals that would end the command only cancel the token.
 pub fn on_signal() -> Result<CancellationToken, Failure> {
+    on_stop_or(Some(SignalKind::hangup()).filter(|_| !ignores_hangup()))
+}
+
+/// For a server, which has no terminal to lose.
+pub fn on_stop() -> Result<CancellationToken, Failure> {
+    on_stop_or(None)
+}
+
+fn on_stop_or(other: Option<SignalKind>) -> Result<CancellationToken, Failure> {
     let interrupted = CancellationToken::new();
-    for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+    for kind in [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(other) {
         let mut signals = signal(kind).map_err(|error| Failure::new(Exit::Unchecked, error))?;
         let interrupted = interrupted.clone();
         tokio::spawn(async move {
@@ -17,6 +26,15 @@ pub fn on_signal() -> Result<CancellationToken, Failure> {
         });
     }
     Ok(interrupted)
+}
+
+/// As under `nohup`, which a handler would undo. Only Linux tells.
+fn ignores_hangup() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    ignored
+        .and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok())
+        .is_some_and(|mask| mask & 1 == 1)
 }
 
 pub fn failure() -> Failure {

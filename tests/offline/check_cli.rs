@@ -4,6 +4,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixListener;
 use std::path::Path;
+use std::process::Command;
 
 use serde_json::json;
 
@@ -334,6 +335,23 @@ fn an_engines_trouble_is_no_verdict() {
     }
 }
 
+/// As `preflight`, whatever the tests themselves have inherited for SIGHUP.
+fn with_hangup(handling: &str, folder: &Path) -> Command {
+    let (inner, mut command) = (preflight(folder), Command::new("env"));
+    command.current_dir(folder).arg(format!("--{handling}-signal=HUP"));
+    command.arg(inner.get_program()).args(inner.get_args());
+    command
+}
+
+#[test]
+fn under_nohup_a_hangup_is_ignored() {
+    let files = folder(&[("a/haproxy.cfg", config(""))]);
+    let engine =
+        fake_engine(files.path(), "run) kill -HUP $PPID; echo Configuration file is valid;;");
+    let ran = run(with_hangup("ignore", files.path()).args(["-f", "a", "--engine", &engine]));
+    assert_eq!(ran.code, 0, "{ran:?}");
+}
+
 #[test]
 fn a_signal_leaves_no_container_and_no_copy_of_the_files() {
     for signal in ["INT", "TERM", "HUP"] {
@@ -341,7 +359,7 @@ fn a_signal_leaves_no_container_and_no_copy_of_the_files() {
             (folder(&[("a/haproxy.cfg", config(""))]), tempfile::tempdir().unwrap());
         let engine =
             fake_engine(files.path(), &format!("run) kill -{signal} $PPID; exec sleep 60;;"));
-        let mut command = preflight(files.path());
+        let mut command = with_hangup("default", files.path());
         let ran = run(command.args(["-f", "a", "--engine", &engine]).env("TMPDIR", scratch.path()));
         assert_eq!((ran.code, ran.stderr.as_str()), (3, "error: interrupted\n"), "{signal}");
         assert!(fs::read_to_string(files.path().join("log")).unwrap().contains("rm --force"));

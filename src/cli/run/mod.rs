@@ -12,12 +12,10 @@ use std::time::Duration;
 use clap::ArgAction;
 use kube::{Api, Client, Config};
 use prometheus_client::registry::Registry;
-use tokio::signal::unix::{SignalKind, signal};
-use tokio_util::sync::CancellationToken;
 use tracing::info;
 use uuid::Uuid;
 
-use super::{Exit, Failure, duration};
+use super::{Exit, Failure, duration, interrupt};
 use crate::check::{JobPolicy, Records};
 use crate::cluster::events::Recorder;
 use crate::cluster::{self, During, Scope};
@@ -86,7 +84,7 @@ pub fn run(args: Args) -> Result<Exit, Failure> {
 }
 
 async fn serve(args: Args) -> Result<Exit, Failure> {
-    let shutdown = on_signal().map_err(Failure::usage)?;
+    let shutdown = interrupt::on_stop()?;
     let config = Config::infer()
         .await
         .map_err(|error| Failure::usage(format!("found no cluster: {error}")))?;
@@ -143,8 +141,13 @@ async fn serve(args: Args) -> Result<Exit, Failure> {
         controller.run(election, &shutdown).await;
         Ok(())
     };
+    let announcing = async {
+        shutdown.cancelled().await;
+        info!("stopping");
+        Ok(())
+    };
     let ended = tokio::select! {
-        ended = async { tokio::try_join!(answering, reconciling).map(drop) } => ended,
+        ended = async { tokio::try_join!(announcing, answering, reconciling).map(drop) } => ended,
         ended = health::serve(http, probes) => ended,
     };
     ended.map(|()| Exit::Valid).map_err(|error| Failure::new(Exit::Unchecked, error))
@@ -154,19 +157,6 @@ fn listen(address: SocketAddr, flag: &str) -> Result<TcpListener, Failure> {
     let bound = TcpListener::bind(address)
         .and_then(|listener| listener.set_nonblocking(true).map(|()| listener));
     bound.map_err(|error| Failure::usage(format!("cannot listen on {address} ({flag}): {error}")))
-}
-
-fn on_signal() -> std::io::Result<CancellationToken> {
-    let shutdown = CancellationToken::new();
-    for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
-        let (mut signals, shutdown) = (signal(kind)?, shutdown.clone());
-        tokio::spawn(async move {
-            signals.recv().await;
-            info!("stopping");
-            shutdown.cancel();
-        });
-    }
-    Ok(shutdown)
 }
 
 async fn is_openshift(client: &Client) -> Result<bool, Failure> {
