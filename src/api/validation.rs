@@ -3,6 +3,7 @@
 use std::fmt;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
+use k8s_openapi::jiff::Timestamp;
 use kube::core::Duration;
 use kube::{CustomResource, KubeSchema};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -171,6 +172,11 @@ impl ConfigValidation {
     /// The digest that a gate asked about.
     pub fn staged_digest(&self) -> Option<&str> {
         self.spec.candidate.as_ref().map(|staged| staged.digest.as_str())
+    }
+
+    /// Finer than `creationTimestamp`. Only a gate's validations have it.
+    pub fn created_at(&self) -> Option<Timestamp> {
+        self.metadata.annotations.as_ref()?.get(names::annotation::CREATED_AT)?.parse().ok()
     }
 
     /// A gate stores the id in the Secret's name. For a validation made by hand, its UID is a

@@ -64,7 +64,7 @@ impl Attempt {
             digest: digest.to_owned(),
             change: note(annotation::CHANGE).cloned(),
             number: note(annotation::ATTEMPT)?.parse().ok()?,
-            created: note(annotation::CREATED_AT)?.parse().ok()?,
+            created: validation.created_at()?,
             check: validation.spec.check.clone(),
             requested_at: note(annotation::REQUESTED_AT).cloned(),
             serving: serving.map(str::to_owned).collect(),

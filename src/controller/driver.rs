@@ -25,7 +25,7 @@ const RETRY_CEILING: Duration = Duration::from_secs(16);
 /// Time for our own write to come back through the watch.
 const CATCH_UP: Duration = Duration::from_millis(50);
 /// Time for the watch to show what has changed under us.
-pub const AFTER_CONFLICT: Duration = Duration::from_millis(100);
+pub const AFTER_CONFLICT: Duration = Duration::from_millis(200);
 
 pub async fn drive<K, Reconcile>(
     name: &'static str,

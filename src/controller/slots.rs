@@ -3,13 +3,11 @@
 use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::sync::Arc;
 
-use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
 use parking_lot::Mutex;
 
 use super::StoredValidation;
 use crate::api::ConfigValidation;
-use crate::api::names::annotation;
 use crate::cluster::{Cache, Scope};
 
 pub struct Slots {
@@ -57,8 +55,7 @@ impl Slots {
             .partition(|validation| has_job(validation) || granted.contains(&uid(validation)));
         waiting.sort_by_cached_key(|validation| {
             // Within a second too: the operator's one worker waits for the first edit first.
-            let created = validation.annotations().get(annotation::CREATED_AT);
-            let exactly = created.and_then(|time| time.parse::<Timestamp>().ok());
+            let exactly = validation.0.as_ref().ok().and_then(ConfigValidation::created_at);
             (validation.creation_timestamp(), exactly, validation.name_any())
         });
         let namespaces = |list: &[Arc<StoredValidation>]| -> Vec<String> {

@@ -4,6 +4,7 @@ mod admit;
 mod certificate;
 mod hold;
 mod identity;
+mod review;
 mod server;
 
 use std::net::TcpListener;

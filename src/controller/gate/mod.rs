@@ -5,6 +5,7 @@ mod checks;
 mod decide;
 mod dependencies;
 mod direct;
+mod expiry;
 mod finalizer;
 mod history;
 mod memory;
@@ -92,7 +93,7 @@ async fn run(context: &Context, gate: &ConfigGate, reader: &Reader) -> Result<Ac
         }
     };
     let chores = [
-        status::note_certificates(&pass, &mut report).await,
+        expiry::note(&pass, &mut report).await,
         phases::write(&pass, &mut report).await,
         history::prune(&mut pass, &report).await,
     ];

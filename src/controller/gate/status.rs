@@ -1,19 +1,15 @@
 //! A report, to the gate's status.
 
-use std::collections::BTreeMap;
-
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use k8s_openapi::jiff::Timestamp;
 use kube::core::error_boundary::InvalidObject;
 use kube::runtime::controller::Action;
 
-use super::Pass;
-use super::report::{Health, Note, Report};
+use super::report::{Health, Report};
 use crate::api::{ConditionType, Conditions, ConfigGate, ConfigGateStatus, HistoryEntry, Reason};
 use crate::check::{Attempt, Ledger};
 use crate::cluster::{self, ApiError};
 use crate::controller::context::Context;
-use crate::diagnose;
 
 pub(super) fn derive(ledger: &Ledger<'_>, report: &Report) -> ConfigGateStatus {
     let gate = ledger.gate();
@@ -60,39 +56,6 @@ fn history_entry(attempt: &Attempt) -> HistoryEntry {
         // Whole seconds, as the API stores it, or every status would differ from the last.
         time: Time(Timestamp::from_second(attempt.created.as_second()).unwrap_or_default()),
     }
-}
-
-/// A held change may be the renewal, so a certificate near its end makes it urgent.
-pub(super) async fn note_certificates(
-    pass: &Pass<'_>,
-    report: &mut Report,
-) -> Result<(), ApiError> {
-    let files = pass.runtime_secret().await?.map(|secret| secret.files()).unwrap_or_default();
-    let mut served = diagnose::certificates(&files);
-    served.sort_by_key(|certificate| certificate.not_after);
-    let expiries: BTreeMap<_, _> =
-        served.iter().rev().map(|c| (c.file.clone(), c.not_after)).collect();
-    pass.context.memories.update(pass.gate, |memory| memory.expiries = expiries);
-
-    let is_passing = matches!(
-        report.reason,
-        Reason::Checking | Reason::AwaitingOperator | Reason::TargetConflict
-    );
-    let is_holding = report.health != Health::Ready && !is_passing;
-    let is_near = |end: Timestamp| end.duration_since(pass.ledger.now()) < diagnose::NEAR_END;
-    if let Some(first) = served.first().filter(|first| is_holding && is_near(first.not_after)) {
-        let message = format!(
-            "changes are held back, and the certificate in service for {} ({}) ends at {}",
-            first.subject, first.file, first.not_after
-        );
-        report.notes.push(Note::new(
-            ConditionType::CertificateExpiring,
-            true,
-            Reason::CertificateExpiring,
-            message,
-        ));
-    }
-    Ok(())
 }
 
 pub(super) async fn report_undecodable(

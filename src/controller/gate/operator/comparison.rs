@@ -14,6 +14,7 @@ use crate::controller::gate::report::{Note, Report};
 /// After every edit the two differ until the operator has written. That is not worth a word.
 const SETTLE: SignedDuration = SignedDuration::from_secs(5);
 /// The same while the operator has not taken up an edit: its one worker may be busy with others.
+/// It has an end, since the operator never reports on a resource that another controller owns.
 const SETTLE_WHEN_BUSY: SignedDuration = SignedDuration::from_secs(60);
 
 pub enum Comparison {
