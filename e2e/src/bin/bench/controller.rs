@@ -9,7 +9,6 @@ use kube::Client;
 use kube::api::{Api, DynamicObject, Patch, PatchParams};
 use serde_json::json;
 
-const PAGES_PER_MIB: f64 = 256.0;
 const TICKS_PER_SECOND: u32 = 100;
 
 /// Over the replicas: the largest memory, and the sum of CPU time.
@@ -18,7 +17,14 @@ pub struct Usage {
     pub resident_mib: f64,
     /// Resident memory without the program's own pages, which the kernel may drop at any time.
     pub heap_mib: f64,
+    /// The most that was ever resident.
+    pub peak_mib: f64,
     pub cpu: Duration,
+}
+
+pub async fn restart(cluster: &Cluster) {
+    cluster.stop_controller().await;
+    cluster.restore_controller().await;
 }
 
 pub async fn usage(cluster: &Cluster) -> Usage {
@@ -29,20 +35,21 @@ pub async fn usage(cluster: &Cluster) -> Usage {
             pod.text("/status/containerStatuses/0/containerID").trim_start_matches("containerd://");
         let task = tasks.lines().find(|line| line.starts_with(id)).expect("a running replica");
         let pid = task.split_whitespace().nth(1).expect("a pid");
-        let (stat, statm) = (numbers(pid, "stat").await, numbers(pid, "statm").await);
-        let mib = |pages: u64| pages as f64 / PAGES_PER_MIB;
-        let ([user, system], [resident, of_files]) = ([stat[13], stat[14]], [statm[1], statm[2]]);
-        usage.cpu += Duration::from_secs(user + system) / TICKS_PER_SECOND;
-        usage.resident_mib = usage.resident_mib.max(mib(resident));
-        usage.heap_mib = usage.heap_mib.max(mib(resident - of_files));
+        let read =
+            async |file| node::script(&["inside", "cat", &format!("/proc/{pid}/{file}")]).await;
+        let (stat, status) = (read("stat").await, read("status").await);
+        let ticks = number(&stat, 13) + number(&stat, 14);
+        let mib = |key| number(status.split_once(key).expect("a line").1, 0) as f64 / 1024.0;
+        usage.cpu += Duration::from_secs(ticks) / TICKS_PER_SECOND;
+        usage.resident_mib = usage.resident_mib.max(mib("VmRSS:"));
+        usage.heap_mib = usage.heap_mib.max(mib("RssAnon:"));
+        usage.peak_mib = usage.peak_mib.max(mib("VmHWM:"));
     }
     usage
 }
 
-/// The fields of a file in /proc, with 0 for those that are no number.
-async fn numbers(pid: &str, file: &str) -> Vec<u64> {
-    let text = node::script(&["inside", "cat", &format!("/proc/{pid}/{file}")]).await;
-    text.split_whitespace().map(|field| field.parse().unwrap_or_default()).collect()
+fn number(text: &str, index: usize) -> u64 {
+    text.split_whitespace().nth(index).and_then(|word| word.parse().ok()).expect("a number")
 }
 
 /// Counts the controller's requests, through flow schemas that match only them.

@@ -6,6 +6,7 @@ mod controller;
 mod fleet;
 mod latency;
 mod scale;
+mod settled;
 mod stopwatch;
 mod subjects;
 mod table;
@@ -16,6 +17,8 @@ use haproxy_preflight_e2e::{Cluster, Namespace, alone};
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).collect();
     println!("| what | measured | target | met |\n|---|---|---|---|");
+    let program = std::env::var("OPERATOR_BIN").unwrap_or_default();
+    table::fact("the operator", program.rsplit('/').next().unwrap_or_default());
     scenario(&wanted, "latency", latency::run);
     scenario(&wanted, "burst", latency::burst);
     scenario(&wanted, "webhook", webhook::run);

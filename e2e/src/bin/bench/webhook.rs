@@ -33,21 +33,16 @@ impl Writer {
         Self { secret: api.get(NAME).await.expect("the Secret"), api }
     }
 
-    async fn write(&mut self, turn: usize) -> Duration {
-        let config = config(["even", "odd!"][turn % 2]);
+    async fn write(&mut self, config: String) -> kube::Result<Duration> {
         let padding = vec![b'#'; 1024 * 1024 - config.len()];
         let files = [("haproxy.cfg", config.into_bytes()), ("padding", padding)];
         self.secret.data =
             Some(files.map(|(name, bytes)| (name.to_owned(), ByteString(bytes))).into());
         // What a write sets off in the cluster must not fall on the next.
-        tokio::time::sleep(Duration::from_millis(100)).await;
+        tokio::time::sleep(Duration::from_millis(250)).await;
         let start = Instant::now();
-        self.secret = self
-            .api
-            .replace(NAME, &Default::default(), &self.secret)
-            .await
-            .expect("an admitted write");
-        start.elapsed()
+        self.secret = self.api.replace(NAME, &Default::default(), &self.secret).await?;
+        Ok(start.elapsed())
     }
 }
 
@@ -57,11 +52,14 @@ pub async fn run(ns: &Namespace, _: &Cluster) {
     let mut times = [Vec::new(), Vec::new()];
     for turn in 0..WRITES + 2 {
         for (writer, times) in writers.iter_mut().zip(&mut times) {
-            let took = writer.write(turn).await;
+            let took = writer.write(config(["even", "odd!"][turn % 2])).await;
+            let took = took.expect("an admitted write");
             // The first write of each config waits for its check.
             times.extend((turn >= 2).then_some(took));
         }
     }
+    let refusal = writers[1].write(broken_config()).await.expect_err("the webhook to be called");
+    assert!(refusal.to_string().contains("no-such-keyword"), "{refusal}");
     let [plain, gated] = times;
     let what = "a write of 1 MiB with a known verdict";
     table::ratio(

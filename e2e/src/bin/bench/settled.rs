@@ -1,0 +1,117 @@
+//! What many gates cost while nothing changes.
+
+use std::time::Duration;
+
+use haproxy_preflight_e2e::fixtures::*;
+use haproxy_preflight_e2e::kind::*;
+use haproxy_preflight_e2e::{Cluster, Namespace, PATIENCE, eventually};
+use serde_json::json;
+
+use crate::controller::{Count, Requests, Usage, restart, usage};
+use crate::stopwatch::until_promoted;
+use crate::subjects::*;
+use crate::table;
+
+/// The default `historyLimit`.
+const HISTORY: usize = 5;
+const REST: Duration = Duration::from_secs(300);
+/// Shorter than the default, so that every gate is reconciled during the rest.
+const INTERVAL: &str = "4m";
+
+struct Settled<'a> {
+    ns: &'a Namespace,
+    cluster: &'a Cluster,
+    requests: Requests,
+    gates: usize,
+}
+
+/// For gates that have been promoted once.
+pub async fn measure(ns: &Namespace, cluster: &Cluster, gates: usize) {
+    let settled = Settled { ns, cluster, requests: Requests::counted(ns).await, gates };
+    settled.with_full_histories().await;
+    settled.at_rest().await;
+    settled.among_unrelated_secrets().await;
+}
+
+impl Settled<'_> {
+    async fn with_full_histories(&self) {
+        let Self { ns, gates, .. } = *self;
+        for round in 1..HISTORY {
+            let answer = format!("round-{round}");
+            let edits = for_each(0..gates, async |number| edit_gate(ns, number, &answer).await);
+            until_promoted(ns, gates, &answer, edits).await;
+        }
+        settle(ns, gates).await;
+        let Usage { resident_mib, heap_mib, peak_mib, .. } = usage(self.cluster).await;
+        table::row(
+            &format!("memory with {gates} gates, each with {HISTORY} validations"),
+            &format!(
+                "{resident_mib:.1} MiB resident ({heap_mib:.1} heap); {peak_mib:.1} at the peak"
+            ),
+            "40 MiB",
+            resident_mib <= 40.0,
+        );
+    }
+
+    async fn at_rest(&self) {
+        let Self { ns, gates, .. } = *self;
+        for number in 0..gates {
+            let name = format!("g{number}");
+            ns.patch(GATE, &name, json!({"spec": {"interval": INTERVAL}})).await;
+            ns.wait(GATE, &name, "be seen", |gate| gate.is_observed()).await;
+        }
+        let (before, used) = (self.requests.now().await, usage(self.cluster).await.cpu);
+        tokio::time::sleep(REST).await;
+        let count = self.requests.now().await.since(before);
+        assert!(self.were_all_reconciled(count), "only {count}");
+        let share = (usage(self.cluster).await.cpu - used).div_duration_f64(REST) * 100.0;
+        table::row(
+            &format!("{gates} settled gates for 5 minutes"),
+            &format!("{count} but the Lease; {share:.2}% of a core for both replicas"),
+            "no write; 1%",
+            count.writes == 0 && share < 1.0,
+        );
+    }
+
+    /// The Secrets come once through the watch, and once in the first list after a restart.
+    async fn among_unrelated_secrets(&self) {
+        let (count, without) = self.restarted().await;
+        table::row("a restart with these gates", &count.to_string(), "no write", count.writes == 0);
+
+        let unrelated = json!({"blob": "x".repeat(20_000)});
+        for_each(0..5000, async |number| {
+            self.ns.apply(opaque_secret(&format!("s{number}"), unrelated.clone())).await
+        })
+        .await;
+        let watched = usage(self.cluster).await;
+        let (_, listed) = self.restarted().await;
+        for (how, with) in [("added", watched), ("there at a restart", listed)] {
+            // The program's own pages come and go as the kernel pleases.
+            let grown = (with.heap_mib - without.heap_mib) / without.resident_mib * 100.0;
+            table::row(
+                &format!("memory with 5,000 unrelated Secrets of 20 kB {how}"),
+                &format!("{grown:+.1}% of {:.1} MiB", without.resident_mib),
+                "+10%",
+                grown <= 10.0,
+            );
+        }
+    }
+
+    async fn restarted(&self) -> (Count, Usage) {
+        let before = self.requests.now().await;
+        restart(self.cluster).await;
+        eventually("every gate to be reconciled", PATIENCE, async || {
+            let count = self.requests.now().await.since(before);
+            if self.were_all_reconciled(count) { Ok(()) } else { Err(count.to_string()) }
+        })
+        .await;
+        // Time for a write that should not come. To create a Job is one too.
+        tokio::time::sleep(Duration::from_secs(10)).await;
+        (self.requests.now().await.since(before), usage(self.cluster).await)
+    }
+
+    /// Each gate reads its ConfigMap and its Secret.
+    fn were_all_reconciled(&self, count: Count) -> bool {
+        count.reads >= 2 * self.gates as u64
+    }
+}
