@@ -11,8 +11,7 @@ use axum::http::StatusCode;
 use axum::routing::post;
 use axum::{Json, Router};
 use axum_server::Handle;
-use axum_server::accept::NoDelayAcceptor;
-use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
+use axum_server::tls_rustls::RustlsConfig;
 use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::Secret;
 use kube::core::DynamicObject;
@@ -54,9 +53,7 @@ pub(super) async fn serve(
     let handle = Handle::new();
     let routes =
         Router::new().route("/{secret}/{resource}", post(review)).with_state(webhook.clone());
-    // Or HTTP/2's small frames, which let a large review flow in, wait for a delayed ACK.
-    let acceptor = RustlsAcceptor::new(tls.clone()).acceptor(NoDelayAcceptor::new());
-    let server = axum_server::from_tcp(listener)?.acceptor(acceptor).handle(handle.clone());
+    let server = axum_server::from_tcp_rustls(listener, tls.clone())?.handle(handle.clone());
     let steer = async {
         loop {
             tokio::select! {
