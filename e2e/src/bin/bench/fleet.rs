@@ -46,8 +46,8 @@ pub async fn run(ns: &Namespace, cluster: &Cluster) {
 }
 
 pub async fn fairness(ns: &Namespace, _: &Cluster) {
-    // Fifteen more than a hundred, for those that run or end while the rest are edited.
-    const FLOOD: usize = 115;
+    // More than a hundred, for those that run or end while the rest are edited.
+    const FLOOD: usize = 140;
     let busy = ns.neighbour("busy").await;
     add_gate(ns, 0).await;
     for_each(0..FLOOD, async |number| add_gate(&busy, number).await).await;
