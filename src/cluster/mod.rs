@@ -15,7 +15,7 @@ pub use object::{
     age, controller_of, controller_uid, is_owned_by, owner_reference, owning_instance,
 };
 pub use serving_pod::ServingPod;
-pub use watch::{Change, Scope, follow};
+pub use watch::{Change, PAGE_SIZE, Scope, follow};
 pub use write::{annotate, delete, patch_status, write_status};
 
 use kube::api::{Api, DynamicObject};

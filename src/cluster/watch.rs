@@ -15,7 +15,7 @@ use super::{ApiError, retry};
 /// Also how soon we notice that a CRD has arrived.
 const RETRY_CEILING: Duration = Duration::from_secs(4);
 /// Small pages keep the peak of memory low, however many objects there are.
-const PAGE_SIZE: u32 = 100;
+pub const PAGE_SIZE: u32 = 100;
 
 /// The whole cluster, or one namespace.
 #[derive(Clone)]
