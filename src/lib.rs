@@ -11,6 +11,7 @@ pub mod cluster;
 pub mod controller;
 pub mod diagnose;
 pub mod metrics;
+mod policy;
 pub mod render;
 pub mod source;
 pub mod webhook;

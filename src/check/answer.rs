@@ -4,7 +4,7 @@
 //! A refusal holds no time, id or digest. The operator copies it into the Instance's status, and
 //! a text that varies would make it loop.
 
-use super::{Attempt, Ledger, Outcome, Standing};
+use super::{Attempt, CheckHistory, CheckState, Outcome};
 use crate::api::{ConditionType, ConfigGate, Finding, Reason, Severity};
 use crate::candidate::Candidate;
 
@@ -81,14 +81,14 @@ impl Refusal {
 
 /// The digest whose verdict answers for these bytes. A refusal stands for all variants of a
 /// change, or each retry of the operator would start a Job and get a new text. A pass never does.
-pub fn deciding_digest(ledger: &Ledger<'_>, candidate: &Candidate) -> String {
+pub fn deciding_digest(ledger: &CheckHistory<'_>, candidate: &Candidate) -> String {
     let change = candidate.change();
     let mut variants =
         ledger.attempts().iter().filter(|a| a.change.as_deref() == Some(change.as_str()));
     let bypassed = variants.clone().map(|it| &it.digest).find(|it| ledger.bypass_of(it).is_some());
     let latest = variants.find_map(|variant| match ledger.standing_of(&variant.digest) {
-        Standing::Valid(..) => Some(None),
-        Standing::Invalid(..) => Some(Some(&variant.digest)),
+        CheckState::Valid(..) => Some(None),
+        CheckState::Invalid(..) => Some(Some(&variant.digest)),
         _ => None,
     });
     let refused = bypassed.or(latest.flatten()).filter(|_| ledger.passed(candidate).is_none());
@@ -97,7 +97,7 @@ pub fn deciding_digest(ledger: &Ledger<'_>, candidate: &Candidate) -> String {
 
 /// `digests` are the write's bytes with the running image and env, and then, if the Instance asks
 /// for others, with those. It is enough that one passes.
-pub fn answer(ledger: &Ledger<'_>, digests: &[String]) -> Answer {
+pub fn answer(ledger: &CheckHistory<'_>, digests: &[String]) -> Answer {
     let mut refusal = None;
     if digests.iter().any(|digest| ledger.bypass_of(digest).is_some()) {
         return Answer::Admit { reason: Reason::Bypassed, warning: None };
@@ -106,16 +106,16 @@ pub fn answer(ledger: &Ledger<'_>, digests: &[String]) -> Answer {
     for digest in digests {
         match ledger.standing_of(digest) {
             // Whether the old pods can restart is not known yet, and worth a moment's wait.
-            Standing::Valid(..) if pending == Some(Refusal::checking()) => {}
-            Standing::Valid(attempt, _) => {
+            CheckState::Valid(..) if pending == Some(Refusal::checking()) => {}
+            CheckState::Valid(attempt, _) => {
                 let warning = refusal.or(pending).map(|_| restart_warning(attempt));
                 return Answer::Admit { reason: Reason::Admitted, warning };
             }
-            Standing::Invalid(attempt, outcome) => {
+            CheckState::Invalid(attempt, outcome) => {
                 refusal = Some(Refusal::invalid(attempt, outcome))
             }
-            Standing::Waiting { failure, .. } => refusal = Some(Refusal::unchecked(failure)),
-            Standing::Checking { failure, .. } | Standing::Due { failure } => {
+            CheckState::Waiting { failure, .. } => refusal = Some(Refusal::unchecked(failure)),
+            CheckState::Checking { failure, .. } | CheckState::Due { failure } => {
                 pending = Some(failure.map_or_else(Refusal::checking, Refusal::unchecked));
             }
         }

@@ -11,7 +11,7 @@ use uuid::Uuid;
 
 use super::progress::refusal_reason;
 use super::stage::Staging;
-use super::{Ledger, Outcome};
+use super::{CheckHistory, Outcome};
 use crate::api::names::{self, annotation, label};
 use crate::api::{
     Check, ConditionType, ConfigGate, ConfigValidation, ConfigValidationSpec, Reason, Staged,
@@ -108,7 +108,7 @@ pub enum NotStarted {
 /// whoever asks for the same thing at the same time gets the same attempt.
 pub async fn start(
     client: &Client,
-    ledger: &Ledger<'_>,
+    ledger: &CheckHistory<'_>,
     candidate: &Candidate,
 ) -> Result<Attempt, NotStarted> {
     let gate = ledger.gate();
@@ -155,7 +155,7 @@ async fn stage(
 }
 
 fn validation(
-    ledger: &Ledger<'_>,
+    ledger: &CheckHistory<'_>,
     candidate: &Candidate,
     staging: &Staging<'_>,
     number: u32,

@@ -19,7 +19,7 @@ use super::versions::Versions;
 use super::wake::Waker;
 use super::{StoredGate, StoredValidation};
 use crate::api::{Enforcement, Kind};
-use crate::check::{JobPolicy, Records};
+use crate::check::{GateCaches, JobPolicy};
 use crate::cluster::events::Recorder;
 use crate::cluster::{self, ApiError, Cache, Scope};
 use crate::metrics::Metrics;
@@ -35,7 +35,7 @@ pub struct Options {
 pub struct Context {
     pub scope: Scope,
     pub options: Options,
-    pub records: Arc<Records>,
+    pub records: Arc<GateCaches>,
     pub caches: Caches,
     pub queues: Queues,
     pub inputs: InputIndex,
@@ -72,7 +72,7 @@ impl Context {
     pub fn new(
         scope: Scope,
         options: Options,
-        records: Arc<Records>,
+        records: Arc<GateCaches>,
         events: Recorder,
         metrics: Arc<Metrics>,
     ) -> Self {

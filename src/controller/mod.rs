@@ -27,7 +27,7 @@ pub use context::Options;
 pub use leader::Election;
 
 use crate::api::{ConfigGate, ConfigValidation};
-use crate::check::Records;
+use crate::check::GateCaches;
 use crate::cluster::Scope;
 use crate::cluster::events::Recorder;
 use crate::metrics::Metrics;
@@ -43,7 +43,7 @@ impl Controller {
     pub fn new(
         scope: Scope,
         options: Options,
-        records: Arc<Records>,
+        records: Arc<GateCaches>,
         events: Recorder,
         metrics: Arc<Metrics>,
         registry: &mut Registry,

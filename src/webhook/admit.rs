@@ -12,7 +12,7 @@ use crate::api::names::{self, annotation};
 use crate::api::{ConfigGate, Enforcement, Kind, Reason};
 use crate::candidate::{Bundle, Candidate};
 use crate::check::{
-    self, Answer, Attempt, Ledger, NotStarted, Refusal, Standing, answer, automatic_gate,
+    self, Answer, Attempt, CheckHistory, CheckState, NotStarted, Refusal, answer, automatic_gate,
     deciding_digest,
 };
 use crate::cluster::events::Tone;
@@ -105,7 +105,7 @@ impl Webhook {
         if matches!(answer, Answer::NotYet(_)) {
             let is_due = |candidate: &&Candidate| {
                 digests.contains(&candidate.digest().to_string())
-                    && matches!(ledger.standing(candidate), Standing::Due { .. })
+                    && matches!(ledger.standing(candidate), CheckState::Due { .. })
             };
             let due: Vec<_> = candidates.iter().filter(is_due).collect();
             if !dry_run {
@@ -133,7 +133,7 @@ impl Webhook {
     async fn start_checks(
         &self,
         reader: &Reader,
-        ledger: &Ledger<'_>,
+        ledger: &CheckHistory<'_>,
         instance: &str,
         due: Vec<&Candidate>,
     ) -> Result<Vec<Attempt>, Error> {
@@ -206,7 +206,7 @@ impl Webhook {
     }
 }
 
-fn deciding_digests(ledger: &Ledger<'_>, candidates: &[Candidate]) -> Vec<String> {
+fn deciding_digests(ledger: &CheckHistory<'_>, candidates: &[Candidate]) -> Vec<String> {
     candidates.iter().map(|candidate| deciding_digest(ledger, candidate)).collect()
 }
 

@@ -15,7 +15,7 @@ use std::time::Duration;
 use kube::Client;
 use tokio::sync::watch;
 
-use crate::check::Records;
+use crate::check::GateCaches;
 use crate::cluster::events::Recorder;
 use crate::metrics::Metrics;
 
@@ -31,7 +31,7 @@ pub struct Options {
 pub struct Webhook {
     client: Client,
     options: Options,
-    records: Arc<Records>,
+    records: Arc<GateCaches>,
     events: Recorder,
     metrics: Arc<Metrics>,
     holds: hold::Holds,
@@ -41,7 +41,7 @@ pub struct Webhook {
 impl Webhook {
     pub fn new(
         options: Options,
-        records: Arc<Records>,
+        records: Arc<GateCaches>,
         events: Recorder,
         metrics: Arc<Metrics>,
     ) -> Arc<Self> {

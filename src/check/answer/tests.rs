@@ -49,8 +49,8 @@ fn unchecked() -> Option<Outcome> {
     Some(Outcome::unchecked(Reason::ImagePullFailed, format!("Pod {}", Uuid::new_v4())))
 }
 
-fn ledger(gate: &ConfigGate, attempts: Vec<Attempt>) -> Ledger<'_> {
-    Ledger::new(gate, attempts, BTreeSet::new(), Timestamp::now())
+fn ledger(gate: &ConfigGate, attempts: Vec<Attempt>) -> CheckHistory<'_> {
+    CheckHistory::new(gate, attempts, BTreeSet::new(), Timestamp::now())
 }
 
 /// The answer to a write whose checks, with the running and the new image, have come this far.

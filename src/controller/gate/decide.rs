@@ -3,7 +3,7 @@
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use crate::candidate::Candidate;
-use crate::check::{Attempt, Ledger, Passed, Standing};
+use crate::check::{Attempt, CheckHistory, CheckState, Passed};
 
 /// How long a check of older inputs holds up the next. A burst of edits then costs a few Jobs,
 /// and a check that hangs delays the fix only this long.
@@ -22,30 +22,37 @@ pub enum Step<'a> {
 }
 
 /// `wanted` has the digests of all candidates that the gate has a use for.
-pub fn decide<'a>(ledger: &Ledger<'a>, candidate: &'a Candidate, wanted: &[String]) -> Step<'a> {
+pub fn decide<'a>(
+    ledger: &CheckHistory<'a>,
+    candidate: &'a Candidate,
+    wanted: &[String],
+) -> Step<'a> {
     if let Some(passed) = ledger.passed(candidate) {
         return Step::Promote(passed);
     }
     match (ledger.standing(candidate), coalescing_until(ledger, wanted)) {
-        (Standing::Due { .. }, Some(until)) => Step::Coalesce { until },
-        (Standing::Due { .. }, None) => Step::Start,
+        (CheckState::Due { .. }, Some(until)) => Step::Coalesce { until },
+        (CheckState::Due { .. }, None) => Step::Start,
         _ => Step::Wait,
     }
 }
 
-pub fn coalescing_until(ledger: &Ledger<'_>, wanted: &[String]) -> Option<Timestamp> {
+pub fn coalescing_until(ledger: &CheckHistory<'_>, wanted: &[String]) -> Option<Timestamp> {
     let ends = superseded(ledger, wanted).map(|attempt| attempt.created + COALESCE);
     ends.filter(|end| ledger.now() < *end).max()
 }
 
 /// Running checks that nobody waits for, and that have had their time.
-pub fn abandoned(ledger: &Ledger<'_>, wanted: &[String]) -> Vec<Attempt> {
+pub fn abandoned(ledger: &CheckHistory<'_>, wanted: &[String]) -> Vec<Attempt> {
     let old =
         superseded(ledger, wanted).filter(|attempt| attempt.created + COALESCE <= ledger.now());
     old.cloned().collect()
 }
 
-fn superseded<'a>(ledger: &'a Ledger<'_>, wanted: &[String]) -> impl Iterator<Item = &'a Attempt> {
+fn superseded<'a>(
+    ledger: &'a CheckHistory<'_>,
+    wanted: &[String],
+) -> impl Iterator<Item = &'a Attempt> {
     ledger
         .attempts()
         .iter()

@@ -6,7 +6,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use super::Pass;
 use super::report::Report;
-use crate::check::{Attempt, Ledger};
+use crate::check::{Attempt, CheckHistory};
 use crate::cluster::ApiError;
 
 /// The operator can give one change as many variants as it has resources of a kind.
@@ -24,7 +24,7 @@ pub(super) async fn prune(pass: &mut Pass<'_>, report: &Report) -> Result<(), Ap
 }
 
 pub(super) fn surplus(
-    ledger: &Ledger<'_>,
+    ledger: &CheckHistory<'_>,
     in_use: &[String],
     variants_since: Option<Timestamp>,
 ) -> Vec<Attempt> {

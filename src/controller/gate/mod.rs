@@ -33,7 +33,7 @@ use super::driver::AFTER_CONFLICT;
 use super::triggers::GateRef;
 use super::watches::SERVING_PODS;
 use crate::api::{ConfigGate, Kind, Mode, Reason};
-use crate::check::Ledger;
+use crate::check::CheckHistory;
 use crate::cluster::ApiError;
 use crate::source::{Reader, Stored};
 use report::{Health, Report, Stop};
@@ -43,7 +43,7 @@ struct Pass<'a> {
     context: &'a Context,
     gate: &'a ConfigGate,
     reader: &'a Reader,
-    ledger: Ledger<'a>,
+    ledger: CheckHistory<'a>,
 }
 
 pub async fn reconcile(stored: Arc<StoredGate>, context: Arc<Context>) -> Result<Action, ApiError> {

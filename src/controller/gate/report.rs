@@ -6,7 +6,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use super::phases::Phases;
 use crate::api::{Bypass, ConditionType, Finding, InventoryEntry, Reason};
-use crate::check::{Ledger, NotStarted, Outcome, Standing, refusal_reason};
+use crate::check::{CheckHistory, CheckState, NotStarted, Outcome, refusal_reason};
 use crate::cluster::ApiError;
 use crate::source;
 
@@ -81,24 +81,24 @@ impl Report {
     }
 
     /// What the check of one digest has come to. A pass is reported with the reason `Valid`.
-    pub fn of_check(ledger: &Ledger<'_>, digest: &str) -> Self {
+    pub fn of_check(ledger: &CheckHistory<'_>, digest: &str) -> Self {
         let of = |health, outcome: &Outcome| Self {
             findings: outcome.findings.clone(),
             ..Self::new(health, outcome.reason, &outcome.message)
         };
         let standing = ledger.standing_of(digest);
         let mut report = match standing {
-            Standing::Valid(_, outcome) => of(Health::Ready, outcome),
-            Standing::Invalid(_, outcome) => of(Health::Stalled, outcome),
+            CheckState::Valid(_, outcome) => of(Health::Ready, outcome),
+            CheckState::Invalid(_, outcome) => of(Health::Stalled, outcome),
             // The cause stays in view while the next attempt runs.
-            Standing::Waiting { failure, .. }
-            | Standing::Checking { failure: Some(failure), .. }
-            | Standing::Due { failure: Some(failure) } => of(Health::Retrying, failure),
-            Standing::Checking { .. } | Standing::Due { .. } => {
+            CheckState::Waiting { failure, .. }
+            | CheckState::Checking { failure: Some(failure), .. }
+            | CheckState::Due { failure: Some(failure) } => of(Health::Retrying, failure),
+            CheckState::Checking { .. } | CheckState::Due { .. } => {
                 Self::new(Health::Working, Reason::Checking, "the candidate is being checked")
             }
         };
-        if let Standing::Valid(attempt, _) = standing {
+        if let CheckState::Valid(attempt, _) = standing {
             report.findings.extend(ledger.other_image_warning(attempt));
         }
         report.attempted = Some(digest.to_owned());
@@ -120,8 +120,8 @@ impl Report {
         Self { health: Health::Ready, reason, message, ..self }
     }
 
-    pub fn expect_retry(&mut self, ledger: &Ledger<'_>, digest: &str) {
-        if let Standing::Waiting { until, .. } = ledger.standing_of(digest) {
+    pub fn expect_retry(&mut self, ledger: &CheckHistory<'_>, digest: &str) {
+        if let CheckState::Waiting { until, .. } = ledger.standing_of(digest) {
             self.look_again_at(until);
         }
     }
@@ -136,7 +136,7 @@ impl Report {
         );
     }
 
-    pub fn next_look(&mut self, ledger: &Ledger<'_>) -> Duration {
+    pub fn next_look(&mut self, ledger: &CheckHistory<'_>) -> Duration {
         if let Some(bypass) = ledger.gate().live_bypass(ledger.now()) {
             self.look_again_at(bypass.until.0);
         }
@@ -156,8 +156,8 @@ impl Note {
     }
 
     /// If the candidate that is in service has been refused.
-    pub fn restart_unsafe(ledger: &Ledger<'_>, digest: &str) -> Option<Self> {
-        let Standing::Invalid(_, outcome) = ledger.standing_of(digest) else { return None };
+    pub fn restart_unsafe(ledger: &CheckHistory<'_>, digest: &str) -> Option<Self> {
+        let CheckState::Invalid(_, outcome) = ledger.standing_of(digest) else { return None };
         let message =
             format!("the config in service would not survive a restart: {}", outcome.message);
         Some(Self::degraded(Reason::RestartUnsafe, message))

@@ -7,11 +7,11 @@ use kube::runtime::controller::Action;
 
 use super::report::{Health, Report};
 use crate::api::{ConditionType, Conditions, ConfigGate, ConfigGateStatus, HistoryEntry, Reason};
-use crate::check::{Attempt, Ledger};
+use crate::check::{Attempt, CheckHistory};
 use crate::cluster::{self, ApiError};
 use crate::controller::context::Context;
 
-pub(super) fn derive(ledger: &Ledger<'_>, report: &Report) -> ConfigGateStatus {
+pub(super) fn derive(ledger: &CheckHistory<'_>, report: &Report) -> ConfigGateStatus {
     let gate = ledger.gate();
     let previous = gate.status.clone().unwrap_or_default();
     let conditions =

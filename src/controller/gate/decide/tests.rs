@@ -109,7 +109,7 @@ impl World {
         let mut applied = gate.status.as_ref().and_then(|status| status.applied_digest.clone());
         let wanted: Vec<_> = applied.iter().chain([&digest]).cloned().collect();
         let serving = self.serving.iter().map(|id| (IMAGE.to_owned(), id.clone())).collect();
-        let mut ledger = Ledger::new(&gate, self.attempts.clone(), serving, self.now);
+        let mut ledger = CheckHistory::new(&gate, self.attempts.clone(), serving, self.now);
         abandoned(&ledger, &wanted).iter().for_each(|attempt| ledger.forget(&attempt.uid));
         match decide(&ledger, &candidate, &wanted) {
             Step::Promote(passed) => {

@@ -7,7 +7,7 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use super::scene::Scene;
 use crate::api::{ConditionType, Reason};
 use crate::candidate::Bundle;
-use crate::check::Standing;
+use crate::check::CheckState;
 use crate::controller::gate::Pass;
 use crate::controller::gate::report::{Note, Report};
 
@@ -44,7 +44,7 @@ impl Comparison {
             let standing = pass.ledger.standing_of(candidate.digest().as_str());
             matches!(
                 standing,
-                Standing::Checking { failure: None, .. } | Standing::Due { failure: None }
+                CheckState::Checking { failure: None, .. } | CheckState::Due { failure: None }
             )
         });
         let since = pass.context.memories.update(pass.gate, |memory| {

@@ -12,7 +12,7 @@ use super::phases::Phases;
 use super::report::{Health, Note, Report, Stop};
 use super::{Pass, refresh};
 use crate::api::{ConditionType, Enforcement, Kind, Reason};
-use crate::check::{Answer, Standing, answer, deciding_digest};
+use crate::check::{Answer, CheckState, answer, deciding_digest};
 use comparison::Comparison;
 use scene::Scene;
 pub(super) use waking::tell_of_pause;
@@ -95,7 +95,7 @@ fn of_held_write(pass: &Pass<'_>, scene: &Scene, held: &str) -> Report {
             let is_open = |digest: &&String| {
                 matches!(
                     pass.ledger.standing_of(digest),
-                    Standing::Checking { .. } | Standing::Due { .. }
+                    CheckState::Checking { .. } | CheckState::Due { .. }
                 )
             };
             Report::of_check(

@@ -7,7 +7,7 @@ use super::enforcement;
 use crate::api::names::annotation;
 use crate::api::{Enforcement, Finding};
 use crate::candidate::{Candidate, Digest};
-use crate::check::Ledger;
+use crate::check::CheckHistory;
 use crate::controller::gate::Pass;
 use crate::controller::gate::report::Stop;
 use crate::diagnose;
@@ -94,7 +94,7 @@ impl Scene {
     }
 
     /// Whether the write that was refused is the one that we rendered, or a variant of it.
-    pub fn holds_our_render(&self, ledger: &Ledger<'_>) -> bool {
+    pub fn holds_our_render(&self, ledger: &CheckHistory<'_>) -> bool {
         self.rendered().iter().any(|ours| {
             let change = Some(ours.change().to_string());
             self.held.iter().any(|held| {

@@ -4,7 +4,7 @@
 use super::scene::Scene;
 use super::{claim, enforcement};
 use crate::api::{Condition, ConditionType, Enforcement, Kind};
-use crate::check::{Answer, Refusal, Standing, answer};
+use crate::check::{Answer, CheckState, Refusal, answer};
 use crate::cluster::ApiError;
 use crate::controller::gate::Pass;
 use crate::controller::gate::report::Report;
@@ -25,7 +25,7 @@ pub async fn run(pass: &Pass<'_>, scene: &Scene, report: &mut Report) -> Result<
     let is_early = scene.rendered().first().is_some_and(|ours| {
         matches!(
             pass.ledger.standing_of(ours.digest().as_str()),
-            Standing::Checking { failure: None, .. }
+            CheckState::Checking { failure: None, .. }
         )
     });
     let renewal = (is_behind && !is_early).then(|| scene.references.to_string());
@@ -73,7 +73,7 @@ fn unheard(pass: &Pass<'_>, scene: &Scene) -> Option<String> {
     let is_due = scene
         .held
         .iter()
-        .any(|digest| matches!(pass.ledger.standing_of(digest), Standing::Due { .. }));
+        .any(|digest| matches!(pass.ledger.standing_of(digest), CheckState::Due { .. }));
     match answer(&pass.ledger, &scene.held) {
         Answer::NotYet(refusal) | Answer::Refuse(refusal)
             if !scene.held.is_empty()

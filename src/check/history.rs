@@ -15,7 +15,7 @@ use crate::cluster::retry;
 /// How long a verdict for a tag is trusted while no pod shows what the tag means.
 const TAG_TRUST: SignedDuration = SignedDuration::from_hours(1);
 
-pub struct Ledger<'a> {
+pub struct CheckHistory<'a> {
     gate: &'a ConfigGate,
     /// Newest first.
     attempts: Vec<Attempt>,
@@ -25,7 +25,7 @@ pub struct Ledger<'a> {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum Standing<'a> {
+pub enum CheckState<'a> {
     Valid(&'a Attempt, &'a Outcome),
     Invalid(&'a Attempt, &'a Outcome),
     /// The last attempt gave no verdict, and the next is not yet due.
@@ -63,7 +63,7 @@ impl<'a> Passed<'a> {
     }
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> CheckHistory<'a> {
     pub fn new(
         gate: &'a ConfigGate,
         mut attempts: Vec<Attempt>,
@@ -104,7 +104,7 @@ impl<'a> Ledger<'a> {
     {
         let digest = candidate.digest().as_str();
         match self.standing_of(digest) {
-            Standing::Valid(..) => Some(Passed { candidate, bypass: None }),
+            CheckState::Valid(..) => Some(Passed { candidate, bypass: None }),
             _ => self.bypass_of(digest).map(|bypass| Passed { candidate, bypass: Some(bypass) }),
         }
     }
@@ -114,28 +114,30 @@ impl<'a> Ledger<'a> {
     }
 
     /// As `standing_of`, but a changed timeout, toleration or the like skips the wait for a retry.
-    pub fn standing(&self, candidate: &Candidate) -> Standing<'_> {
+    pub fn standing(&self, candidate: &Candidate) -> CheckState<'_> {
         match self.standing_of(candidate.digest().as_str()) {
-            Standing::Waiting { attempt, .. } if attempt.check != Staging::of(candidate).check => {
-                Standing::Due { failure: None }
+            CheckState::Waiting { attempt, .. }
+                if attempt.check != Staging::of(candidate).check =>
+            {
+                CheckState::Due { failure: None }
             }
             standing => standing,
         }
     }
 
-    pub fn standing_of(&self, digest: &str) -> Standing<'_> {
+    pub fn standing_of(&self, digest: &str) -> CheckState<'_> {
         let mut attempts = self.attempts_at(digest).into_iter();
-        let Some(attempt) = attempts.next() else { return Standing::Due { failure: None } };
+        let Some(attempt) = attempts.next() else { return CheckState::Due { failure: None } };
         let Some(end) = &attempt.end else {
             let before = attempts.next().and_then(|before| Some(&before.end.as_ref()?.outcome));
-            return Standing::Checking {
+            return CheckState::Checking {
                 attempt,
                 failure: before.filter(|o| !o.is_about_config()),
             };
         };
         let requested = self.gate.annotations().get(annotation::REQUESTED_AT);
         if requested.is_some() && requested != attempt.requested_at.as_ref() {
-            return Standing::Due { failure: None };
+            return CheckState::Due { failure: None };
         }
         match end.outcome.verdict {
             Verdict::Unchecked => {
@@ -144,14 +146,14 @@ impl<'a> Ledger<'a> {
                 let until =
                     end.at.max(attempt.created).saturating_add(delay).unwrap_or(Timestamp::MAX);
                 if self.now < until {
-                    Standing::Waiting { attempt, failure: &end.outcome, until }
+                    CheckState::Waiting { attempt, failure: &end.outcome, until }
                 } else {
-                    Standing::Due { failure: Some(&end.outcome) }
+                    CheckState::Due { failure: Some(&end.outcome) }
                 }
             }
-            _ if !self.image_is_unchanged(attempt, end) => Standing::Due { failure: None },
-            Verdict::Valid => Standing::Valid(attempt, &end.outcome),
-            Verdict::Invalid => Standing::Invalid(attempt, &end.outcome),
+            _ if !self.image_is_unchanged(attempt, end) => CheckState::Due { failure: None },
+            Verdict::Valid => CheckState::Valid(attempt, &end.outcome),
+            Verdict::Invalid => CheckState::Invalid(attempt, &end.outcome),
         }
     }
 

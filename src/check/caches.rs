@@ -4,27 +4,27 @@ use k8s_openapi::jiff::Timestamp;
 use kube::core::DeserializeGuard;
 use kube::{Resource, ResourceExt};
 
-use super::{Attempt, Ledger};
+use super::{Attempt, CheckHistory};
 use crate::api::{ConfigGate, ConfigValidation, Mode, names::label};
 use crate::cluster::{Cache, ServingPod, is_owned_by};
 
 /// Every replica keeps these, since each answers the webhook.
 #[derive(Default)]
-pub struct Records {
+pub struct GateCaches {
     pub gates: Cache<DeserializeGuard<ConfigGate>>,
     pub validations: Cache<DeserializeGuard<ConfigValidation>>,
     pub serving_pods: Cache<ServingPod>,
 }
 
-impl Records {
-    pub fn ledger<'a>(&self, gate: &'a ConfigGate, now: Timestamp) -> Ledger<'a> {
+impl GateCaches {
+    pub fn ledger<'a>(&self, gate: &'a ConfigGate, now: Timestamp) -> CheckHistory<'a> {
         let namespace = gate.namespace().unwrap_or_default();
         let own = self.validations.select(&namespace, |v| is_owned_by(v.meta(), &gate.metadata));
         let attempts = own.iter().filter_map(|guard| Attempt::of(guard.0.as_ref().ok()?, gate));
         let secret = gate.secret_name();
         let pods = self.serving_pods.select(&namespace, |pod| pod.secrets.contains(&secret));
         let serving = pods.iter().flat_map(|pod| pod.images.clone()).collect();
-        Ledger::new(gate, attempts.collect(), serving, now)
+        CheckHistory::new(gate, attempts.collect(), serving, now)
     }
 
     /// The one gate that decides on the operator's writes for an Instance: the oldest that a

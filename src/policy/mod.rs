@@ -1,0 +1,1 @@
+//! Every decision of the controller and the webhook, as pure functions of what they have observed.
