@@ -8,9 +8,9 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::connection::{Connection, Session};
-use super::inquiry::{self, Question};
 use super::output::{self, Format};
-use super::report::{self, Report};
+use super::report::{self, CheckReport};
+use super::validations::{self, ValidationRequest};
 use super::{Exit, Failure};
 use crate::api::{ConfigValidationSpec, Finding, Kind, Reason, Running, Verdict};
 
@@ -20,7 +20,7 @@ pub struct Args {
     #[arg(short = 'A', long)]
     all_namespaces: bool,
     #[command(flatten)]
-    inquiry: inquiry::Options,
+    options: validations::Options,
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
     output: Format,
     #[command(flatten)]
@@ -47,17 +47,17 @@ pub async fn run(args: Args, connection: Connection) -> Result<Exit, Failure> {
         let scope = session.scope(args.all_namespaces);
         return Err(Failure::usage(format!("there is no ConfigGate or Instance in {scope}")));
     }
-    let questions: Vec<_> =
-        subjects.into_iter().flat_map(|it| args.inquiry.for_each_image(it)).collect();
-    let reports = inquiry::ask(&session.client, &questions, &args.inquiry).await?;
-    let rows: Vec<_> = questions.iter().zip(&reports).filter_map(row).collect();
+    let requests: Vec<_> =
+        subjects.into_iter().flat_map(|it| args.options.for_each_image(it)).collect();
+    let reports = validations::ask(&session.client, &requests, &args.options).await?;
+    let rows: Vec<_> = requests.iter().zip(&reports).filter_map(row).collect();
     let verdict = report::worst(&reports);
     args.output.print(&json!({"verdict": verdict, "checks": rows}), || table(&rows))?;
     Ok(verdict.into())
 }
 
 /// Every gate, and every Instance that has none.
-async fn subjects(session: &Session, everywhere: bool) -> Result<Vec<Question>, Failure> {
+async fn subjects(session: &Session, everywhere: bool) -> Result<Vec<ValidationRequest>, Failure> {
     let gates = session.list(Kind::ConfigGate, everywhere).await?;
     let instance_of = |gate: &DynamicObject| {
         Some((
@@ -69,24 +69,24 @@ async fn subjects(session: &Session, everywhere: bool) -> Result<Vec<Question>, 
     let mut instances = session.list(Kind::Instance, everywhere).await?;
     instances.retain(|instance| !gated.contains(&(instance.namespace(), instance.name_any())));
 
-    let gates = gates.iter().map(|gate| question(Kind::ConfigGate, gate));
+    let gates = gates.iter().map(|gate| request(Kind::ConfigGate, gate));
     let mut all: Vec<_> =
-        gates.chain(instances.iter().map(|it| question(Kind::Instance, it))).collect();
+        gates.chain(instances.iter().map(|it| request(Kind::Instance, it))).collect();
     all.sort_by(|a, b| a.namespace.cmp(&b.namespace));
     Ok(all)
 }
 
-fn question(kind: Kind, object: &DynamicObject) -> Question {
+fn request(kind: Kind, object: &DynamicObject) -> ValidationRequest {
     let (namespace, name) = (object.namespace().unwrap_or_default(), object.name_any());
     let subject = format!("{kind} {namespace}/{name}");
     let spec = ConfigValidationSpec { running: Some(Running { kind, name }), ..Default::default() };
-    Question { subject, namespace, spec }
+    ValidationRequest { subject, namespace, spec }
 }
 
-fn row<'a>((question, report): (&'a Question, &'a Report)) -> Option<Row<'a>> {
-    let Running { kind, name } = question.spec.running.as_ref()?;
+fn row<'a>((request, report): (&'a ValidationRequest, &'a CheckReport)) -> Option<Row<'a>> {
+    let Running { kind, name } = request.spec.running.as_ref()?;
     Some(Row {
-        namespace: &question.namespace,
+        namespace: &request.namespace,
         kind: *kind,
         name,
         image: report.checked_with.as_deref(),

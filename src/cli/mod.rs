@@ -6,7 +6,6 @@ mod completions;
 mod connection;
 mod crds;
 mod exit;
-mod inquiry;
 mod interrupt;
 mod output;
 mod render;
@@ -14,6 +13,7 @@ pub mod report;
 mod run;
 mod status;
 mod validate;
+mod validations;
 
 use std::env;
 use std::io::{Write, stderr};

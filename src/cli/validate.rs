@@ -7,12 +7,12 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::connection::Connection;
-use super::inquiry::{self, Question};
 use super::report::{self, Format, Located, Position};
+use super::validations::{self, ValidationRequest};
 use super::{Exit, Failure};
 use crate::api::{ConfigValidationSpec, Kind, Omitted, Source};
 use crate::source::manifests::{self, Document, Manifests};
-use crate::source::{Edits, Member, running};
+use crate::source::{OperatorResource, Overrides, running};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,7 +26,7 @@ pub struct Args {
     #[arg(long, value_name = "KIND/NAME", value_parser = omitted)]
     without: Vec<Omitted>,
     #[command(flatten)]
-    inquiry: inquiry::Options,
+    options: validations::Options,
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
     output: Format,
     #[command(flatten)]
@@ -53,10 +53,10 @@ pub async fn run(args: Args, connection: Connection) -> Result<Exit, Failure> {
         without: args.without,
         ..ConfigValidationSpec::default()
     };
-    Edits::of(&spec, namespace)?;
+    Overrides::of(&spec, namespace)?;
     let reader = session.reader(namespace);
     if !changes.iter().any(|document| document.kind() == Some(Kind::Instance)) {
-        Member::instance(&reader, name).await?;
+        OperatorResource::instance(&reader, name).await?;
     }
     // The gate will check the real change, so its variables, volumes and strictness count.
     if let Some(gate) = running::gate_of_instance(&reader, name).await? {
@@ -64,9 +64,12 @@ pub async fn run(args: Args, connection: Connection) -> Result<Exit, Failure> {
     }
 
     let subject = format!("Instance {namespace}/{name}");
-    let questions =
-        args.inquiry.for_each_image(Question { subject, namespace: namespace.clone(), spec });
-    let mut reports = inquiry::ask(&session.client, &questions, &args.inquiry).await?;
+    let requests = args.options.for_each_image(ValidationRequest {
+        subject,
+        namespace: namespace.clone(),
+        spec,
+    });
+    let mut reports = validations::ask(&session.client, &requests, &args.options).await?;
     for located in reports.iter_mut().flat_map(|report| &mut report.findings) {
         located.source = position(located, &changes, &manifests);
     }

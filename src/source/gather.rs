@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::{Error, Family, Reader, Stored, files};
+use super::{Error, InstanceResources, Reader, Stored, files};
 use crate::api::{Culprit, FileSource, Finding, Kind, Reason};
 use crate::candidate::{Bundle, Digest};
 use crate::cluster::ApiError;
@@ -16,7 +16,7 @@ const WARNING_LIMIT: usize = 20;
 /// The files, and the renderer's warnings.
 pub async fn render_instance(
     reader: &Reader,
-    family: &Family,
+    family: &InstanceResources,
 ) -> Result<(Bundle, Vec<Finding>), Error> {
     let mut inputs = family.inputs();
     let references = render::references(&inputs);
@@ -46,7 +46,7 @@ pub async fn render_instance(
     Ok((bundle, warnings))
 }
 
-impl Family {
+impl InstanceResources {
     /// Changes with any Secret or ConfigMap that the config refers to, in whatever namespace.
     pub async fn references_digest(&self, reader: &Reader) -> Result<Digest, ApiError> {
         let versions = stream::iter(render::references(&self.inputs())).map(|r| async move {
@@ -60,7 +60,7 @@ impl Family {
 }
 
 /// We can read every Secret, and must not do so for someone who can't.
-fn permit(reader: &Reader, family: &Family, reference: &Reference) -> Result<(), Error> {
+fn permit(reader: &Reader, family: &InstanceResources, reference: &Reference) -> Result<(), Error> {
     let Reference { kind, namespace, name, by } = reference;
     let obstacle = if namespace == reader.namespace() {
         return Ok(());

@@ -15,7 +15,7 @@ use crate::render::{Inputs, Object};
 
 /// One of the operator's resources.
 #[derive(Clone, Debug)]
-pub struct Member {
+pub struct OperatorResource {
     pub kind: Kind,
     pub metadata: ObjectMeta,
     pub spec: Value,
@@ -42,7 +42,7 @@ impl OperatorStatus {
     }
 }
 
-impl Member {
+impl OperatorResource {
     pub fn new(kind: Kind, mut object: DynamicObject) -> Self {
         object.metadata.managed_fields = None;
         let mut take = |field| object.data.get_mut(field).map(Value::take).unwrap_or_default();
@@ -72,12 +72,12 @@ impl Member {
 
 /// A validation's `with` and `without`.
 #[derive(Debug, Default)]
-pub struct Edits {
-    with: Vec<Member>,
+pub struct Overrides {
+    with: Vec<OperatorResource>,
     without: Vec<Omitted>,
 }
 
-impl Edits {
+impl Overrides {
     pub fn of(spec: &ConfigValidationSpec, namespace: &str) -> Result<Self, Error> {
         let instance = spec.source.as_ref().and_then(|source| source.instance.as_ref());
         let mut seen = BTreeMap::new();
@@ -91,7 +91,7 @@ impl Edits {
             let object =
                 DynamicObject::deserialize(value).ok().filter(|o| o.metadata.name.is_some());
             let mut member =
-                Member::new(kind, object.ok_or_else(|| invalid("needs metadata.name"))?);
+                OperatorResource::new(kind, object.ok_or_else(|| invalid("needs metadata.name"))?);
             if member.metadata.namespace.get_or_insert_with(|| namespace.to_owned()) != namespace {
                 return Err(invalid("belongs to another namespace"));
             }
@@ -109,20 +109,20 @@ impl Edits {
 
 /// An Instance, and the Frontends, Backends, Listens and Resolvers that can reach its config.
 #[derive(Clone, Debug)]
-pub struct Family {
-    pub instance: Member,
-    sections: Vec<Member>,
+pub struct InstanceResources {
+    pub instance: OperatorResource,
+    sections: Vec<OperatorResource>,
     selector: Selector,
     /// The members that come from `with`, and not from the cluster.
     pub(super) given: BTreeSet<Culprit>,
 }
 
-impl Family {
+impl InstanceResources {
     /// Nothing, for a source of files.
     pub async fn of_source(
         reader: &Reader,
         source: &Source,
-        edits: &Edits,
+        edits: &Overrides,
     ) -> Result<Option<Self>, Error> {
         match &source.instance {
             Some(instance) => Self::read(reader, &instance.name, edits).await.map(Some),
@@ -130,13 +130,13 @@ impl Family {
         }
     }
 
-    pub async fn read(reader: &Reader, name: &str, edits: &Edits) -> Result<Self, Error> {
+    pub async fn read(reader: &Reader, name: &str, edits: &Overrides) -> Result<Self, Error> {
         let instance = match edits.with.iter().find(|member| member.kind == Kind::Instance) {
             Some(given) => given.clone(),
-            None => Member::instance(reader, name).await?,
+            None => OperatorResource::instance(reader, name).await?,
         };
         let selector = selector(&instance)?;
-        let given = edits.with.iter().map(Member::culprit).collect();
+        let given = edits.with.iter().map(OperatorResource::culprit).collect();
         let mut family = Self { instance, sections: Vec::new(), selector, given };
         let lists = Kind::SECTIONS.map(|kind| list(reader, kind, &family.selector));
         family.sections = try_join_all(lists).await?.into_iter().flatten().collect();
@@ -148,19 +148,20 @@ impl Family {
         Ok(family)
     }
 
-    pub fn selected(&self) -> impl Iterator<Item = &Member> {
+    pub fn selected(&self) -> impl Iterator<Item = &OperatorResource> {
         self.sections.iter().filter(|member| self.selects(member))
     }
 
     /// Given members that the selector passes over, which their author won't expect.
-    pub(super) fn given_in_vain(&self) -> impl Iterator<Item = &Member> {
+    pub(super) fn given_in_vain(&self) -> impl Iterator<Item = &OperatorResource> {
         self.sections.iter().filter(|m| self.given.contains(&m.culprit()) && !self.selects(m))
     }
 
     /// The renderer's inputs, as yet without Secrets and ConfigMaps.
     pub(super) fn inputs(&self) -> Inputs {
-        let of =
-            |kind| self.sections.iter().filter(|m| m.kind == kind).map(Member::object).collect();
+        let of = |kind| {
+            self.sections.iter().filter(|m| m.kind == kind).map(OperatorResource::object).collect()
+        };
         Inputs {
             frontends: of(Kind::Frontend),
             backends: of(Kind::Backend),
@@ -170,11 +171,11 @@ impl Family {
         }
     }
 
-    fn selects(&self, member: &Member) -> bool {
+    fn selects(&self, member: &OperatorResource) -> bool {
         self.selector.matches(member.metadata.labels.as_ref().unwrap_or(&BTreeMap::new()))
     }
 
-    async fn apply(&mut self, reader: &Reader, edits: &Edits) -> Result<(), Error> {
+    async fn apply(&mut self, reader: &Reader, edits: &Overrides) -> Result<(), Error> {
         for Omitted { kind, name } in &edits.without {
             // A slip of the pen here would answer another question than the one asked.
             if reader.resource(*kind, name).await?.is_none() {
@@ -188,12 +189,16 @@ impl Family {
     }
 }
 
-async fn list(reader: &Reader, kind: Kind, selector: &Selector) -> Result<Vec<Member>, Error> {
+async fn list(
+    reader: &Reader,
+    kind: Kind,
+    selector: &Selector,
+) -> Result<Vec<OperatorResource>, Error> {
     let objects = reader.resources(kind, selector).await?;
-    Ok(objects.into_iter().map(|object| Member::new(kind, object)).collect())
+    Ok(objects.into_iter().map(|object| OperatorResource::new(kind, object)).collect())
 }
 
-fn selector(instance: &Member) -> Result<Selector, Error> {
+fn selector(instance: &OperatorResource) -> Result<Selector, Error> {
     let invalid = |cause: String| {
         let message = format!("{}: spec.configuration.selector: {cause}", instance.culprit());
         Error::new(Reason::RenderFailed, message).blaming(instance.culprit())
@@ -204,7 +209,7 @@ fn selector(instance: &Member) -> Result<Selector, Error> {
 }
 
 /// The selectors of a regex map and of a crt-list see every Backend of the namespace.
-fn reaches_all_backends(member: &Member) -> bool {
+fn reaches_all_backends(member: &OperatorResource) -> bool {
     let any = |list: &str, field: &str| {
         let mut items = member.spec[list].as_array().into_iter().flatten();
         items.any(|item| item.pointer(field).is_some())

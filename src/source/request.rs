@@ -1,6 +1,6 @@
 //! A source and a check, to a candidate.
 
-use super::{Error, Family, Reader, Serving, gather, resolve, workload};
+use super::{Error, InstanceResources, Reader, Serving, gather, resolve, workload};
 use crate::api::{Check, Culprit, Finding, Reason, Source};
 use crate::candidate::{Bundle, Candidate};
 
@@ -18,7 +18,7 @@ impl Request<'_> {
     pub async fn candidate(
         &self,
         reader: &Reader,
-        family: Option<&Family>,
+        family: Option<&InstanceResources>,
     ) -> Result<(Candidate, Vec<Finding>), Error> {
         let (bundle, warnings) = match family {
             Some(family) => gather::render_instance(reader, family).await?,
@@ -39,7 +39,7 @@ impl Request<'_> {
     pub async fn with_files(
         &self,
         reader: &Reader,
-        family: Option<&Family>,
+        family: Option<&InstanceResources>,
         bundle: Bundle,
     ) -> Result<Candidate, Error> {
         let Self { check, runtime_secret, .. } = *self;

@@ -4,7 +4,7 @@ use kube::ResourceExt;
 use kube::core::Selector;
 
 use super::setting::overlay;
-use super::{Error, Member, Operated, Reader, Serving, resolve, workload};
+use super::{Error, InstancePods, OperatorResource, Reader, Serving, resolve, workload};
 use crate::api::{Check, ConfigGate, ConfigValidation, Kind, Running, names};
 use crate::candidate::Candidate;
 use crate::cluster::{ApiError, owning_instance};
@@ -23,7 +23,7 @@ pub async fn candidate(
         ),
     };
     let instance = match gate.as_ref().map_or(Some(name.as_str()), ConfigGate::instance) {
-        Some(instance) => Some(Member::instance(reader, instance).await?),
+        Some(instance) => Some(OperatorResource::instance(reader, instance).await?),
         None => None,
     };
     let secret_name =
@@ -39,7 +39,7 @@ pub async fn candidate(
             workload::mirror(reader, named, Some(&secret_name), check.trial_start).await?
         }
         (None, Some(instance)) if owning_instance(&secret.metadata).is_some() => {
-            Operated::read(reader, instance).await?.into_serving()
+            InstancePods::read(reader, instance).await?.into_serving()
         }
         (None, instance) => {
             // No pod tells its image, and the one in the spec may be the very change that is held.

@@ -8,7 +8,7 @@ use k8s_openapi::api::core::v1::{
 };
 use serde::Deserialize;
 
-use super::{Error, Member};
+use super::{Error, OperatorResource};
 use crate::api::{PodSettings, Reason, names};
 
 const RUN_DIR: &str = "/var/lib/haproxy/run";
@@ -55,7 +55,7 @@ struct Network {
 
 impl Serving {
     /// The pod that the operator makes for this Instance.
-    pub fn of_instance(instance: &Member) -> Result<Self, Error> {
+    pub fn of_instance(instance: &OperatorResource) -> Result<Self, Error> {
         let fields: PodFields =
             serde_path_to_error::deserialize(&instance.spec).map_err(|error| {
                 let message =

@@ -9,7 +9,7 @@ use super::folder;
 use crate::api::{Finding, Kind};
 use crate::candidate::{Bundle, CONFIG_FILE, Origin};
 use crate::check::Outcome;
-use crate::cli::report::{Excerpt, Located, Position, Report};
+use crate::cli::report::{CheckReport, Excerpt, Located, Position};
 use crate::diagnose::{REDACTED, redact_config};
 use crate::source::manifests::{Location, Manifests};
 
@@ -26,12 +26,12 @@ impl From<Location> for Position {
 }
 
 impl Sources<'_> {
-    pub fn report(&self, subject: String, mut outcome: Outcome, bundle: &Bundle) -> Report {
+    pub fn report(&self, subject: String, mut outcome: Outcome, bundle: &Bundle) -> CheckReport {
         if let Self::Folder(_) = self {
             outcome.message = outcome.message.replacen(&format!("{}: ", folder::owner()), "", 1);
         }
         let findings = self.locate(std::mem::take(&mut outcome.findings), bundle);
-        Report { findings, ..Report::new(subject, outcome) }
+        CheckReport { findings, ..CheckReport::new(subject, outcome) }
     }
 
     fn locate(&self, findings: Vec<Finding>, bundle: &Bundle) -> Vec<Located> {

@@ -13,7 +13,7 @@ use std::io::stdin;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::report::{self, Format, Report};
+use super::report::{self, CheckReport, Format};
 use super::{Exit, Failure, interrupt};
 use crate::api::Verdict;
 use crate::candidate::{Bundle, Candidate, EnvValue, Setting};
@@ -80,7 +80,7 @@ pub async fn run(args: &Args) -> Result<Exit, Failure> {
     report::print(&reports.ok_or_else(interrupt::failure)??, args.output)
 }
 
-async fn check_all(subjects: Vec<Subject<'_>>, args: &Args) -> Result<Vec<Report>, Failure> {
+async fn check_all(subjects: Vec<Subject<'_>>, args: &Args) -> Result<Vec<CheckReport>, Failure> {
     let env = args.env.iter().map(|given| variable(given)).collect::<Result<Vec<_>, _>>()?;
     let mut chosen = None;
     let mut reports = Vec::new();
@@ -104,7 +104,7 @@ async fn check_all(subjects: Vec<Subject<'_>>, args: &Args) -> Result<Vec<Report
             Err(error) => sources.report(name, refusal(&error), &Bundle::default()),
         };
         report.caveats.extend(caveats);
-        reports.push(Report { source: Some(source), ..report });
+        reports.push(CheckReport { source: Some(source), ..report });
     }
     let mut said = BTreeSet::new();
     reports

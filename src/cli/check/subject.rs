@@ -11,7 +11,7 @@ use crate::candidate::{Candidate, DEFAULT_IMAGE, Setting};
 use crate::cli::Failure;
 use crate::cli::report::Position;
 use crate::source::manifests::{Document, Manifests};
-use crate::source::{self, Edits, Family, Reader, Request};
+use crate::source::{self, InstanceResources, Overrides, Reader, Request};
 
 pub struct Subject<'a> {
     pub name: String,
@@ -78,7 +78,7 @@ async fn prepare(
     reader: &Reader,
 ) -> Result<(Candidate, Vec<Finding>), source::Error> {
     let ConfigGateSpec { source, check, .. } = &gate.spec;
-    let family = Family::of_source(reader, source, &Edits::default()).await?;
+    let family = InstanceResources::of_source(reader, source, &Overrides::default()).await?;
     let owner = Culprit::new(Kind::ConfigGate, gate.metadata.name.clone().unwrap_or_default());
     let request = Request { source, check, owner, runtime_secret: Some(&gate.secret_name()) };
     let (candidate, warnings) = request.candidate(reader, family.as_ref()).await?;

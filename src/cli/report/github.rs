@@ -1,9 +1,9 @@
 //! GitHub Actions' workflow commands.
 
-use super::{Position, Report, text};
+use super::{CheckReport, Position, text};
 use crate::api::{Severity, Verdict};
 
-pub fn commands(reports: &[Report]) -> String {
+pub fn commands(reports: &[CheckReport]) -> String {
     let mut lines = String::new();
     for report in reports {
         let mut add = |level: &str, position, message: &str| {

@@ -1,5 +1,6 @@
 //! Verdicts and findings, for a terminal, a program or a pull request.
 
+mod deprecated;
 mod github;
 mod sarif;
 pub mod text;
@@ -14,6 +15,7 @@ pub use super::output::wants_colour;
 use super::{Exit, Failure, output};
 use crate::api::{Finding, Reason, Verdict};
 use crate::check::Outcome;
+pub use deprecated::*;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -31,7 +33,7 @@ pub enum Format {
 /// One check.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Report {
+pub struct CheckReport {
     /// What was checked, such as `Instance default/edge`.
     pub subject: String,
     pub verdict: Verdict,
@@ -82,7 +84,7 @@ impl From<Finding> for Located {
     }
 }
 
-impl Report {
+impl CheckReport {
     pub fn new(subject: impl Into<String>, outcome: Outcome) -> Self {
         let Outcome { verdict, reason, message, findings, .. } = outcome;
         let (subject, findings) =
@@ -106,7 +108,7 @@ impl Report {
 }
 
 /// Prints to standard output, and returns the exit code of the worst verdict.
-pub fn print(reports: &[Report], format: Format) -> Result<Exit, Failure> {
+pub fn print(reports: &[CheckReport], format: Format) -> Result<Exit, Failure> {
     let verdict = worst(reports);
     let pretty = |value: Value| format!("{value:#}\n");
     let printed = match format {
@@ -127,12 +129,12 @@ pub fn print(reports: &[Report], format: Format) -> Result<Exit, Failure> {
     output::print(&printed).map(|()| verdict.into())
 }
 
-pub fn worst(reports: &[Report]) -> Verdict {
+pub fn worst(reports: &[CheckReport]) -> Verdict {
     Verdict::worst(reports.iter().map(|report| report.verdict))
 }
 
-fn document(reports: &[Report], verdict: Verdict) -> Value {
-    let of_report = |report: &Report| -> Vec<Value> {
+fn document(reports: &[CheckReport], verdict: Verdict) -> Value {
+    let of_report = |report: &CheckReport| -> Vec<Value> {
         let with_subject = |located| {
             let mut finding = json!(located);
             finding["subject"] = json!(report.subject);

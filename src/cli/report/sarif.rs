@@ -2,13 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::{Located, Position, Report};
+use super::{CheckReport, Located, Position};
 use crate::api::{Severity, Verdict};
 
 const ERROR_RULE: &str = "config-error";
 const WARNING_RULE: &str = "config-warning";
 
-pub fn log(reports: &[Report]) -> Value {
+pub fn log(reports: &[CheckReport]) -> Value {
     let results =
         reports.iter().flat_map(|r| r.findings.iter().map(move |located| result(r, located)));
     let unchecked: Vec<_> = reports.iter().filter(|r| r.verdict == Verdict::Unchecked).collect();
@@ -38,7 +38,7 @@ pub fn log(reports: &[Report]) -> Value {
     })
 }
 
-fn result(report: &Report, located: &Located) -> Value {
+fn result(report: &CheckReport, located: &Located) -> Value {
     let (rule, level) = match located.finding.severity {
         Severity::Error => (ERROR_RULE, "error"),
         Severity::Warning => (WARNING_RULE, "warning"),

@@ -2,11 +2,11 @@
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
-use super::{Excerpt, Located, Report};
+use super::{CheckReport, Excerpt, Located};
 use crate::api::{Severity, Verdict};
 use crate::diagnose::FINDING_LIMIT;
 
-pub(super) fn reports(reports: &[Report], colour: bool) -> String {
+pub(super) fn reports(reports: &[CheckReport], colour: bool) -> String {
     reports
         .iter()
         .map(|report| findings(&report.findings, colour) + &summary(report) + "\n")
@@ -20,7 +20,7 @@ pub fn findings(findings: &[Located], colour: bool) -> String {
 }
 
 /// The verdict, on one line.
-pub fn summary(report: &Report) -> String {
+pub fn summary(report: &CheckReport) -> String {
     let count = |severity: Severity, noun: &str| {
         let is_meant = |located: &&Located| located.finding.severity == severity;
         match report.findings.iter().filter(is_meant).count() {

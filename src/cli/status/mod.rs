@@ -3,7 +3,7 @@
 mod diff;
 mod pending;
 mod screen;
-mod standing;
+mod summary;
 
 use kube::ResourceExt;
 use kube::api::DynamicObject;
@@ -14,7 +14,7 @@ use super::output::Format;
 use super::{Exit, Failure};
 use crate::api::{ConfigGate, Kind, Verdict};
 use crate::source::running;
-use standing::Standing;
+use summary::GateSummary;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,21 +45,21 @@ pub async fn run(args: Args, connection: Connection) -> Result<Exit, Failure> {
         return Err(Failure::usage(format!("there is no ConfigGate{named} in {scope}")));
     }
     let in_detail = args.name.is_some() || (gates.len() == 1 && !args.all_namespaces);
-    let mut standings = Vec::new();
+    let mut summaries = Vec::new();
     for stored in gates {
-        let mut standing = Standing::of(&stored);
+        let mut summary = GateSummary::of(&stored);
         if let Some(gate) = stored.try_parse().ok().filter(|_| in_detail) {
-            look_closer(&session, &gate, &mut standing).await;
+            add_details(&session, &gate, &mut summary).await;
         }
-        standings.push(standing);
+        summaries.push(summary);
     }
-    args.output.print(&json!({"gates": standings}), || match in_detail {
+    args.output.print(&json!({"gates": summaries}), || match in_detail {
         true => {
-            standings.iter().map(|it| screen::detail(it, args.full)).collect::<Vec<_>>().join("\n")
+            summaries.iter().map(|it| screen::detail(it, args.full)).collect::<Vec<_>>().join("\n")
         }
-        false => screen::overview(&standings),
+        false => screen::overview(&summaries),
     })?;
-    Ok(Verdict::worst(standings.iter().map(|it| it.state.verdict())).into())
+    Ok(Verdict::worst(summaries.iter().map(|it| it.state.verdict())).into())
 }
 
 fn keep_named(gates: &mut Vec<DynamicObject>, name: &str) {
@@ -71,12 +71,12 @@ fn keep_named(gates: &mut Vec<DynamicObject>, name: &str) {
 }
 
 /// Whoever may read no Secret still gets all the rest.
-async fn look_closer(session: &Session, gate: &ConfigGate, standing: &mut Standing) {
-    let reader = session.reader(&standing.namespace);
-    standing.secret = Some(gate.secret_name());
-    standing.applied_image = running::applied_image(&reader, gate).await.ok().flatten();
+async fn add_details(session: &Session, gate: &ConfigGate, summary: &mut GateSummary) {
+    let reader = session.reader(&summary.namespace);
+    summary.secret = Some(gate.secret_name());
+    summary.applied_image = running::applied_image(&reader, gate).await.ok().flatten();
     match pending::diff(&reader, gate).await {
-        Ok(diff) => standing.diff = Some(diff),
-        Err(cause) => standing.diff_unavailable = Some(cause),
+        Ok(diff) => summary.diff = Some(diff),
+        Err(cause) => summary.diff_unavailable = Some(cause),
     }
 }

@@ -7,7 +7,9 @@ use crate::api::{Check, ConfigGate, Culprit, Kind};
 use crate::candidate::Bundle;
 use crate::cluster::owning_instance;
 use crate::diagnose::map_by_sections;
-use crate::source::{self, Edits, Family, Reader, Request, Stored, with_ordered_entries};
+use crate::source::{
+    self, InstanceResources, Overrides, Reader, Request, Stored, with_ordered_entries,
+};
 
 /// The error says why there is no diff.
 pub async fn diff(reader: &Reader, gate: &ConfigGate) -> Result<String, String> {
@@ -36,7 +38,7 @@ async fn render(reader: &Reader, gate: &ConfigGate) -> Result<Bundle, source::Er
     let owner = Culprit::new(Kind::ConfigGate, gate.name_any());
     // The gate's own check shapes the pod, never the files.
     let request = Request { source, check: &Check::default(), owner, runtime_secret: None };
-    let family = Family::of_source(reader, source, &Edits::default()).await?;
+    let family = InstanceResources::of_source(reader, source, &Overrides::default()).await?;
     Ok(request.candidate(reader, family.as_ref()).await?.0.bundle().clone())
 }
 

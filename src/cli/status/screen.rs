@@ -1,10 +1,10 @@
-//! A gate's standing, for people.
+//! A gate's summary, for people.
 
 use std::collections::BTreeSet;
 
 use clap::builder::styling::{AnsiColor, Style};
 
-use super::standing::{Standing, State};
+use super::summary::{GateSummary, State};
 use crate::api::{Finding, Severity};
 use crate::candidate::Digest;
 use crate::cli::output::{age, heading, one_line, paint, style_of, table};
@@ -14,12 +14,12 @@ const FINDINGS: usize = 5;
 const DIFF_LINES: usize = 20;
 const HISTORY: usize = 5;
 
-pub fn overview(standings: &[Standing]) -> String {
+pub fn overview(summaries: &[GateSummary]) -> String {
     let mut rows =
         vec![heading(&["NAMESPACE", "NAME", "MODE", "STATE", "REASON", "HELD", "MESSAGE"])];
-    rows.extend(standings.iter().map(|it| {
+    rows.extend(summaries.iter().map(|it| {
         let reason = it.reason.map_or("-".into(), |reason| reason.to_string());
-        let held = it.held_since.as_ref().map_or("-".into(), |since| age(since.0));
+        let not_ready_for = it.not_ready_since.as_ref().map_or("-".into(), |since| age(since.0));
         let (state, message) = (format!("{:?}", it.state), it.message.clone());
         let cells = vec![
             it.namespace.clone(),
@@ -27,7 +27,7 @@ pub fn overview(standings: &[Standing]) -> String {
             it.mode.clone(),
             state,
             reason,
-            held,
+            not_ready_for,
             message,
         ];
         (style_of(it.state.verdict()), cells)
@@ -35,27 +35,27 @@ pub fn overview(standings: &[Standing]) -> String {
     table(&rows)
 }
 
-pub fn detail(standing: &Standing, full: bool) -> String {
-    let Standing { namespace, name, mode, state, .. } = standing;
+pub fn detail(summary: &GateSummary, full: bool) -> String {
+    let GateSummary { namespace, name, mode, state, .. } = summary;
     let title = paint(&format!("{state:?}"), style_of(state.verdict()).bold());
     let mut screen = format!("ConfigGate {namespace}/{name} ({mode}): {title}\n");
-    for (label, text) in facts(standing) {
+    for (label, text) in facts(summary) {
         screen += &format!("  {:10}{}\n", format!("{label}:"), one_line(&text));
     }
-    let findings = standing.findings.iter().map(|finding| match finding.severity {
+    let findings = summary.findings.iter().map(|finding| match finding.severity {
         Severity::Error => format!("error: {}", one_line(&finding.to_string())),
         Severity::Warning => format!("warning: {}", one_line(&finding.to_string())),
     });
     let limit = |limit| if full { usize::MAX } else { limit };
     screen += &section("Findings", findings.collect(), limit(FINDINGS));
-    screen += &section("Running config against a fresh render", diff(standing), limit(DIFF_LINES));
-    screen + &section("History", history(standing), limit(HISTORY))
+    screen += &section("Running config against a fresh render", diff(summary), limit(DIFF_LINES));
+    screen + &section("History", history(summary), limit(HISTORY))
 }
 
-fn facts(standing: &Standing) -> Vec<(&'static str, String)> {
-    let running = standing.applied_digest.as_ref().map_or("nothing yet".to_owned(), |digest| {
-        let secret = standing.secret.as_ref().map(|name| format!(" in Secret {name}"));
-        let image = standing.applied_image.as_ref().map(|image| format!(", checked with {image}"));
+fn facts(summary: &GateSummary) -> Vec<(&'static str, String)> {
+    let running = summary.applied_digest.as_ref().map_or("nothing yet".to_owned(), |digest| {
+        let secret = summary.secret.as_ref().map(|name| format!(" in Secret {name}"));
+        let image = summary.applied_image.as_ref().map(|image| format!(", checked with {image}"));
         format!(
             "{}{}{}",
             Digest::short(digest),
@@ -64,45 +64,43 @@ fn facts(standing: &Standing) -> Vec<(&'static str, String)> {
         )
     });
     let mut facts = vec![("Running", running)];
-    if let Some(since) = &standing.held_since {
-        let new = standing
+    if let Some(since) = &summary.not_ready_since {
+        let new = summary
             .attempted_digest
             .as_ref()
-            .filter(|it| standing.applied_digest.as_ref() != Some(it));
+            .filter(|it| summary.applied_digest.as_ref() != Some(it));
         let what = new.map(|digest| format!("{} ", Digest::short(digest))).unwrap_or_default();
         facts.push(("Held", format!("{what}since {} ({} ago)", since.0, age(since.0))));
     }
-    let reason = standing.reason.map(|reason| format!("{reason}: ")).unwrap_or_default();
-    facts.push(("Why", format!("{reason}{}", standing.message)));
-    let gravest = Finding::headline(&standing.findings).map(|first| first.severity);
-    let blocking = standing.findings.iter().filter(|finding| Some(finding.severity) == gravest);
+    let reason = summary.reason.map(|reason| format!("{reason}: ")).unwrap_or_default();
+    facts.push(("Why", format!("{reason}{}", summary.message)));
+    let gravest = Finding::headline(&summary.findings).map(|first| first.severity);
+    let blocking = summary.findings.iter().filter(|finding| Some(finding.severity) == gravest);
     let culprits: BTreeSet<_> =
         blocking.filter_map(|it| Some(it.culprit.as_ref()?.to_string())).collect();
-    if standing.state == State::Refused && !culprits.is_empty() {
+    if summary.state == State::Refused && !culprits.is_empty() {
         facts.push(("Culprit", Vec::from_iter(culprits).join(", ")));
     }
-    facts.extend(
-        standing.notes().map(|note| ("Note", format!("{}: {}", note.reason, note.message))),
-    );
+    facts.extend(summary.problems().map(|it| ("Note", format!("{}: {}", it.reason, it.message))));
     facts
 }
 
-fn diff(standing: &Standing) -> Vec<String> {
+fn diff(summary: &GateSummary) -> Vec<String> {
     let coloured = |line: &str| match line.chars().next() {
         Some('+') => paint(line, AnsiColor::Green.on_default()),
         Some('-') => paint(line, AnsiColor::Red.on_default()),
         _ => line.to_owned(),
     };
-    match standing.diff.as_deref() {
+    match summary.diff.as_deref() {
         Some("") => vec!["no difference".to_owned()],
         Some(diff) => diff.lines().map(coloured).collect(),
-        None => standing.diff_unavailable.iter().map(|cause| one_line(cause)).collect(),
+        None => summary.diff_unavailable.iter().map(|cause| one_line(cause)).collect(),
     }
 }
 
-fn history(standing: &Standing) -> Vec<String> {
-    let rows = standing.history.iter().map(|entry| {
-        let is_running = standing.applied_digest.as_ref() == Some(&entry.digest);
+fn history(summary: &GateSummary) -> Vec<String> {
+    let rows = summary.history.iter().map(|entry| {
+        let is_running = summary.applied_digest.as_ref() == Some(&entry.digest);
         let cells = vec![
             format!("{} ago", age(entry.time.0)),
             Digest::short(&entry.digest).to_owned(),

@@ -10,7 +10,7 @@ use kube::{Api, Client};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use super::report::Report;
+use super::report::CheckReport;
 use super::{Failure, interrupt};
 use crate::api::{ConditionType, ConfigValidation, ConfigValidationSpec, Reason};
 use crate::check::{Outcome, refusal_reason};
@@ -35,25 +35,25 @@ pub struct Options {
 }
 
 #[derive(Clone)]
-pub struct Question {
+pub struct ValidationRequest {
     pub subject: String,
     pub namespace: String,
     pub spec: ConfigValidationSpec,
 }
 
 impl Options {
-    /// The question once for each image, or as it is.
-    pub fn for_each_image(&self, question: Question) -> Vec<Question> {
+    /// The request once for each image, or as it is.
+    pub fn for_each_image(&self, request: ValidationRequest) -> Vec<ValidationRequest> {
         let with = |image: &String| {
-            let mut question = question.clone();
-            question.spec.check.image = Some(image.clone());
-            question
+            let mut request = request.clone();
+            request.spec.check.image = Some(image.clone());
+            request
         };
-        if self.images.is_empty() { vec![question] } else { self.images.iter().map(with).collect() }
+        if self.images.is_empty() { vec![request] } else { self.images.iter().map(with).collect() }
     }
 }
 
-struct Inquiry<'a> {
+struct ValidationClient<'a> {
     client: &'a Client,
     timeout: Duration,
     interrupted: CancellationToken,
@@ -61,18 +61,22 @@ struct Inquiry<'a> {
     progress: MultiProgress,
 }
 
-/// One report for each question, in their order.
+/// One report for each request, in their order.
 pub async fn ask(
     client: &Client,
-    questions: &[Question],
+    requests: &[ValidationRequest],
     options: &Options,
-) -> Result<Vec<Report>, Failure> {
+) -> Result<Vec<CheckReport>, Failure> {
     let interrupted = interrupt::on_signal()?;
-    let inquiry =
-        Inquiry { client, timeout: options.timeout, interrupted, progress: MultiProgress::new() };
-    let asked = stream::iter(questions.iter().enumerate()).map(async |(index, question)| {
-        let position = format!("[{}/{}]", index + 1, questions.len());
-        (index, inquiry.answer(question, &position).await)
+    let validations = ValidationClient {
+        client,
+        timeout: options.timeout,
+        interrupted,
+        progress: MultiProgress::new(),
+    };
+    let asked = stream::iter(requests.iter().enumerate()).map(async |(index, request)| {
+        let position = format!("[{}/{}]", index + 1, requests.len());
+        (index, validations.answer(request, &position).await)
     });
     let mut answers: Vec<_> = asked.buffer_unordered(AT_ONCE).collect().await;
     answers.sort_by_key(|(index, _)| *index);
@@ -80,13 +84,13 @@ pub async fn ask(
     reports.ok_or_else(interrupt::failure)
 }
 
-impl Inquiry<'_> {
+impl ValidationClient<'_> {
     /// Nothing, if a signal came first.
-    async fn answer(&self, question: &Question, position: &str) -> Option<Report> {
+    async fn answer(&self, request: &ValidationRequest, position: &str) -> Option<CheckReport> {
         if self.interrupted.is_cancelled() {
             return None;
         }
-        let Question { subject, namespace, spec } = question;
+        let ValidationRequest { subject, namespace, spec } = request;
         let api = Api::namespaced(self.client.clone(), namespace);
         let name = format!("preflight-{}", Uuid::new_v4());
         let spec =
@@ -113,7 +117,10 @@ impl Inquiry<'_> {
             self.delete(&api, &name).await;
         }
         let (outcome, image) = ended?.unwrap_or_else(|outcome| (outcome, None));
-        Some(Report { checked_with: image.or(asked_image), ..Report::new(subject, outcome) })
+        Some(CheckReport {
+            checked_with: image.or(asked_image),
+            ..CheckReport::new(subject, outcome)
+        })
     }
 
     /// The controller's outcome and image, or why there is none.

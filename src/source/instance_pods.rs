@@ -3,23 +3,23 @@
 use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::Container;
 
-use super::{Error, Member, Reader, Serving, env, resolve};
+use super::{Error, OperatorResource, Reader, Serving, env, resolve};
 use crate::api::{Check, names};
 use crate::candidate::{Bundle, Candidate};
 use crate::cluster::owning_instance;
 
-pub struct Operated {
+pub struct InstancePods {
     /// The running pod, if there is one, and then the wanted one.
     pods: Vec<Serving>,
 }
 
-impl Operated {
-    pub async fn read(reader: &Reader, instance: &Member) -> Result<Self, Error> {
+impl InstancePods {
+    pub async fn read(reader: &Reader, instance: &OperatorResource) -> Result<Self, Error> {
         let set = reader.get::<StatefulSet>(&names::stateful_set(instance.name())).await?;
         Self::new(instance, set.as_ref())
     }
 
-    pub fn new(instance: &Member, running: Option<&StatefulSet>) -> Result<Self, Error> {
+    pub fn new(instance: &OperatorResource, running: Option<&StatefulSet>) -> Result<Self, Error> {
         let wanted = Serving::of_instance(instance)?;
         let own = running.filter(|set| owning_instance(&set.metadata) == Some(instance.name()));
         let running = own.and_then(haproxy_container).map(|container| wanted.running(container));

@@ -20,14 +20,15 @@ pub enum State {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Standing {
+pub struct GateSummary {
     pub namespace: String,
     pub name: String,
     pub mode: String,
     pub state: State,
     pub reason: Option<Reason>,
     pub message: String,
-    pub held_since: Option<Time>,
+    #[serde(rename = "heldSince")]
+    pub not_ready_since: Option<Time>,
     pub secret: Option<String>,
     pub applied_digest: Option<String>,
     pub applied_image: Option<String>,
@@ -50,7 +51,7 @@ impl State {
     }
 }
 
-impl Standing {
+impl GateSummary {
     /// Needs only the status, so a gate whose spec can't be decoded shows too.
     pub fn of(gate: &DynamicObject) -> Self {
         let status = ConfigGateStatus::deserialize(&gate.data["status"]).unwrap_or_default();
@@ -75,7 +76,7 @@ impl Standing {
             state,
             reason: ready.map(|ready| ready.reason),
             message: ready.map_or(unseen, |ready| &ready.message).to_owned(),
-            held_since: not_ready.map(|ready| ready.last_transition_time.clone()),
+            not_ready_since: not_ready.map(|ready| ready.last_transition_time.clone()),
             secret: None,
             applied_digest: status.applied_digest,
             applied_image: None,
@@ -89,7 +90,7 @@ impl Standing {
     }
 
     /// The conditions beside `Ready` that mean trouble.
-    pub fn notes(&self) -> impl Iterator<Item = &Condition> {
+    pub fn problems(&self) -> impl Iterator<Item = &Condition> {
         self.conditions.iter().filter(|condition| {
             let is_bad = match condition.type_ {
                 ConditionType::Degraded | ConditionType::CertificateExpiring => condition.is_true(),
