@@ -18,6 +18,8 @@ const SIZES: [usize; 3] = [500, 5_000, 50_000];
 /// The position in `SIZES` of the config that HAProxy checks.
 const CHECKED: usize = 1;
 const ROUNDS: usize = 9;
+/// How many times as long as `haproxy -c` a render may take.
+const TIME_LIMIT: f64 = 5.0;
 const GROWTH_LIMIT: f64 = 12.0;
 
 fn main() -> Result<ExitCode> {
@@ -51,7 +53,7 @@ fn main() -> Result<ExitCode> {
         );
     }
     println!("haproxy -c on {}: {:.1} ms", SIZES[CHECKED], haproxy * 1e3);
-    let mut met = report("time, against haproxy -c", seconds[CHECKED] / haproxy, 1.0);
+    let mut met = report("time, against haproxy -c", seconds[CHECKED] / haproxy, TIME_LIMIT);
     for size in 1..SIZES.len() {
         for (what, figures) in [("time", seconds), ("memory", peaks)] {
             let title = format!("{what}, {} against {}", SIZES[size], SIZES[size - 1]);

@@ -9,7 +9,6 @@ mod file_name;
 mod files;
 mod global;
 mod inputs;
-pub(crate) mod parallel;
 mod references;
 mod resources;
 mod scope;

@@ -7,8 +7,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::inputs::matching;
-use super::{Inputs, parallel, selected};
+use super::inputs::{Inputs, matching, selected};
 use crate::api::names::can_exist;
 use crate::api::operator::decode_at;
 use crate::api::{Culprit, Kind};
@@ -30,12 +29,9 @@ pub fn references(inputs: &Inputs) -> BTreeSet<Reference> {
     let global = &inputs.instance.spec["configuration"]["global"];
     let mut walk = Walk { inputs, by, found: &mut found };
     items(&global["additionalCertificates"]).iter().for_each(|it| walk.certificate(it));
-    let of_resources = parallel::map(&selected(inputs), |(kind, object)| {
-        let mut found = BTreeSet::new();
-        Walk { inputs, by: object.culprit(*kind), found: &mut found }.resource(&object.spec);
-        found
-    });
-    found.extend(of_resources.into_iter().flatten());
+    for (kind, object) in selected(inputs) {
+        Walk { inputs, by: object.culprit(kind), found: &mut found }.resource(&object.spec);
+    }
     found
 }
 

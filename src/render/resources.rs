@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::scope::{Scope, Warnings};
-use super::{Error, Inputs, Object, parallel, selected};
+use super::{Error, Inputs, Object, selected};
 use crate::api::operator::{
     BackendSpec, FrontendSpec, InstanceSpec, ListenSpec, ResolverSpec, Spec, UNKNOWN,
     unknown_workload_fields,
@@ -62,23 +62,19 @@ impl<'a> Resources<'a> {
         })
     }
 
-    /// Backends come in thousands, so each is decoded, rendered and mostly forgotten in one go.
+    /// Decodes and renders each Backend. To save memory, it keeps only those that have files.
     pub fn render_backends(
         &mut self,
-        render: impl Fn(&BackendSpec, &Scope) -> Result<String, Error> + Sync,
+        render: impl Fn(&BackendSpec, &Scope) -> Result<String, Error>,
         has_files: fn(&BackendSpec) -> bool,
     ) -> Result<Vec<(Culprit, String)>, Error> {
-        let warnings = self.instance.warnings;
-        let results = parallel::map(&self.selected_backends, |object| {
-            let backend = Resource::decode(Kind::Backend, object, warnings)?;
-            let section = (backend.owner.clone(), render(&backend.spec, &backend.scope())?);
-            Ok((section, has_files(&backend.spec).then(|| Box::new(backend))))
-        });
-        let keep = |(section, backend): (_, Option<Box<_>>)| {
-            self.backends.extend(backend.map(|backend| *backend));
-            section
-        };
-        Ok(results.into_iter().collect::<Result<Vec<_>, Error>>()?.into_iter().map(keep).collect())
+        let mut sections = Vec::new();
+        for object in &self.selected_backends {
+            let backend = Resource::decode(Kind::Backend, object, self.instance.warnings)?;
+            sections.push((backend.owner.clone(), render(&backend.spec, &backend.scope())?));
+            self.backends.extend(has_files(&backend.spec).then_some(backend));
+        }
+        Ok(sections)
     }
 }
 

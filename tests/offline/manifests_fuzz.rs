@@ -1,8 +1,7 @@
-//! Mutated manifests: the reader never panics, its two parsers agree, and no message
-//! holds a Secret's value.
+//! Mutated manifests: the reader never panics, and no message holds a Secret's value.
 
 use haproxy_preflight::render::render;
-use haproxy_preflight::source::manifests::{Error, Manifests};
+use haproxy_preflight::source::manifests::Error;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use serde_json::json;
@@ -123,14 +122,6 @@ proptest! {
         mutations.iter().for_each(|mutation| apply(mutation, &mut text));
         let shown = String::from_utf8_lossy(&text);
         let lines = shown.split(['\n', '\r']).count() as u32;
-
-        // A directive sends the whole file through the full parser.
-        if let (Ok(fast), true) = (read(&text), text.starts_with(b"apiVersion")) {
-            let objects = |it: &Manifests| it.documents().iter().map(|it| it.json.clone()).collect::<Vec<_>>();
-            let full = read([b"%YAML 1.2\n---\n", &text[..]].concat());
-            let full = full.map(|it| objects(&it)).map_err(|error| error.to_string());
-            prop_assert_eq!(Ok(objects(&fast)), full, "in:\n{}", shown);
-        }
 
         let message = match read(&text).and_then(|it| Ok((it.inputs(None)?, it))) {
             Ok((inputs, manifests)) => match render(&inputs) {

@@ -10,58 +10,57 @@ use super::{Document, Error, Manifests};
 use crate::api::Kind;
 use crate::api::operator::decode_at;
 use crate::candidate::Content;
-use crate::render::{self, Inputs, Object, parallel};
+use crate::render::{self, Inputs, Object};
 
 impl Manifests {
     /// The Instance `NAME` or `NAMESPACE/NAME`, or the only one, with all that it needs.
     ///
     /// Only the Secrets and ConfigMaps that it refers to are decoded, so others may be encrypted.
     pub fn inputs(&self, instance: Option<&str>) -> Result<Inputs, Error> {
-        let (instance, members) = self.members(instance)?;
-        let objects = parallel::map(&members, |position| self.documents[*position].object());
-        self.assemble(instance, &members, objects)
+        let (instance, sections) = self.sections(instance)?;
+        let objects = sections.iter().map(|position| self.documents[*position].object());
+        self.assemble(instance, &sections, objects.collect::<Result<_, _>>()?)
     }
 
-    /// The same in half the memory. The documents give up their specs, and keep their lines.
+    /// Like [`Self::inputs`], but moves each `spec` out of its document, which halves the memory.
     pub fn take_inputs(&mut self, instance: Option<&str>) -> Result<Inputs, Error> {
-        let (instance, members) = self.members(instance)?;
-        let metadata = parallel::map(&members, |position| self.documents[*position].metadata());
-        let take = |(position, metadata): (&usize, Result<_, _>)| {
-            let spec = self.documents[*position].json.get_mut("spec").map(Value::take);
-            Ok(Object { metadata: metadata?, spec: spec.unwrap_or_default() })
+        let (instance, sections) = self.sections(instance)?;
+        let take = |position: &usize| {
+            let document = &mut self.documents[*position];
+            Ok(Object { metadata: document.metadata()?, spec: document.json["spec"].take() })
         };
-        let objects = members.iter().zip(metadata).map(take).collect();
-        self.assemble(instance, &members, objects)
+        let objects = sections.iter().map(take).collect::<Result<_, Error>>()?;
+        self.assemble(instance, &sections, objects)
     }
 
     /// The Instance, and the positions of the other resources in its namespace.
-    fn members(&self, instance: Option<&str>) -> Result<(Object, Vec<usize>), Error> {
+    fn sections(&self, instance: Option<&str>) -> Result<(Object, Vec<usize>), Error> {
         let instance = self.instance(instance)?;
-        let mut members = Vec::new();
+        let mut sections = Vec::new();
         for positions in self.objects() {
             let identity = self.documents[positions[0]].identity();
             let (Some(kind), namespace, name) = identity else { continue };
-            let is_member = Kind::SECTIONS.contains(&kind) && namespace == instance.namespace();
-            if positions.len() > 1 && (is_member || identity == instance.identity()) {
+            let is_section = Kind::SECTIONS.contains(&kind) && namespace == instance.namespace();
+            if positions.len() > 1 && (is_section || identity == instance.identity()) {
                 self.only(kind, namespace, name, Document::object)?;
             }
-            members.extend(is_member.then_some(positions[0]));
+            sections.extend(is_section.then_some(positions[0]));
         }
-        Ok((instance.object()?, members))
+        Ok((instance.object()?, sections))
     }
 
     fn assemble(
         &self,
         instance: Object,
         positions: &[usize],
-        objects: Vec<Result<Object, Error>>,
+        objects: Vec<Object>,
     ) -> Result<Inputs, Error> {
         let mut inputs = Inputs::new(instance);
         for (position, object) in positions.iter().zip(objects) {
             if let Some(list) =
                 self.documents[*position].kind().and_then(|kind| inputs.list_mut(kind))
             {
-                list.push(object?);
+                list.push(object);
             }
         }
         let references = render::references(&inputs).into_iter();
@@ -137,7 +136,7 @@ impl Document {
         for &field in fields.iter().filter(|field| !self.json[field].is_null()) {
             let entries = self.json[field].as_object();
             for (key, value) in entries.ok_or_else(|| self.malformed(field, "must be a map"))? {
-                // The line says which key it is. A key itself may be a part of a value gone astray.
+                // Don't quote the key: with wrong indentation, it may be part of a secret value.
                 let malformed = |problem: &str| Error::Malformed {
                     at: self.location_of(&format!("{field}.{key}")),
                     problem: format!("a value in {field} {problem}"),

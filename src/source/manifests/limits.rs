@@ -24,17 +24,13 @@ impl Budget {
         BYTES.saturating_sub(self.bytes)
     }
 
-    pub fn values_left(&self) -> usize {
-        VALUES.saturating_sub(self.values)
-    }
-
     pub fn read(&mut self, bytes: usize) -> Result<(), String> {
         spend(&mut self.bytes, bytes, BYTES)
             .ok_or_else(|| format!("the input is larger than the limit of {} MiB", BYTES / MIB))
     }
 
-    pub fn values(&mut self, count: usize) -> Result<(), String> {
-        spend(&mut self.values, count, VALUES)
+    pub fn count_value(&mut self) -> Result<(), String> {
+        spend(&mut self.values, 1, VALUES)
             .ok_or_else(|| format!("the input has more values than the limit of {VALUES}"))
     }
 

@@ -3,12 +3,10 @@
 mod document;
 mod error;
 mod files;
-mod full;
 mod inputs;
 pub mod limits;
-mod plain;
 mod scalar;
-mod split;
+mod stream;
 mod tree;
 mod yaml;
 
@@ -35,7 +33,7 @@ pub fn read(paths: &[PathBuf], mut stdin: impl Read) -> Result<Manifests, Error>
     for source in files::list(paths)? {
         let file = source.name();
         let text = source.read(&mut stdin, &mut budget)?;
-        yaml::parse(&text, &file, &mut budget, &mut manifests.documents)?;
+        manifests.documents.extend(stream::parse(&text, &file, &mut budget)?);
     }
     let Manifests { documents, index } = &mut manifests;
     index.extend((0..documents.len()).filter(|position| documents[*position].kind().is_some()));

@@ -10,10 +10,10 @@ const MAP_BYTES: usize = 640;
 
 /// The line of a value, and those of its children in the order in which the value lists them.
 /// A map's entry is on the line of its key.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Default)]
 pub struct Lines {
     pub line: u32,
-    /// A hash of the entry's key, which is small and outlives a value that is moved away.
+    /// A hash of the entry's key. It still finds the line after the value has been moved out.
     key: u32,
     /// Whether this entry replaces an earlier, different value of its key.
     is_repeated: bool,
@@ -39,7 +39,7 @@ impl Lines {
             if let Some((index, rest)) = path.strip_prefix('[').and_then(|it| it.split_once(']')) {
                 index.parse().ok().and_then(|index: usize| Some((self.children.get(index)?, rest)))
             } else {
-                // A key may hold dots, so the longest that fits is the one.
+                // A key may contain dots, so try the longest prefix of the path first.
                 let ends = path.rmatch_indices(['.', '[']).map(|(end, _)| end);
                 iter::once(path.len()).chain(ends).find_map(|end| {
                     let key = hash(&path[..end]);
@@ -55,7 +55,7 @@ fn hash(key: &str) -> u32 {
     key.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone)]
 pub struct Node {
     pub value: Value,
     pub lines: Lines,
@@ -71,17 +71,13 @@ impl Node {
 
     pub fn sequence(items: Vec<Self>, line: u32) -> Self {
         let (depth, bytes) = measure(items.iter());
-        let (mut values, mut children) =
-            (Vec::with_capacity(items.len()), Vec::with_capacity(items.len()));
-        for item in items {
-            values.push(item.value);
-            children.push(item.lines);
-        }
+        let (values, children): (Vec<_>, _) =
+            items.into_iter().map(|it| (it.value, it.lines)).unzip();
         let lines = Lines::new(line, children);
         Self { value: values.into(), lines, depth, bytes: bytes + VALUE_BYTES }
     }
 
-    /// Of entries with one key, the last of the map's own wins, and then the first merged one.
+    /// If a key repeats, its last entry in `entries` wins. If it has none, its first in `merged` does.
     pub fn map(
         mut entries: Vec<(String, Self)>,
         mut merged: Vec<(String, Self)>,
@@ -116,7 +112,8 @@ impl Node {
         self
     }
 
-    /// The children of a map or a sequence, whose keys are empty. They share the parent's size.
+    /// The entries of a map, or the items of a sequence with empty keys. Each gets an equal share
+    /// of the parent's size.
     pub fn into_children(self) -> Vec<(String, Self)> {
         let children: Vec<_> = match self.value {
             Value::Object(map) => map.into_iter().collect(),
