@@ -4,29 +4,29 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::{EnvFromSource, EnvVar, EnvVarSource};
 
-use super::lookup::Lookup;
+use super::Serving;
 use super::serving::HOST_ENV_FILE;
-use super::{Error, Serving};
+use super::snapshot::{BuildResult, View};
 use crate::api::Kind;
 use crate::api::operator::{ENV_FILE, ENV_SEPARATOR};
 use crate::candidate::{Bundle, CONFIG_DIR, Content, EnvValue};
 
 type Env = BTreeMap<String, EnvValue>;
 
-pub(super) async fn resolve(
-    lookup: &Lookup<'_>,
+pub(super) fn resolve(
+    view: View,
     serving: &Serving,
     own: &[EnvVar],
     bundle: &Bundle,
-) -> Result<Env, Error> {
+) -> BuildResult<Env> {
     let mut env = Env::new();
     for source in &serving.env_from {
-        env.extend(all_keys(lookup, source).await?);
+        env.extend(all_keys(view, source)?);
     }
     let declared: BTreeSet<&str> = serving.env.iter().chain(own).map(|v| v.name.as_str()).collect();
     for variable in serving.env.iter().chain(own) {
         let value = match &variable.value_from {
-            Some(source) => referenced(lookup, source).await?,
+            Some(source) => referenced(view, source)?,
             None => Some(expand(variable.value.as_deref().unwrap_or_default(), &env, &declared)),
         };
         env.extend(value.map(|value| (variable.name.clone(), value)));
@@ -41,8 +41,8 @@ pub(super) async fn resolve(
     Ok(env)
 }
 
-/// The operator writes the entries of `env` in an order that changes from pass to pass. Ordered
-/// by name they give HAProxy the same variables, and all such variants share one verdict.
+/// Sorts the entries of the `env` file by name. The operator writes them in a different order on
+/// each reconcile. HAProxy gets the same variables either way, so all orders share one verdict.
 pub fn with_ordered_entries(bundle: Bundle) -> Bundle {
     let Some(text) = bundle.get(ENV_FILE).and_then(|file| str::from_utf8(file.bytes()).ok()) else {
         return bundle;
@@ -54,8 +54,8 @@ pub fn with_ordered_entries(bundle: Bundle) -> Bundle {
     Bundle::from_secret(files, bundle.source_map)
 }
 
-/// Takes only names that another file uses. The separator can cut a secret in two, and a "name"
-/// from its second half would show in the Job.
+/// Takes only the variables that another file uses. A secret value may contain the separator, and
+/// the text after it would then appear in the Job as a variable's name.
 fn file_entries(bundle: &Bundle, file: &str) -> Env {
     let others: Vec<_> =
         bundle.files().iter().filter(|(name, _)| *name != file).map(|(_, c)| c.text()).collect();
@@ -77,38 +77,38 @@ fn value_of(kind: Kind, content: &Content) -> EnvValue {
     }
 }
 
-async fn all_keys(lookup: &Lookup<'_>, source: &EnvFromSource) -> Result<Env, Error> {
+fn all_keys(view: View, source: &EnvFromSource) -> BuildResult<Env> {
     let (kind, name, optional) = match (&source.secret_ref, &source.config_map_ref) {
         (Some(secret), _) => (Kind::Secret, &secret.name, secret.optional),
         (None, Some(map)) => (Kind::ConfigMap, &map.name, map.optional),
         (None, None) => return Ok(Env::new()),
     };
     let prefix = source.prefix.as_deref().unwrap_or_default();
-    let found = lookup.find(kind, name, optional).await?;
+    let found = view.pod_reference(kind, name, optional)?;
     let keys = found.iter().flat_map(|stored| &stored.data);
     Ok(keys.map(|(key, content)| (format!("{prefix}{key}"), value_of(kind, content))).collect())
 }
 
-async fn referenced(lookup: &Lookup<'_>, source: &EnvVarSource) -> Result<Option<EnvValue>, Error> {
+fn referenced(view: View, source: &EnvVarSource) -> BuildResult<Option<EnvValue>> {
     let (kind, name, key, optional) = match (&source.secret_key_ref, &source.config_map_key_ref) {
         (Some(secret), _) => (Kind::Secret, &secret.name, &secret.key, secret.optional),
         (None, Some(map)) => (Kind::ConfigMap, &map.name, &map.key, map.optional),
         (None, None) => {
             let mut source = source.clone();
-            // The check's containers have other names.
+            // The check's Pod has no container of that name, so use the current container.
             source.resource_field_ref.iter_mut().for_each(|field| field.container_name = None);
             return Ok(Some(EnvValue::FromPod(Box::new(source))));
         }
     };
-    let Some(stored) = lookup.find(kind, name, optional).await? else { return Ok(None) };
+    let Some(stored) = view.pod_reference(kind, name, optional)? else { return Ok(None) };
     match stored.key(key) {
         Err(_) if optional == Some(true) => Ok(None),
         content => Ok(Some(value_of(kind, content?))),
     }
 }
 
-/// Rewrites a value so that it no longer depends on the order of the list: earlier texts are
-/// put in, and a reference to a later variable, which the kubelet would leave, is escaped.
+/// Rewrites a value so that it no longer depends on the order of `env`. It substitutes earlier
+/// plain variables, and escapes references to later ones, which the kubelet would not expand.
 fn expand(value: &str, earlier: &Env, declared: &BTreeSet<&str>) -> EnvValue {
     let mut result = String::new();
     let mut rest = value;

@@ -7,7 +7,7 @@ use crate::candidate::BundleError;
 use crate::cluster::ApiError;
 use crate::render;
 
-/// With any reason but `ApiError`, only a change of the inputs can help.
+/// A retry can help only if the reason is `ApiError`. Otherwise the inputs must change.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
@@ -37,7 +37,7 @@ impl Error {
         self.reason == Reason::ApiError
     }
 
-    /// A finding shows its culprit itself, so its message doesn't start with it.
+    /// Strips the culprit from the start of the message, because a finding has a field for it.
     pub fn finding(&self) -> Finding {
         let culprit = self.culprit.as_deref().cloned();
         let rest = culprit.as_ref().and_then(|it| self.message.strip_prefix(&format!("{it}: ")));

@@ -1,10 +1,12 @@
-//! `source.files` to a bundle. It needs no cluster.
+//! Builds a bundle from `source.files`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::core::{Selector, SelectorExt};
 
+use super::object::Object;
+use super::snapshot::{BuildResult, View};
 use super::{Error, Stored};
 use crate::api::{Culprit, FileSource, Kind, Reason};
 use crate::candidate::{Bundle, CONFIG_FILE, Content, Origin};
@@ -12,7 +14,26 @@ use crate::candidate::{Bundle, CONFIG_FILE, Content, Origin};
 /// A text that goes into a file, and the origins of its lines.
 type Part = (Content, Vec<(u32, Origin)>);
 
-/// `stored` holds the Secrets and ConfigMaps to choose from. `owner` has the list of files.
+pub(super) fn build(view: View, files: &[FileSource], owner: &Culprit) -> BuildResult<Bundle> {
+    let maps = files.iter().filter_map(|it| Some((Kind::ConfigMap, &it.config_map.as_ref()?.name)));
+    let secrets = files.iter().filter_map(|it| Some((Kind::Secret, &it.secret.as_ref()?.name)));
+    let named: BTreeSet<_> = maps.chain(secrets).collect();
+    let keys = named.iter().map(|(kind, name)| view.key(*kind, name));
+    view.require(keys.clone())?;
+    let mut objects = Vec::new();
+    for key in keys {
+        objects.extend(view.get(key)?);
+    }
+    for file in files {
+        if let Some(labels) = &file.fragments {
+            objects.extend(view.list(&[Kind::ConfigMap], &selector(&file.name, labels)?)?);
+        }
+    }
+    let stored: Vec<_> = objects.into_iter().filter_map(Object::stored).cloned().collect();
+    Ok(assemble(files, &stored, owner)?)
+}
+
+/// `stored` holds the Secrets and ConfigMaps to choose from. `owner` is blamed for inline files.
 pub fn assemble(files: &[FileSource], stored: &[Stored], owner: &Culprit) -> Result<Bundle, Error> {
     refuse_doubles(files).map_err(|error| error.blaming(owner.clone()))?;
     if !files.iter().any(|file| file.name == CONFIG_FILE) {
@@ -26,7 +47,7 @@ pub fn assemble(files: &[FileSource], stored: &[Stored], owner: &Culprit) -> Res
     Ok(bundle)
 }
 
-pub(super) fn selector(file: &str, labels: &LabelSelector) -> Result<Selector, Error> {
+fn selector(file: &str, labels: &LabelSelector) -> Result<Selector, Error> {
     let invalid = |cause: &str| Error::invalid_spec(format!("the fragments of {file}: {cause}"));
     let selector = Selector::try_from(labels.clone()).map_err(|error| invalid(&error.0))?;
     if selector.selects_all() {
@@ -79,7 +100,7 @@ fn parts(file: &FileSource, stored: &[Stored], owner: &Culprit) -> Result<Vec<Pa
 
 fn part(object: &Stored, key: &str) -> Result<Part, Error> {
     let content = object.key(key)?.clone();
-    // A key of a runtime Secret was itself made from objects, and those are the ones to edit.
+    // If this is another gate's runtime Secret, blame the objects that it was built from.
     let mut origins = match object.kind {
         Kind::Secret => object.bundle().source_map.spans(key).to_vec(),
         _ => Vec::new(),

@@ -1,111 +1,19 @@
-//! An Instance and the resources around it, from a cluster.
+//! Selects an Instance's resources from a snapshot, and renders them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use futures::future::try_join_all;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
-use kube::api::DynamicObject;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::core::{Selector, SelectorExt};
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde::Deserialize;
 
-use super::{Error, Reader};
-use crate::api::{ConfigValidationSpec, Culprit, Kind, Omitted, Reason, Source, names};
-use crate::render::{Inputs, Object};
+use super::object::{Key, Object};
+use super::snapshot::{BuildResult, View};
+use super::{Error, OperatorResource};
+use crate::api::{Culprit, Finding, Kind, Reason};
+use crate::candidate::Bundle;
+use crate::render::{self, Inputs, Reference, Rendered};
 
-/// One of the operator's resources.
-#[derive(Clone, Debug)]
-pub struct OperatorResource {
-    pub kind: Kind,
-    pub metadata: ObjectMeta,
-    pub spec: Value,
-    pub status: OperatorStatus,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct OperatorStatus {
-    pub phase: String,
-    pub error: Option<String>,
-    pub observed_generation: Option<i64>,
-}
-
-impl OperatorStatus {
-    /// The error, if it is our webhook's refusal or a failure to reach it.
-    pub fn webhook_error(&self) -> Option<&str> {
-        let webhook = format!(".{}\"", names::GROUP);
-        self.error.as_deref().filter(|error| self.phase == "Error" && error.contains(&webhook))
-    }
-
-    pub fn refusal(&self) -> Option<&str> {
-        self.webhook_error().filter(|error| error.contains("denied the request"))
-    }
-}
-
-impl OperatorResource {
-    pub fn new(kind: Kind, mut object: DynamicObject) -> Self {
-        object.metadata.managed_fields = None;
-        let mut take = |field| object.data.get_mut(field).map(Value::take).unwrap_or_default();
-        let (spec, status) = (take("spec"), take("status"));
-        let status = serde_json::from_value(status).unwrap_or_default();
-        Self { kind, metadata: object.metadata, spec, status }
-    }
-
-    pub async fn instance(reader: &Reader, name: &str) -> Result<Self, Error> {
-        let found = reader.resource(Kind::Instance, name).await?;
-        let missing = || Error::not_found(format!("Instance {name}"));
-        found.map(|object| Self::new(Kind::Instance, object)).ok_or_else(missing)
-    }
-
-    pub fn name(&self) -> &str {
-        self.metadata.name.as_deref().unwrap_or_default()
-    }
-
-    pub fn culprit(&self) -> Culprit {
-        Culprit::new(self.kind, self.name())
-    }
-
-    fn object(&self) -> Object {
-        Object { metadata: self.metadata.clone(), spec: self.spec.clone() }
-    }
-}
-
-/// A validation's `with` and `without`.
-#[derive(Debug, Default)]
-pub struct Overrides {
-    with: Vec<OperatorResource>,
-    without: Vec<Omitted>,
-}
-
-impl Overrides {
-    pub fn of(spec: &ConfigValidationSpec, namespace: &str) -> Result<Self, Error> {
-        let instance = spec.source.as_ref().and_then(|source| source.instance.as_ref());
-        let mut seen = BTreeMap::new();
-        let mut with = Vec::new();
-        for (index, value) in spec.with.iter().enumerate() {
-            let invalid = |cause: &str| Error::invalid_spec(format!("with[{index}] {cause}"));
-            let kind = Kind::deserialize(&value["kind"]).ok().filter(|kind| kind.is_operators());
-            let kind = kind.ok_or_else(|| {
-                invalid("must be an Instance, Frontend, Backend, Listen or Resolver")
-            })?;
-            let object =
-                DynamicObject::deserialize(value).ok().filter(|o| o.metadata.name.is_some());
-            let mut member =
-                OperatorResource::new(kind, object.ok_or_else(|| invalid("needs metadata.name"))?);
-            if member.metadata.namespace.get_or_insert_with(|| namespace.to_owned()) != namespace {
-                return Err(invalid("belongs to another namespace"));
-            }
-            if kind == Kind::Instance && instance.is_some_and(|i| i.name != member.name()) {
-                return Err(invalid("is not the Instance of source.instance"));
-            }
-            if let Some(first) = seen.insert(member.culprit(), index) {
-                return Err(invalid(&format!("and with[{first}] are both {}", member.culprit())));
-            }
-            with.push(member);
-        }
-        Ok(Self { with, without: spec.without.clone() })
-    }
-}
+const WARNING_LIMIT: usize = 20;
 
 /// An Instance, and the Frontends, Backends, Listens and Resolvers that can reach its config.
 #[derive(Clone, Debug)]
@@ -113,89 +21,111 @@ pub struct InstanceResources {
     pub instance: OperatorResource,
     sections: Vec<OperatorResource>,
     selector: Selector,
-    /// The members that come from `with`, and not from the cluster.
-    pub(super) given: BTreeSet<Culprit>,
+    /// The resources that come from overrides, and not from the cluster.
+    overridden: BTreeSet<Culprit>,
 }
 
 impl InstanceResources {
-    /// Nothing, for a source of files.
-    pub async fn of_source(
-        reader: &Reader,
-        source: &Source,
-        edits: &Overrides,
-    ) -> Result<Option<Self>, Error> {
-        match &source.instance {
-            Some(instance) => Self::read(reader, &instance.name, edits).await.map(Some),
-            None => Ok(None),
-        }
-    }
-
-    pub async fn read(reader: &Reader, name: &str, edits: &Overrides) -> Result<Self, Error> {
-        let instance = match edits.with.iter().find(|member| member.kind == Kind::Instance) {
-            Some(given) => given.clone(),
-            None => OperatorResource::instance(reader, name).await?,
+    pub(super) fn select(view: View, name: &str) -> BuildResult<Self> {
+        let instance = view.instance(name)?;
+        let selector = selector(instance)?;
+        let list = |kinds: &[Kind], selector: &Selector| -> BuildResult<Vec<_>> {
+            Ok(view.list(kinds, selector)?.into_iter().filter_map(Object::resource).collect())
         };
-        let selector = selector(&instance)?;
-        let given = edits.with.iter().map(OperatorResource::culprit).collect();
-        let mut family = Self { instance, sections: Vec::new(), selector, given };
-        let lists = Kind::SECTIONS.map(|kind| list(reader, kind, &family.selector));
-        family.sections = try_join_all(lists).await?.into_iter().flatten().collect();
-        if family.sections.iter().chain(&edits.with).any(reaches_all_backends) {
-            family.sections.retain(|member| member.kind != Kind::Backend);
-            family.sections.extend(list(reader, Kind::Backend, &Selector::default()).await?);
+        let mut sections = list(&Kind::SECTIONS, &selector)?;
+        if sections.iter().any(|section| reaches_all_backends(section)) {
+            sections.retain(|section| section.kind != Kind::Backend);
+            sections.extend(list(&[Kind::Backend], &Selector::default())?);
         }
-        family.apply(reader, edits).await?;
-        Ok(family)
+        view.check_removals()?;
+        let all = sections.iter().chain([&instance]);
+        let overridden = all.filter(|it| view.is_replaced(it.kind, it.name()));
+        Ok(Self {
+            overridden: overridden.map(|it| it.culprit()).collect(),
+            instance: instance.clone(),
+            sections: sections.into_iter().cloned().collect(),
+            selector,
+        })
     }
 
     pub fn selected(&self) -> impl Iterator<Item = &OperatorResource> {
-        self.sections.iter().filter(|member| self.selects(member))
+        self.sections.iter().filter(|section| self.selects(section))
     }
 
-    /// Given members that the selector passes over, which their author won't expect.
-    pub(super) fn given_in_vain(&self) -> impl Iterator<Item = &OperatorResource> {
-        self.sections.iter().filter(|m| self.given.contains(&m.culprit()) && !self.selects(m))
+    fn selects(&self, section: &OperatorResource) -> bool {
+        self.selector.matches(section.metadata.labels.as_ref().unwrap_or(&BTreeMap::new()))
     }
 
-    /// The renderer's inputs, as yet without Secrets and ConfigMaps.
+    /// The renderer's inputs, without Secrets and ConfigMaps.
     pub(super) fn inputs(&self) -> Inputs {
-        let of = |kind| {
-            self.sections.iter().filter(|m| m.kind == kind).map(OperatorResource::object).collect()
+        let mut inputs = Inputs::new(self.instance.object());
+        for section in &self.sections {
+            inputs.list_mut(section.kind).into_iter().for_each(|list| list.push(section.object()));
+        }
+        inputs
+    }
+
+    /// Adds the Secrets and ConfigMaps that the resources refer to. The renderer reports those
+    /// that don't exist, because it can name the field.
+    pub(super) fn prepare_render(&self, view: View) -> BuildResult<PreparedRender> {
+        let mut inputs = self.inputs();
+        let references = render::references(&inputs);
+        references.iter().try_for_each(|reference| self.permit(view, reference))?;
+        let wanted: BTreeSet<_> =
+            references.into_iter().map(|it| (it.kind, it.namespace, it.name)).collect();
+        view.require(
+            wanted.iter().map(|(kind, namespace, name)| Key::new(*kind, namespace, name)),
+        )?;
+        for (kind, namespace, name) in wanted {
+            let found = view.get(Key::new(kind, &namespace, &name))?.and_then(Object::stored);
+            let all =
+                if kind == Kind::Secret { &mut inputs.secrets } else { &mut inputs.config_maps };
+            all.extend(found.map(|stored| ((namespace, name), stored.without_binary_data())));
+        }
+        let unselected = self.sections.iter().filter(|section| !self.selects(section));
+        let unselected = unselected.map(OperatorResource::culprit);
+        let unselected = unselected.filter(|it| self.overridden.contains(it)).collect();
+        Ok(PreparedRender { inputs, unselected })
+    }
+
+    /// The controller can read every Secret, and must not read one for a user who can't.
+    fn permit(&self, view: View, reference: &Reference) -> Result<(), Error> {
+        let Reference { kind, namespace, name, by } = reference;
+        let obstacle = if namespace == view.namespace() {
+            return Ok(());
+        } else if self.overridden.contains(&Culprit::new(by.kind, &by.name)) {
+            "an object in `with` may not refer to another namespace"
+        } else if !view.allows_cross_namespace() {
+            "the controller runs without --cross-namespace-secrets"
+        } else {
+            return Ok(());
         };
-        Inputs {
-            frontends: of(Kind::Frontend),
-            backends: of(Kind::Backend),
-            listens: of(Kind::Listen),
-            resolvers: of(Kind::Resolver),
-            ..Inputs::new(self.instance.object())
-        }
-    }
-
-    fn selects(&self, member: &OperatorResource) -> bool {
-        self.selector.matches(member.metadata.labels.as_ref().unwrap_or(&BTreeMap::new()))
-    }
-
-    async fn apply(&mut self, reader: &Reader, edits: &Overrides) -> Result<(), Error> {
-        for Omitted { kind, name } in &edits.without {
-            // A slip of the pen here would answer another question than the one asked.
-            if reader.resource(*kind, name).await?.is_none() {
-                return Err(Error::not_found(format!("{kind} {name}, named in without,")));
-            }
-            self.sections.retain(|member| (member.kind, member.name()) != (*kind, name));
-        }
-        self.sections.retain(|member| !self.given.contains(&member.culprit()));
-        self.sections.extend(edits.with.iter().filter(|m| m.kind != Kind::Instance).cloned());
-        Ok(())
+        let message = format!("{by} refers to {kind} {namespace}/{name}, and {obstacle}");
+        Err(Error::new(Reason::SourceForbidden, message).blaming(by.clone()))
     }
 }
 
-async fn list(
-    reader: &Reader,
-    kind: Kind,
-    selector: &Selector,
-) -> Result<Vec<OperatorResource>, Error> {
-    let objects = reader.resources(kind, selector).await?;
-    Ok(objects.into_iter().map(|object| OperatorResource::new(kind, object)).collect())
+/// All that a render needs. It borrows nothing, so a slow render can move to another thread.
+pub(super) struct PreparedRender {
+    inputs: Inputs,
+    /// Overrides that the Instance does not select, which their author won't expect.
+    unselected: Vec<Culprit>,
+}
+
+impl PreparedRender {
+    /// Returns the files and the renderer's warnings.
+    pub fn run(self) -> Result<(Bundle, Vec<Finding>), Error> {
+        let Rendered { bundle, mut warnings } = render::render(&self.inputs)?;
+        let message = "the Instance's selector does not match its labels, so it was not checked";
+        warnings
+            .extend(self.unselected.into_iter().map(|it| Finding::warning(message).blaming(it)));
+        if warnings.len() > WARNING_LIMIT {
+            let cut = warnings.drain(WARNING_LIMIT..).count();
+            let message = format!("{cut} more warnings of the renderer are not shown");
+            warnings.push(Finding::warning(message));
+        }
+        Ok((bundle, warnings))
+    }
 }
 
 fn selector(instance: &OperatorResource) -> Result<Selector, Error> {
@@ -209,9 +139,9 @@ fn selector(instance: &OperatorResource) -> Result<Selector, Error> {
 }
 
 /// The selectors of a regex map and of a crt-list see every Backend of the namespace.
-fn reaches_all_backends(member: &OperatorResource) -> bool {
+fn reaches_all_backends(section: &OperatorResource) -> bool {
     let any = |list: &str, field: &str| {
-        let mut items = member.spec[list].as_array().into_iter().flatten();
+        let mut items = section.spec[list].as_array().into_iter().flatten();
         items.any(|item| item.pointer(field).is_some())
     };
     any("backendSwitching", "/backend/regexMapping") || any("binds", "/sslCertificateList")

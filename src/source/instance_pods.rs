@@ -1,10 +1,11 @@
-//! An Instance that the operator runs: the pod that serves now, and the one that it asks for.
+//! The pods of an Instance: the one that its StatefulSet runs, and the one that its spec asks for.
 
 use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::Container;
 
-use super::{Error, OperatorResource, Reader, Serving, env, resolve};
-use crate::api::{Check, names};
+use super::snapshot::{BuildResult, View};
+use super::{Error, OperatorResource, Serving, env, setting};
+use crate::api::Check;
 use crate::candidate::{Bundle, Candidate};
 use crate::cluster::owning_instance;
 
@@ -14,11 +15,6 @@ pub struct InstancePods {
 }
 
 impl InstancePods {
-    pub async fn read(reader: &Reader, instance: &OperatorResource) -> Result<Self, Error> {
-        let set = reader.get::<StatefulSet>(&names::stateful_set(instance.name())).await?;
-        Self::new(instance, set.as_ref())
-    }
-
     pub fn new(instance: &OperatorResource, running: Option<&StatefulSet>) -> Result<Self, Error> {
         let wanted = Serving::of_instance(instance)?;
         let own = running.filter(|set| owning_instance(&set.metadata) == Some(instance.name()));
@@ -31,18 +27,16 @@ impl InstancePods {
         self.pods.into_iter().next().unwrap_or_default()
     }
 
-    /// The files with the running image and env, and then with the wanted ones if they differ.
-    pub async fn candidates(
+    /// One candidate for each pod whose setting differs.
+    pub(super) fn build(
         &self,
-        reader: &Reader,
+        view: View,
         check: &Check,
-        files: Bundle,
-    ) -> Result<Vec<Candidate>, Error> {
-        let files = env::with_ordered_entries(files);
-        let mut settings = Vec::new();
-        for pod in &self.pods {
-            settings.push(resolve(reader, check, pod, &files, None).await?);
-        }
+        files: &Bundle,
+    ) -> BuildResult<Vec<Candidate>> {
+        let files = env::with_ordered_entries(files.clone());
+        let settings = self.pods.iter().map(|pod| setting::build(view, check, pod, &files));
+        let mut settings = settings.collect::<BuildResult<Vec<_>>>()?;
         settings.dedup();
         Ok(settings.into_iter().map(|setting| Candidate::new(files.clone(), setting)).collect())
     }

@@ -1,33 +1,40 @@
-//! Reads every input once, from a cluster or from files.
+//! Fetches a snapshot of the inputs from a cluster or from manifests, and builds candidates from it.
+//!
+//! Only `reader`, `fetch`, `running` and `manifests` do I/O. The other modules are pure.
 
 mod deprecated;
 mod env;
 mod error;
+mod fetch;
 pub mod files;
-mod gather;
 mod input;
 mod instance;
 mod instance_pods;
-mod lookup;
 pub mod manifests;
 mod mounts;
+mod object;
+mod overrides;
 mod reader;
 mod request;
+mod resource;
 pub mod running;
 mod serving;
 mod setting;
+mod snapshot;
 mod stored;
 mod workload;
 
 pub use deprecated::*;
 pub use env::with_ordered_entries;
 pub use error::Error;
-pub use gather::render_instance;
+pub use fetch::{render_instance, resolve};
 pub use input::{Input, Which};
-pub use instance::{InstanceResources, OperatorResource, OperatorStatus, Overrides};
+pub use instance::InstanceResources;
 pub use instance_pods::{InstancePods, haproxy_container};
+pub use overrides::Overrides;
 pub use reader::Reader;
 pub use request::Request;
+pub use resource::{OperatorResource, OperatorStatus};
 pub use serving::Serving;
-pub use setting::resolve;
+pub(crate) use snapshot::Snapshot;
 pub use stored::Stored;

@@ -1,24 +1,23 @@
-//! The extra volumes of a check: none may hide the candidate, or lend it the workload's identity.
+//! Adjusts a check's volumes, so that none hides the candidate or holds a service account token.
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
 use k8s_openapi::api::core::v1::{ConfigMapVolumeSource, Volume, VolumeMount};
 
-use super::Error;
-use super::lookup::Lookup;
+use super::snapshot::{BuildResult, View};
 use crate::api::PodSettings;
 use crate::candidate::{
     Bundle, CANDIDATE_SECRET, CONFIG_DIR, CONFIG_FILE, Content, VolumeSource, secret_names,
     volume_sources,
 };
 
-/// Where a pod finds the cluster's CA, beside the token that a check never gets.
+/// Where a pod finds the cluster's CA. A check gets the CA there, but never the token.
 const SERVICE_ACCOUNT_DIR: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 const CLUSTER_CA: &str = "kube-root-ca.crt";
 
-/// Leaves at most one mount at `CONFIG_DIR`: a projected volume, with all that it has beside the
-/// candidate.
+/// Points mounts of the runtime Secret at the candidate, and drops mounts that would hide its files.
+/// Only a projected volume may stay at `CONFIG_DIR`, because it can add files of other sources.
 pub(super) fn fit(pod: &mut PodSettings, bundle: &Bundle, runtime_secret: Option<&str>) {
     for mount in &mut pod.volume_mounts {
         mount.mount_path = normalised(&mount.mount_path).to_string_lossy().into_owned();
@@ -64,7 +63,7 @@ pub(super) fn fit(pod: &mut PodSettings, bundle: &Bundle, runtime_secret: Option
     }
 }
 
-/// As the container runtime will read it. The API server compares mount paths as text.
+/// Resolves `.`, `..` and repeated slashes, as the container runtime does but the API server doesn't.
 fn normalised(path: &str) -> PathBuf {
     Path::new(path).components().fold(PathBuf::from("/"), |mut clean, component| {
         match component {
@@ -76,21 +75,18 @@ fn normalised(path: &str) -> PathBuf {
     })
 }
 
-/// Empty for `CONFIG_DIR` itself.
+/// The path relative to `CONFIG_DIR`, which is empty for that folder itself.
 fn file_in_config(path: &str) -> Option<&str> {
     Path::new(path).strip_prefix(CONFIG_DIR).ok()?.to_str()
 }
 
 /// What the Secrets and ConfigMaps of these volumes hold, by `Kind/name/key`.
-pub(super) async fn contents(
-    lookup: &Lookup<'_>,
-    volumes: &[Volume],
-) -> Result<BTreeMap<String, Content>, Error> {
+pub(super) fn contents(view: View, volumes: &[Volume]) -> BuildResult<BTreeMap<String, Content>> {
     let sources = volumes.iter().flat_map(volume_sources);
-    let wanted: Vec<_> = sources.filter(|source| source.name != CANDIDATE_SECRET).collect();
+    let wanted = sources.filter(|source| source.name != CANDIDATE_SECRET);
     let mut contents = BTreeMap::new();
     for VolumeSource { kind, name, optional, .. } in wanted {
-        let data = lookup.find(kind, name, optional).await?.map(|stored| stored.data);
+        let data = view.pod_reference(kind, name, optional)?.map(|stored| stored.data.clone());
         contents.extend(data.into_iter().flatten().map(|(k, v)| (format!("{kind}/{name}/{k}"), v)));
     }
     Ok(contents)

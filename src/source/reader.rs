@@ -1,13 +1,14 @@
-//! Reads the objects of one namespace from the API server, and remembers which.
+//! Reads objects from the API server, and records which, so that their changes start a reconcile.
 //!
-//! Reads are live, but for [`Reader::listing_from`]. Nothing is kept between reconciles, so no
-//! Secret stays in memory and a promotion never rests on a stale copy.
+//! Nothing is cached between reconciles, so no Secret stays in memory and a promotion never uses
+//! a stale copy.
 
 use std::collections::HashMap;
 use std::fmt::{Debug, Display};
 
 use futures::TryFutureExt;
 use k8s_openapi::NamespaceResourceScope;
+use k8s_openapi::api::apps::v1::{DaemonSet, Deployment, StatefulSet};
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::api::{DynamicObject, ListParams, VersionMatch};
@@ -16,9 +17,11 @@ use kube::{Api, Client, Resource, ResourceExt};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
-use super::{Input, Stored, Which};
-use crate::api::Kind;
+use super::object::{Key, Object, ObjectKind};
+use super::snapshot::{BuildResult, Fetch, Query, Snapshot, View};
+use super::{Error, Input, OperatorResource, Overrides, Stored, Which};
 use crate::api::names::can_exist;
+use crate::api::{Kind, WorkloadKind};
 use crate::cluster::{ApiError, During, api_of};
 
 type Announce = Box<dyn Fn(Input) + Send + Sync>;
@@ -28,7 +31,7 @@ pub struct Reader {
     client: Client,
     namespace: String,
     /// Whether the operator's references to Secrets of other namespaces are followed.
-    pub(super) cross_namespace: bool,
+    cross_namespace: bool,
     announce: Announce,
     oldest_version: OldestVersion,
     inputs: Mutex<Vec<Input>>,
@@ -48,7 +51,7 @@ impl Reader {
         }
     }
 
-    /// Tells of each input before it is read, so that no change after the read can be missed.
+    /// Calls `announce` before each read, so that the caller misses no change after the read.
     pub fn announcing(self, announce: impl Fn(Input) + Send + Sync + 'static) -> Self {
         Self { announce: Box::new(announce), ..self }
     }
@@ -76,7 +79,23 @@ impl Reader {
 
     /// Declares an input that the caller reads elsewhere.
     pub fn depend_on(&self, kind: impl Display, name: &str) {
-        self.note(&kind, &self.namespace, name);
+        self.record(&kind, &self.namespace, name);
+    }
+
+    /// Fetches a new snapshot for `build`, and returns what `build` makes of it.
+    pub(crate) async fn build_with<T>(
+        &self,
+        overrides: &Overrides,
+        build: impl Fn(View) -> BuildResult<T>,
+    ) -> Result<T, Error> {
+        Snapshot::new(&self.namespace, self.cross_namespace).fetch_for(self, overrides, build).await
+    }
+
+    pub(super) async fn build<T>(
+        &self,
+        build: impl Fn(View) -> BuildResult<T>,
+    ) -> Result<T, Error> {
+        self.build_with(&Overrides::default(), build).await
     }
 
     pub async fn get<K>(&self, name: &str) -> Result<Option<K>, ApiError>
@@ -87,7 +106,7 @@ impl Reader {
         self.get_in(&self.namespace, name).await
     }
 
-    /// One of the operator's resources. Without its CRD there is none.
+    /// Gets one of the operator's resources. A missing CRD counts as a missing object.
     pub async fn resource(
         &self,
         kind: Kind,
@@ -119,7 +138,7 @@ impl Reader {
         self.stored_in(kind, &self.namespace, name).await
     }
 
-    pub(super) async fn stored_in(
+    async fn stored_in(
         &self,
         kind: Kind,
         namespace: &str,
@@ -136,7 +155,7 @@ impl Reader {
         Ok(self.stored.lock().entry(key).or_insert(found).clone())
     }
 
-    /// Reads no data, so it may look into any namespace.
+    /// Reads only metadata, so it is allowed in any namespace.
     pub async fn metadata(
         &self,
         kind: Kind,
@@ -146,7 +165,7 @@ impl Reader {
         if let Some(known) = self.stored.lock().get(&(kind, namespace.into(), name.into())) {
             return Ok(known.as_ref().map(|stored| stored.metadata.clone()));
         }
-        self.note(&kind, namespace, name);
+        self.record(&kind, namespace, name);
         if !can_exist(namespace) || !can_exist(name) {
             return Ok(None);
         }
@@ -162,7 +181,7 @@ impl Reader {
         K: Clone + DeserializeOwned + Debug,
     {
         let kind = K::kind(&());
-        self.note(&kind, namespace, name);
+        self.record(&kind, namespace, name);
         if !can_exist(namespace) || !can_exist(name) {
             return Ok(None);
         }
@@ -181,14 +200,14 @@ impl Reader {
     {
         let input =
             |which| Input { kind: kind.to_string(), namespace: self.namespace.clone(), which };
-        // Until the list is in, we can't know which objects might leave the selection.
+        // Any object may leave the selection while the list is under way, so announce them all.
         (self.announce)(input(Which::Selected(Selector::default())));
         self.inputs.lock().push(input(Which::Selected(selector.clone())));
         let live = ListParams::default().labels_from(selector);
         let result = match (self.oldest_version)(&kind.to_string()) {
             Some(version) => {
                 let cached = live.clone().at(&version).matching(VersionMatch::NotOlderThan);
-                // A cache that is still filling, or far behind, refuses.
+                // The API server refuses while its cache is filling or far behind.
                 api.list(&cached).or_else(|_| api.list(&live)).await
             }
             None => api.list(&live).await,
@@ -199,11 +218,47 @@ impl Reader {
         Ok(items)
     }
 
-    fn note(&self, kind: &impl Display, namespace: &str, name: &str) {
+    fn record(&self, kind: &impl Display, namespace: &str, name: &str) {
         let which = Which::Named(name.to_owned());
         let input = Input { kind: kind.to_string(), namespace: namespace.to_owned(), which };
         (self.announce)(input.clone());
         self.inputs.lock().push(input);
+    }
+}
+
+impl Fetch for Reader {
+    async fn fetch(&self, query: &Query) -> Result<Vec<Object>, ApiError> {
+        let resource = |kind, object| Object::Resource(OperatorResource::new(kind, object));
+        let Key { kind, namespace, name } = match query {
+            Query::Get(key) => key,
+            Query::List(Kind::ConfigMap, selector) => {
+                let maps = self.config_maps(selector).await?;
+                return Ok(maps.into_iter().map(Object::Stored).collect());
+            }
+            Query::List(kind, selector) => {
+                let objects = self.resources(*kind, selector).await?;
+                return Ok(objects.into_iter().map(|it| resource(*kind, it)).collect());
+            }
+        };
+        let workload = |template| Object::Workload(Box::new(template));
+        Ok(Vec::from_iter(match *kind {
+            ObjectKind::Config(kind @ (Kind::Secret | Kind::ConfigMap)) => {
+                self.stored_in(kind, namespace, name).await?.map(Object::Stored)
+            }
+            ObjectKind::Config(kind) => {
+                self.resource(kind, name).await?.map(|it| resource(kind, it))
+            }
+            ObjectKind::Workload(WorkloadKind::Deployment) => {
+                self.get::<Deployment>(name).await?.and_then(|it| Some(workload(it.spec?.template)))
+            }
+            ObjectKind::Workload(WorkloadKind::StatefulSet) => self
+                .get::<StatefulSet>(name)
+                .await?
+                .and_then(|it| Some(workload(it.spec?.template))),
+            ObjectKind::Workload(WorkloadKind::DaemonSet) => {
+                self.get::<DaemonSet>(name).await?.and_then(|it| Some(workload(it.spec?.template)))
+            }
+        }))
     }
 }
 

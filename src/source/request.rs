@@ -1,8 +1,9 @@
-//! A source and a check, to a candidate.
+//! Builds a candidate from a source, a check and a snapshot.
 
-use super::{Error, InstanceResources, Reader, Serving, gather, resolve, workload};
+use super::snapshot::{BuildResult, View};
+use super::{Error, InstanceResources, Serving, files, setting, workload};
 use crate::api::{Check, Culprit, Finding, Reason, Source};
-use crate::candidate::{Bundle, Candidate};
+use crate::candidate::{Bundle, Candidate, Setting};
 
 pub struct Request<'a> {
     pub source: &'a Source,
@@ -14,18 +15,17 @@ pub struct Request<'a> {
 }
 
 impl Request<'_> {
-    /// Also returns the renderer's warnings. `family` is that of `source.instance`.
-    pub async fn candidate(
-        &self,
-        reader: &Reader,
-        family: Option<&InstanceResources>,
-    ) -> Result<(Candidate, Vec<Finding>), Error> {
-        let (bundle, warnings) = match family {
-            Some(family) => gather::render_instance(reader, family).await?,
-            None => (gather::read_files(reader, &self.source.files, &self.owner).await?, vec![]),
+    /// Returns the candidate and the renderer's warnings. It does no I/O.
+    pub(crate) fn build(&self, view: View) -> BuildResult<(Candidate, Vec<Finding>)> {
+        let instance = self.source.instance.as_ref();
+        let resources = instance.map(|it| InstanceResources::select(view, &it.name)).transpose()?;
+        let (bundle, warnings) = match &resources {
+            Some(resources) => resources.prepare_render(view)?.run()?,
+            None => (files::build(view, &self.source.files, &self.owner)?, Vec::new()),
         };
         bundle.check_size(0)?;
-        Ok((self.with_files(reader, family, bundle).await?, warnings))
+        let setting = self.setting(view, resources.as_ref(), &bundle)?;
+        Ok((Candidate::new(bundle, setting), warnings))
     }
 
     /// Under `strict`, the renderer's warnings fail a candidate too.
@@ -35,23 +35,23 @@ impl Request<'_> {
         Err(Error::new(Reason::InvalidConfig, message).blaming(warning.culprit.clone()))
     }
 
-    /// These files, in the setting that the request asks for.
-    pub async fn with_files(
+    /// The image, variables and pod with which these files are to be checked.
+    pub(super) fn setting(
         &self,
-        reader: &Reader,
-        family: Option<&InstanceResources>,
-        bundle: Bundle,
-    ) -> Result<Candidate, Error> {
+        view: View,
+        resources: Option<&InstanceResources>,
+        bundle: &Bundle,
+    ) -> BuildResult<Setting> {
         let Self { check, runtime_secret, .. } = *self;
-        let mut serving = match (&check.workload, family) {
-            (Some(named), _) => {
-                workload::mirror(reader, named, runtime_secret, check.trial_start).await?
-            }
-            (None, Some(family)) => Serving::of_instance(&family.instance)?,
+        let mut serving = match (&check.workload, resources) {
+            (Some(named), _) => workload::mirror(view, named, runtime_secret, check.trial_start)?,
+            (None, Some(resources)) => Serving::of_instance(&resources.instance)?,
             (None, None) => Serving::default(),
         };
         serving.runtime_secret = runtime_secret.map(str::to_owned).or(serving.runtime_secret);
-        let setting = resolve(reader, check, &serving, &bundle, None).await?;
-        Ok(Candidate::new(bundle, setting))
+        setting::build(view, check, &serving, bundle)
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,4 +1,4 @@
-//! What a runtime Secret holds now, as its pod would run it.
+//! Builds a candidate from what a runtime Secret holds now, with the pod that serves it.
 
 use kube::ResourceExt;
 use kube::core::Selector;
@@ -9,7 +9,7 @@ use crate::api::{Check, ConfigGate, ConfigValidation, Kind, Running, names};
 use crate::candidate::Candidate;
 use crate::cluster::{ApiError, owning_instance};
 
-/// `asked` goes over the gate's own check, if there is a gate.
+/// If there is a gate, the fields of `asked` override those of its check.
 pub async fn candidate(
     reader: &Reader,
     running: &Running,
@@ -36,13 +36,14 @@ pub async fn candidate(
 
     let serving = match (&check.workload, &instance) {
         (Some(named), _) => {
-            workload::mirror(reader, named, Some(&secret_name), check.trial_start).await?
+            let secret = Some(secret_name.as_str());
+            reader.build(|view| workload::mirror(view, named, secret, check.trial_start)).await?
         }
         (None, Some(instance)) if owning_instance(&secret.metadata).is_some() => {
             InstancePods::read(reader, instance).await?.into_serving()
         }
         (None, instance) => {
-            // No pod tells its image, and the one in the spec may be the very change that is held.
+            // There is no pod to take the image from. The spec's image may be the refused change.
             if let Some(gate) = gate.as_ref().filter(|_| check.image.is_none()) {
                 check.image = applied_image(reader, gate).await?.or(gate.spec.check.image.clone());
             }
@@ -54,7 +55,7 @@ pub async fn candidate(
     Ok(Candidate::new(bundle, setting))
 }
 
-/// Of several gates for one Instance, the oldest.
+/// If several gates name the Instance, returns the oldest.
 pub async fn gate_of_instance(
     reader: &Reader,
     instance: &str,
@@ -75,7 +76,7 @@ pub async fn applied_image(reader: &Reader, gate: &ConfigGate) -> Result<Option<
     Ok(validation.and_then(|validation| validation.spec.check.image))
 }
 
-/// Leaves out the gate's image, which says what should run and not what does.
+/// Ignores the gate's image, because that is the image that should run, and may not be running yet.
 fn over(own: Check, asked: &Check) -> Check {
     let asked = asked.clone();
     Check {

@@ -1,4 +1,4 @@
-//! The serving pod, minus all that serves.
+//! The parts of a serving pod that a check copies: image, variables, flags, volumes and user.
 
 use std::collections::BTreeMap;
 

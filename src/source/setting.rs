@@ -1,39 +1,36 @@
-//! A `Check` over a serving pod, to a `Setting` with every reference resolved.
+//! Applies a `Check` to a serving pod, and resolves every reference, to give a `Setting`.
 
 use std::collections::BTreeMap;
 
 use k8s_openapi::DeepMerge;
 
-use super::lookup::Lookup;
-use super::{Error, Reader, Serving, Stored, env, mounts};
+use super::snapshot::{BuildResult, View};
+use super::{Error, Serving, env, mounts};
 use crate::api::{Check, PodSettings};
 use crate::candidate::{Bundle, DEFAULT_IMAGE, Setting};
 
-/// `staged` is the temporary Secret, when `check` is that of a staged candidate.
-pub async fn resolve(
-    reader: &Reader,
+pub(super) fn build(
+    view: View,
     check: &Check,
     serving: &Serving,
     bundle: &Bundle,
-    staged: Option<&Stored>,
-) -> Result<Setting, Error> {
-    let lookup = Lookup { reader, staged };
+) -> BuildResult<Setting> {
     let image = check.image.as_ref().or(serving.image.as_ref());
     let mut pod = overlay(serving.pod.clone(), (*check.pod).clone());
     mounts::fit(&mut pod, bundle, serving.runtime_secret.as_deref());
     Ok(Setting {
         image: image.map_or(DEFAULT_IMAGE, String::as_str).to_owned(),
-        env: env::resolve(&lookup, serving, &check.env, bundle).await?,
+        env: env::resolve(view, serving, &check.env, bundle)?,
         args: flags(serving.args.iter().chain(&check.args))?,
         strict: check.strict,
         trial_start: check.trial_start,
         timeout: check.timeout.into(),
-        mounted: mounts::contents(&lookup, &pod.volumes).await?,
+        mounted: mounts::contents(view, &pod.volumes)?,
         pod,
     })
 }
 
-/// Each flag once and in a fixed order. Of several peer names, the last counts.
+/// Lists each flag once and in a fixed order, for a stable digest. The last `-L` wins.
 fn flags<'a>(mut args: impl Iterator<Item = &'a String>) -> Result<Vec<String>, Error> {
     let mut flags = BTreeMap::new();
     while let Some(flag) = args.next() {

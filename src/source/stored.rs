@@ -1,4 +1,4 @@
-//! A Secret or ConfigMap, as far as we read one.
+//! The metadata and keys of a Secret or ConfigMap.
 
 use std::collections::BTreeMap;
 
@@ -23,6 +23,10 @@ pub struct Stored {
 }
 
 impl Stored {
+    pub(super) fn secret(metadata: ObjectMeta, data: BTreeMap<String, Content>) -> Self {
+        Self { kind: Kind::Secret, metadata, data, binary: Vec::new() }
+    }
+
     pub fn name(&self) -> &str {
         self.metadata.name.as_deref().unwrap_or_default()
     }
@@ -39,9 +43,10 @@ impl Stored {
     }
 
     /// The operator doesn't read `binaryData`.
-    pub(super) fn into_operators_view(mut self) -> BTreeMap<String, Content> {
-        self.data.retain(|key, _| !self.binary.contains(key));
-        self.data
+    pub(super) fn without_binary_data(&self) -> BTreeMap<String, Content> {
+        let mut data = self.data.clone();
+        data.retain(|key, _| !self.binary.contains(key));
+        data
     }
 
     /// The keys as files, of unknown origin.
@@ -73,8 +78,7 @@ fn text(data: Option<BTreeMap<String, String>>) -> impl Iterator<Item = (String,
 
 impl From<Secret> for Stored {
     fn from(secret: Secret) -> Self {
-        let data = binary(secret.data).chain(text(secret.string_data)).collect();
-        Self { kind: Kind::Secret, metadata: secret.metadata, data, binary: Vec::new() }
+        Self::secret(secret.metadata, binary(secret.data).chain(text(secret.string_data)).collect())
     }
 }
 

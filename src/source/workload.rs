@@ -1,35 +1,28 @@
 //! What a check takes from a Deployment, StatefulSet or DaemonSet.
 
-use k8s_openapi::api::apps::v1::{DaemonSet, Deployment, StatefulSet};
 use k8s_openapi::api::core::v1::{
     Container, PodSecurityContext, PodTemplateSpec, SecurityContext, Volume,
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
+use super::object::{Key, Object};
 use super::serving::{scratch, variable};
-use super::{Error, Reader, Serving};
+use super::snapshot::{BuildResult, View};
+use super::{Error, Serving};
 use crate::api::{PodSettings, Workload, WorkloadKind, names};
 
-pub(super) async fn mirror(
-    reader: &Reader,
+pub(super) fn mirror(
+    view: View,
     workload: &Workload,
     runtime_secret: Option<&str>,
     trial_start: bool,
-) -> Result<Serving, Error> {
+) -> BuildResult<Serving> {
     let Workload { kind, name, .. } = workload;
-    let template = match kind {
-        WorkloadKind::Deployment => {
-            reader.get::<Deployment>(name).await?.and_then(|found| Some(found.spec?.template))
-        }
-        WorkloadKind::StatefulSet => {
-            reader.get::<StatefulSet>(name).await?.and_then(|found| Some(found.spec?.template))
-        }
-        WorkloadKind::DaemonSet => {
-            reader.get::<DaemonSet>(name).await?.and_then(|found| Some(found.spec?.template))
-        }
+    let found = view.get(Key::workload(*kind, view.namespace(), name))?;
+    let Some(Object::Workload(template)) = found else {
+        return Err(Error::not_found(format!("{kind:?} {name}")).into());
     };
-    let template = template.ok_or_else(|| Error::not_found(format!("{kind:?} {name}")))?;
-    of_template(workload, template, runtime_secret, trial_start)
+    Ok(of_template(workload, (**template).clone(), runtime_secret, trial_start)?)
 }
 
 fn of_template(
@@ -55,7 +48,7 @@ fn of_template(
     let reads_resources =
         env.iter().any(|it| it.value_from.iter().any(|from| from.resource_field_ref.is_some()));
     let args = harmless_flags(&container);
-    // A node's name, or a peer named by a variable, is unknown here: the check then picks a peer.
+    // With hostNetwork or -L we may not know the local peer's name, and the check then picks a peer.
     let named_elsewhere = pod.host_network == Some(true) || flags(&container).any(|a| a == "-L");
     let anonymous = (!named_elsewhere).then(|| names::label_value(&workload.name));
     let hostname = pod_name.or(pod.hostname.clone()).or(anonymous);
@@ -92,7 +85,7 @@ fn of_template(
     })
 }
 
-/// A field of the downward API in which the check's Pod differs from the serving one.
+/// The serving pod's value of a downward API field, where the check's Pod would have another.
 fn own_field(path: &str, template: &ObjectMeta, pod_name: Option<&str>) -> Option<String> {
     let (map, key) = match path.split_once("['") {
         Some(("metadata.labels", key)) => (&template.labels, key),
@@ -140,7 +133,7 @@ fn harmless_flags(container: &Container) -> Vec<String> {
     kept
 }
 
-/// A workload that names no user runs as its image's, and so must its check.
+/// If the workload sets no user, it runs as the image's user, and so must its check.
 fn pod_user(pod: PodSecurityContext, container: &Container) -> PodSecurityContext {
     let own = container.security_context.clone().unwrap_or_default();
     let run_as_user = own.run_as_user.or(pod.run_as_user);
@@ -156,7 +149,7 @@ fn pod_user(pod: PodSecurityContext, container: &Container) -> PodSecurityContex
     }
 }
 
-/// A real start writes sockets and changes its user, as far as the serving container may.
+/// A trial start creates sockets and changes its user, so it needs the serving container's rights.
 fn rights(container: &Container) -> SecurityContext {
     let own = container.security_context.clone().unwrap_or_default();
     SecurityContext {
@@ -168,11 +161,11 @@ fn rights(container: &Container) -> SecurityContext {
 
 fn mirror_mounts(settings: &mut PodSettings, container: &Container, volumes: &[Volume]) {
     for mount in container.volume_mounts.iter().flatten() {
-        // Each pod has its own of an ephemeral volume and of a StatefulSet's claim.
+        // Ephemeral volumes and volumeClaimTemplates are per pod, so the check gets an emptyDir.
         let shared = volumes.iter().find(|it| it.name == mount.name && it.ephemeral.is_none());
         let volume = shared.cloned().unwrap_or_else(|| scratch(&mount.name));
         let mut mount = mount.clone();
-        // What the serving pods share, a config's Lua must not be able to change.
+        // A config can run Lua, which must not change a volume that the serving pods use.
         if volume.persistent_volume_claim.is_some() || volume.host_path.is_some() {
             mount.read_only = Some(true);
         }

@@ -3,7 +3,6 @@
 mod field;
 mod folder;
 mod locate;
-mod repository;
 mod runner;
 mod stubs;
 mod subject;

@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::api::Kind;
 use crate::candidate::Content;
 use crate::cli::Failure;
-use crate::source::manifests::{Document, Manifests};
+use crate::source::manifests::Manifests;
 
 const TEXT: &str = "stub";
 
@@ -64,7 +63,7 @@ impl Stubs {
             secret["items"].as_array().into_iter().flatten().filter_map(|it| it["key"].as_str());
         let is_table =
             [".map", ".lst", ".acl", ".list", ".txt"].iter().any(|end| file.ends_with(end));
-        // A made-up config would make the verdict worthless.
+        // Never stub a config file: a verdict on a made-up config would mean nothing.
         if !file.ends_with(".cfg") {
             let kind = if is_table { Use::Table } else { Use::Pem };
             self.add(&secret["name"], keys.chain(items.clone()).chain([file]), kind);
@@ -84,9 +83,4 @@ impl Stubs {
             self.uses.entry(name.to_owned()).or_default().extend(keys);
         }
     }
-}
-
-/// SOPS leaves a Secret's shape, and encrypts its values.
-pub fn is_encrypted(document: &Document) -> bool {
-    document.kind() == Some(Kind::Secret) && document.json["sops"].is_object()
 }

@@ -4,14 +4,13 @@ use std::path::Path;
 
 use super::folder;
 use super::locate::Sources;
-use super::repository::Repository;
 use super::stubs::Stubs;
 use crate::api::{ConfigGate, ConfigGateSpec, Culprit, Finding, Kind, Mode, Reason, Source};
 use crate::candidate::{Candidate, DEFAULT_IMAGE, Setting};
 use crate::cli::Failure;
 use crate::cli::report::Position;
-use crate::source::manifests::{Document, Manifests};
-use crate::source::{self, InstanceResources, Overrides, Reader, Request};
+use crate::source::manifests::{Document, Manifests, Repository};
+use crate::source::{self, Overrides, Request, Snapshot};
 
 pub struct Subject<'a> {
     pub name: String,
@@ -37,19 +36,20 @@ impl<'a> Subject<'a> {
         args: &super::Args,
     ) -> Result<Vec<Self>, Failure> {
         let stubs = args.stub_secrets.then(|| Stubs::new(manifests)).transpose()?;
-        let repository = Repository::new(manifests, stubs);
+        let stub = |name: &str| Some(stubs.as_ref()?.data(name));
         let mut subjects = Vec::new();
         for (document, mut gate) in chosen(gates(manifests)?, args.instance.as_deref())? {
-            // It also decides whether the renderer's warnings fail, and what a workload lends.
+            // The build needs these flags: `strict` makes the renderer's warnings fail, and
+            // `trial_start` copies the workload's security context.
             gate.spec.check.strict |= args.strict;
             gate.spec.check.trial_start |= args.trial_start;
-            let reader = Reader::new(&repository.client(), document.namespace(), true);
-            let prepared = match prepare(&gate, &reader).await {
+            let repository = Repository::new(manifests, document.namespace(), &stub);
+            let prepared = match prepare(&gate, document.namespace(), &repository).await {
                 Err(error) if error.is_transient() => return Err(Failure::usage(error)),
                 prepared => prepared,
             };
             let lacking =
-                repository.take_lacking().into_iter().map(|name| format!("Secret {name}"));
+                repository.into_missing_secrets().into_iter().map(|name| format!("Secret {name}"));
             let lacking = lacking.collect::<Vec<_>>().join(", ");
             let is_refused =
                 prepared.as_ref().is_err_and(|error| error.reason == Reason::SourceNotFound);
@@ -58,11 +58,7 @@ impl<'a> Subject<'a> {
                 false => is_refused.then(|| format!("the manifests lack {lacking}, or hold it encrypted: --stub-secrets stands in for it")),
             };
             subjects.push(Self {
-                name: format!(
-                    "{} {}",
-                    document.json["kind"].as_str().unwrap_or_default(),
-                    document.full_name()
-                ),
+                name: format!("{} {}", document.kind_name(), document.full_name()),
                 source: document.location().into(),
                 sources: Sources::Manifests { manifests, namespace: document.namespace() },
                 prepared,
@@ -75,20 +71,22 @@ impl<'a> Subject<'a> {
 
 async fn prepare(
     gate: &ConfigGate,
-    reader: &Reader,
+    namespace: &str,
+    repository: &Repository<'_>,
 ) -> Result<(Candidate, Vec<Finding>), source::Error> {
     let ConfigGateSpec { source, check, .. } = &gate.spec;
-    let family = InstanceResources::of_source(reader, source, &Overrides::default()).await?;
     let owner = Culprit::new(Kind::ConfigGate, gate.metadata.name.clone().unwrap_or_default());
     let request = Request { source, check, owner, runtime_secret: Some(&gate.secret_name()) };
-    let (candidate, warnings) = request.candidate(reader, family.as_ref()).await?;
+    let (mut snapshot, overrides) = (Snapshot::new(namespace, true), Overrides::default());
+    let (candidate, warnings) =
+        snapshot.fetch_for(repository, &overrides, |view| request.build(view)).await?;
     request.refuse_if_strict(&warnings)?;
     Ok((candidate, warnings))
 }
 
 type Gates<'a> = Vec<(&'a Document, ConfigGate)>;
 
-/// Those that are written, and a plain one for each Instance that none of them covers.
+/// The gates in the manifests, and a default gate for each Instance that has none.
 fn gates(manifests: &Manifests) -> Result<Gates<'_>, Failure> {
     let mut gates = Gates::new();
     for document in manifests.documents().iter().filter(|it| it.kind() == Some(Kind::ConfigGate)) {

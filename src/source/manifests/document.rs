@@ -54,6 +54,11 @@ impl Document {
         self.kind
     }
 
+    /// The `kind` as written, for any object.
+    pub(crate) fn kind_name(&self) -> &str {
+        self.json["kind"].as_str().unwrap_or_default()
+    }
+
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -91,7 +96,7 @@ impl Document {
         Error::Malformed { at: self.location_of(path), problem: format!("{path}: {problem}") }
     }
 
-    /// Refuses what would otherwise be taken for an unrelated object, and left out unseen.
+    /// Refuses a misspelt kind or version in the operator's groups, which we would otherwise skip.
     fn identify(&self) -> Result<Option<Kind>, Error> {
         let text = |field| {
             let text = self.json[field].as_str().filter(|text| !text.is_empty());
@@ -150,8 +155,8 @@ pub fn unpack(root: Node, file: &Arc<str>) -> Result<Vec<Document>, Error> {
 }
 
 fn add(node: Node, file: &Arc<str>, documents: &mut Vec<Document>) -> Result<(), Error> {
-    // kubectl keeps the last value of a key, and charts rely on that for their labels. But where
-    // two objects have run together, one of them would vanish.
+    // kubectl keeps the last value of a repeated key, and charts rely on that for their labels.
+    // At the top level, it means that two objects lack a separator and one would be lost.
     if let Some(line) = node.lines.first_repeated(1).filter(|_| node.value.get("kind").is_some()) {
         return Err(Fault::new(line, format!("{REPEATED_KEY}; is a `---` missing?")).in_file(file));
     }

@@ -33,7 +33,7 @@ pub enum Error {
     SeveralInstances { found: String },
 }
 
-/// A problem on a line of a file that the parser does not know by name.
+/// A problem on a line. The caller adds the file's name, which the parser doesn't know.
 #[derive(Clone, Debug)]
 pub struct Fault {
     pub line: u32,

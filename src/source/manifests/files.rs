@@ -1,4 +1,4 @@
-//! Paths to text.
+//! Lists the files below the given paths, and reads each as text.
 
 use std::collections::HashSet;
 use std::fmt::Display;
@@ -95,7 +95,7 @@ fn decode(bytes: Vec<u8>) -> Result<String, Fault> {
             Fault::new(line_after(valid), "the text is not UTF-8; save the file as UTF-8")
         })?,
     };
-    // The parser would take it for the end of the file.
+    // The parser would take a NUL for the end of the file.
     if let Some(position) = text.find('\0') {
         let problem =
             "the text holds a NUL; is the file binary, or UTF-16 without a byte order mark?";
@@ -104,7 +104,7 @@ fn decode(bytes: Vec<u8>) -> Result<String, Fault> {
     if !text.contains('\u{feff}') {
         return Ok(text);
     }
-    // Files that were joined with `cat` have their marks in the middle.
+    // Files that were joined with `cat` have byte order marks in the middle.
     Ok(text.split_inclusive('\n').map(|line| line.trim_start_matches('\u{feff}')).collect())
 }
 

@@ -1,4 +1,4 @@
-//! Manifests to the renderer's inputs.
+//! Collects the renderer's inputs from manifests, for the `render` command.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -42,7 +42,7 @@ impl Manifests {
             let (Some(kind), namespace, name) = identity else { continue };
             let is_section = Kind::SECTIONS.contains(&kind) && namespace == instance.namespace();
             if positions.len() > 1 && (is_section || identity == instance.identity()) {
-                self.only(kind, namespace, name, Document::object)?;
+                read_once(self.definitions(kind, namespace, name), Document::object)?;
             }
             sections.extend(is_section.then_some(positions[0]));
         }
@@ -68,7 +68,9 @@ impl Manifests {
         for (kind, namespace, name) in sources {
             let all =
                 if kind == Kind::Secret { &mut inputs.secrets } else { &mut inputs.config_maps };
-            if let Some(data) = self.only(kind, &namespace, &name, Document::data)? {
+            if let Some(data) =
+                read_once(self.definitions(kind, &namespace, &name), Document::data)?
+            {
                 all.insert((namespace, name), data);
             }
         }
@@ -90,30 +92,26 @@ impl Manifests {
             (several, _) => Err(Error::SeveralInstances { found: list(several) }),
         }
     }
+}
 
-    /// Reads an object, all of whose definitions must agree.
-    fn only<T: PartialEq>(
-        &self,
-        kind: Kind,
-        namespace: &str,
-        name: &str,
-        read: impl Fn(&Document) -> Result<T, Error>,
-    ) -> Result<Option<T>, Error> {
-        let mut definitions = self.definitions(kind, namespace, name);
-        let Some(first) = definitions.next() else { return Ok(None) };
-        let content = read(first)?;
-        for second in definitions {
-            if read(second)? != content {
-                let object = format!("{kind} {name}");
-                return Err(Error::DefinedTwice {
-                    object,
-                    first: first.location(),
-                    second: second.location(),
-                });
-            }
+/// Reads an object that may be defined several times. All its definitions must agree.
+pub(super) fn read_once<'a, T: PartialEq>(
+    mut definitions: impl Iterator<Item = &'a Document>,
+    read: impl Fn(&'a Document) -> Result<T, Error>,
+) -> Result<Option<T>, Error> {
+    let Some(first) = definitions.next() else { return Ok(None) };
+    let content = read(first)?;
+    for second in definitions {
+        if read(second)? != content {
+            let object = format!("{} {}", first.kind_name(), first.name());
+            return Err(Error::DefinedTwice {
+                object,
+                first: first.location(),
+                second: second.location(),
+            });
         }
-        Ok(Some(content))
     }
+    Ok(Some(content))
 }
 
 impl Document {

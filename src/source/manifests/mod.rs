@@ -3,87 +3,16 @@
 mod document;
 mod error;
 mod files;
+mod index;
 mod inputs;
 pub mod limits;
+mod repository;
 mod scalar;
 mod stream;
 mod tree;
 mod yaml;
 
-use std::io::Read;
-use std::path::PathBuf;
-
 pub use document::Document;
 pub use error::{Error, Location};
-
-use crate::api::{Culprit, Finding, Kind};
-use crate::render;
-
-#[derive(Debug, Default)]
-pub struct Manifests {
-    documents: Vec<Document>,
-    /// Positions in `documents`, sorted by kind, namespace and name.
-    index: Vec<usize>,
-}
-
-/// Reads files, the `.yaml`, `.yml` and `.json` files below folders, and `stdin` for `-`.
-pub fn read(paths: &[PathBuf], mut stdin: impl Read) -> Result<Manifests, Error> {
-    let mut manifests = Manifests::default();
-    let mut budget = limits::Budget::default();
-    for source in files::list(paths)? {
-        let file = source.name();
-        let text = source.read(&mut stdin, &mut budget)?;
-        manifests.documents.extend(stream::parse(&text, &file, &mut budget)?);
-    }
-    let Manifests { documents, index } = &mut manifests;
-    index.extend((0..documents.len()).filter(|position| documents[*position].kind().is_some()));
-    index.sort_by_key(|position| documents[*position].identity());
-    Ok(manifests)
-}
-
-impl Manifests {
-    /// Every object, of any kind, in the order of the files. A `List` counts as its items.
-    pub fn documents(&self) -> &[Document] {
-        &self.documents
-    }
-
-    /// Each Instance once, by namespace and name.
-    pub fn instances(&self) -> Vec<&Document> {
-        let firsts = self.objects().map(|positions| &self.documents[positions[0]]);
-        firsts.filter(|document| document.kind() == Some(Kind::Instance)).collect()
-    }
-
-    /// The first definition of an object. `namespace` is the Instance's.
-    pub fn find(&self, namespace: &str, object: &Culprit) -> Option<&Document> {
-        let namespace = object.namespace.as_deref().unwrap_or(namespace);
-        self.definitions(object.kind, namespace, &object.name).next()
-    }
-
-    /// Where a finding's culprit is written: at the field or key, if the finding names one.
-    pub fn locate(&self, namespace: &str, finding: &Finding) -> Option<Location> {
-        let culprit = finding.culprit.as_ref()?;
-        let document = self.find(namespace, culprit)?;
-        let path = match &culprit.key {
-            Some(key) => document.path_of_key(key),
-            None => render::field_of(finding).unwrap_or_default().to_owned(),
-        };
-        Some(document.location_of(&path))
-    }
-
-    /// For each object, the positions of its definitions.
-    fn objects(&self) -> impl Iterator<Item = &[usize]> {
-        self.index.chunk_by(|a, b| self.documents[*a].identity() == self.documents[*b].identity())
-    }
-
-    fn definitions<'a>(
-        &'a self,
-        kind: Kind,
-        namespace: &str,
-        name: &str,
-    ) -> impl Iterator<Item = &'a Document> + use<'a> {
-        let wanted = (Some(kind), namespace, name);
-        let start = self.index.partition_point(|it| self.documents[*it].identity() < wanted);
-        let end = self.index.partition_point(|it| self.documents[*it].identity() <= wanted);
-        self.index[start..end].iter().map(|position| &self.documents[*position])
-    }
-}
+pub use index::{Manifests, read};
+pub(crate) use repository::Repository;

@@ -1,0 +1,121 @@
+//! Runs the pure builds against a cluster. Each function fetches what its build needs, and builds.
+
+use std::collections::BTreeSet;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use k8s_openapi::api::apps::v1::StatefulSet;
+
+use super::object::{Key, Object};
+use super::snapshot::PARALLEL_READS;
+use super::{
+    Error, InstancePods, InstanceResources, OperatorResource, Overrides, Reader, Request, Serving,
+    Stored, files, setting,
+};
+use crate::api::{Check, Finding, Kind, Reason, Source, names};
+use crate::candidate::{Bundle, CANDIDATE_SECRET, Candidate, Digest, Setting};
+use crate::cluster::ApiError;
+use crate::render;
+
+impl Request<'_> {
+    /// Also returns the renderer's warnings. `resources` are those of `source.instance`.
+    pub async fn candidate(
+        &self,
+        reader: &Reader,
+        resources: Option<&InstanceResources>,
+    ) -> Result<(Candidate, Vec<Finding>), Error> {
+        let Self { source, owner, .. } = self;
+        let (bundle, warnings) = match resources {
+            Some(resources) => render_instance(reader, resources).await?,
+            None => (reader.build(|view| files::build(view, &source.files, owner)).await?, vec![]),
+        };
+        bundle.check_size(0)?;
+        Ok((self.with_files(reader, resources, bundle).await?, warnings))
+    }
+
+    /// These files, in the setting that the request asks for.
+    pub async fn with_files(
+        &self,
+        reader: &Reader,
+        resources: Option<&InstanceResources>,
+        bundle: Bundle,
+    ) -> Result<Candidate, Error> {
+        let setting = reader.build(|view| self.setting(view, resources, &bundle)).await?;
+        Ok(Candidate::new(bundle, setting))
+    }
+}
+
+/// Returns the files and the renderer's warnings.
+pub async fn render_instance(
+    reader: &Reader,
+    resources: &InstanceResources,
+) -> Result<(Bundle, Vec<Finding>), Error> {
+    let render = reader.build(|view| resources.prepare_render(view)).await?;
+    let task = tokio::task::spawn_blocking(move || render.run());
+    task.await.map_err(|error| Error::new(Reason::RenderFailed, error))?
+}
+
+/// `staged` is the temporary Secret, when `check` is that of a staged candidate.
+pub async fn resolve(
+    reader: &Reader,
+    check: &Check,
+    serving: &Serving,
+    bundle: &Bundle,
+    staged: Option<&Stored>,
+) -> Result<Setting, Error> {
+    let mut overrides = Overrides::default();
+    if let Some(staged) = staged {
+        let key = Key::new(Kind::Secret, reader.namespace(), CANDIDATE_SECRET);
+        overrides.replace(key, Object::Stored(staged.clone()));
+    }
+    reader.build_with(&overrides, |view| setting::build(view, check, serving, bundle)).await
+}
+
+impl OperatorResource {
+    pub async fn instance(reader: &Reader, name: &str) -> Result<Self, Error> {
+        reader.build(|view| view.instance(name).cloned()).await
+    }
+}
+
+impl InstanceResources {
+    /// Returns `None` for a source of files.
+    pub async fn of_source(
+        reader: &Reader,
+        source: &Source,
+        overrides: &Overrides,
+    ) -> Result<Option<Self>, Error> {
+        let Some(instance) = &source.instance else { return Ok(None) };
+        Self::read(reader, &instance.name, overrides).await.map(Some)
+    }
+
+    pub async fn read(reader: &Reader, name: &str, overrides: &Overrides) -> Result<Self, Error> {
+        reader.build_with(overrides, |view| Self::select(view, name)).await
+    }
+
+    /// Changes with any Secret or ConfigMap that the config refers to, in any namespace.
+    pub async fn references_digest(&self, reader: &Reader) -> Result<Digest, ApiError> {
+        let versions = stream::iter(render::references(&self.inputs())).map(|r| async move {
+            let found = reader.metadata(r.kind, &r.namespace, &r.name).await?;
+            let version = found.and_then(|metadata| metadata.resource_version).unwrap_or_default();
+            Ok(format!("{}/{}/{}@{version}", r.kind, r.namespace, r.name))
+        });
+        let versions: BTreeSet<_> = versions.buffered(PARALLEL_READS).try_collect().await?;
+        Ok(Digest::of(versions))
+    }
+}
+
+impl InstancePods {
+    pub async fn read(reader: &Reader, instance: &OperatorResource) -> Result<Self, Error> {
+        let set = reader.get::<StatefulSet>(&names::stateful_set(instance.name())).await?;
+        Self::new(instance, set.as_ref())
+    }
+
+    /// The files with the running image and env, and then with the wanted ones if they differ.
+    pub async fn candidates(
+        &self,
+        reader: &Reader,
+        check: &Check,
+        files: Bundle,
+    ) -> Result<Vec<Candidate>, Error> {
+        reader.build(|view| self.build(view, check, &files)).await
+    }
+}
