@@ -1,4 +1,4 @@
-//! kubectl's options, to a client and a namespace.
+//! Turns kubectl's connection options into a client and a namespace.
 
 use std::env;
 use std::path::PathBuf;
@@ -13,8 +13,8 @@ use crate::api::{Kind, Reason};
 use crate::cluster::{self, ApiError, During};
 use crate::source::{self, Reader};
 
-/// A server that is silent for so long is taken to be gone. No command holds a watch open.
-const PATIENCE: Duration = Duration::from_secs(20);
+/// A request fails if the API server is silent for this long. An idle watch is then started again.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Default, PartialEq, clap::Args)]
 pub struct Connection {
@@ -45,7 +45,8 @@ impl Connection {
 
     pub async fn open(self) -> Result<Session, Failure> {
         let mut config = self.config().await.map_err(|error| Failure::usage(unusable(&error)))?;
-        (config.connect_timeout, config.read_timeout) = (Some(PATIENCE), Some(PATIENCE));
+        (config.connect_timeout, config.read_timeout) =
+            (Some(REQUEST_TIMEOUT), Some(REQUEST_TIMEOUT));
         let namespace = self.namespace.filter(|name| !name.is_empty());
         let namespace = namespace.unwrap_or_else(|| config.default_namespace.clone());
         if !namespace.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-') {
@@ -56,7 +57,7 @@ impl Connection {
 
     async fn config(&self) -> Result<Config, KubeconfigError> {
         let read = self.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from);
-        // Whoever names a cluster must never reach another instead.
+        // If the user chose a kubeconfig or context, never fall back to the in-cluster config.
         let is_named = self.kubeconfig.is_some()
             || self.context.is_some()
             || env::var_os("KUBECONFIG").is_some();
@@ -78,12 +79,12 @@ fn unusable(error: &KubeconfigError) -> String {
 }
 
 impl Session {
-    /// It reads with the user's own rights, so it may follow references to other namespaces.
+    /// The reader has the user's own rights, so it may follow references to other namespaces.
     pub fn reader(&self, namespace: &str) -> Reader {
         Reader::new(&self.client, namespace, true)
     }
 
-    /// By namespace and name. Without the operator's CRDs there are no Instances.
+    /// Sorts by namespace and name. If the operator's CRDs are missing, it finds no Instances.
     pub async fn list(&self, kind: Kind, everywhere: bool) -> Result<Vec<DynamicObject>, Failure> {
         let api = match everywhere {
             true => Api::all_with(self.client.clone(), &kind.resource()),

@@ -10,7 +10,7 @@ pub fn on_signal() -> Result<CancellationToken, Failure> {
     on_stop_or(Some(SignalKind::hangup()).filter(|_| !ignores_hangup()))
 }
 
-/// For a server, which has no terminal to lose.
+/// Like [`on_signal`], but without SIGHUP, because a server has no terminal.
 pub fn on_stop() -> Result<CancellationToken, Failure> {
     on_stop_or(None)
 }
@@ -28,7 +28,7 @@ fn on_stop_or(other: Option<SignalKind>) -> Result<CancellationToken, Failure> {
     Ok(interrupted)
 }
 
-/// As under `nohup`, which a handler would undo. Only Linux tells.
+/// Whether SIGHUP is ignored, as under `nohup`. A handler would undo that. Works only on Linux.
 fn ignores_hangup() -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));

@@ -5,6 +5,7 @@ mod check;
 mod completions;
 mod connection;
 mod crds;
+mod duration;
 mod exit;
 mod interrupt;
 mod output;
@@ -18,11 +19,11 @@ mod validations;
 use std::env;
 use std::io::{Write, stderr};
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use connection::Connection;
+use duration::duration;
 pub use exit::{Exit, Failure};
 
 const EXIT_CODES: &str =
@@ -47,7 +48,7 @@ enum Command {
     Render(render::Args),
     /// Ask the cluster whether an Instance would pass, with changes or with other images
     Validate(validate::Args),
-    /// Show what runs, what is held and why
+    /// Show what runs, which change is not live, and why
     Status(status::Args),
     /// Check every running config: would it survive a restart, or an upgrade?
     Audit(audit::Args),
@@ -94,9 +95,4 @@ fn dispatch(parser: clap::Command) -> Result<Exit, Failure> {
 fn block_on(command: impl Future<Output = Result<Exit, Failure>>) -> Result<Exit, Failure> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     runtime.map_err(|error| Failure::new(Exit::Unchecked, error))?.block_on(command)
-}
-
-fn duration(text: &str) -> Result<Duration, String> {
-    let parsed = text.parse::<kube::core::Duration>().ok().filter(|parsed| !parsed.is_negative());
-    parsed.map(Duration::from).ok_or_else(|| "expected a duration such as 30s or 2m".to_owned())
 }

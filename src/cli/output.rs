@@ -31,7 +31,7 @@ impl Format {
     }
 }
 
-/// A reader that has seen enough, such as `head`, is no failure.
+/// Ignores a broken pipe, such as `head` causes.
 pub fn print(text: &str) -> Result<(), Failure> {
     match io::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
@@ -78,7 +78,7 @@ pub fn heading(titles: &[&str]) -> (Style, Vec<String>) {
     (Style::new().bold(), titles.iter().map(ToString::to_string).collect())
 }
 
-/// Others wrote these texts, and a terminal obeys control characters.
+/// Replaces control characters, so that text from the cluster can't control the terminal.
 pub fn one_line(text: &str) -> String {
     text.replace(char::is_control, " ")
 }

@@ -61,7 +61,7 @@ pub fn run(args: &Args) -> Result<Exit, Failure> {
 fn write(bundle: &Bundle, folder: &Path) -> io::Result<Vec<String>> {
     fs::create_dir_all(folder)?;
     for (name, content) in bundle.files() {
-        // The file is for its owner only, never half written, and replaces a link, not its target.
+        // Write a private temporary file and rename it. That is atomic, and follows no symlink.
         let mut file = NamedTempFile::new_in(folder)?;
         file.write_all(content.bytes())?;
         file.persist(folder.join(name))?;

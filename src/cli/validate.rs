@@ -91,7 +91,7 @@ fn sole_namespace(manifests: &Manifests) -> Option<String> {
     named.pop_first().filter(|_| named.is_empty()).map(str::to_owned)
 }
 
-/// The documents that can be sent, and a word on each that its author might think is checked.
+/// Returns the documents to send, and a warning for each relevant one that is left out.
 fn changes<'a>(
     manifests: &'a Manifests,
     instance: &str,
@@ -119,7 +119,7 @@ fn changes<'a>(
     (changes, caveats)
 }
 
-/// What `kubectl get -o yaml` adds would only double the size.
+/// Drops status and most metadata, which double the size of what `kubectl get -o yaml` prints.
 fn essentials(document: &Document) -> Value {
     let object = &document.json;
     let metadata = json!({"name": document.name(), "labels": object["metadata"]["labels"]});

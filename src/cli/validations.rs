@@ -1,12 +1,17 @@
-//! Asks the cluster through ConfigValidations, and deletes each again, however the command ends.
+//! Creates ConfigValidations, waits for their verdicts, and deletes them however the command ends.
 
+use std::cell::RefCell;
 use std::io::{Write, stderr};
-use std::time::{Duration, Instant};
+use std::pin::pin;
+use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use indicatif::{MultiProgress, ProgressBar};
 use kube::api::{DeleteParams, PostParams};
+use kube::runtime::wait::{Error::ProbeFailed, await_condition};
+use kube::runtime::watcher::Error::InitialListFailed;
 use kube::{Api, Client};
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
@@ -18,11 +23,12 @@ use crate::cluster::{ApiError, During};
 
 /// Fewer than the controller's default slots, so an audit leaves room for real changes.
 const AT_ONCE: usize = 8;
-const POLL: Duration = Duration::from_millis(250);
-/// Longer than a change of leader takes.
+const RETRY_DELAY: Duration = Duration::from_millis(250);
+/// How long to wait for any status at all. It is longer than a change of leader takes.
 const FIRST_ANSWER: Duration = Duration::from_secs(60);
-/// If we are killed, the controller deletes the validation so long after its verdict.
+/// If we are killed, the controller deletes the validation this long after its verdict.
 const TTL_SECONDS: u32 = 300;
+const NO_ANSWER: &str = "no controller has answered; does one serve this namespace?";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -85,7 +91,7 @@ pub async fn ask(
 }
 
 impl ValidationClient<'_> {
-    /// Nothing, if a signal came first.
+    /// Returns `None` if a signal interrupts it.
     async fn answer(&self, request: &ValidationRequest, position: &str) -> Option<CheckReport> {
         if self.interrupted.is_cancelled() {
             return None;
@@ -103,7 +109,7 @@ impl ValidationClient<'_> {
         show("asking");
         bar.enable_steady_tick(Duration::from_millis(100));
 
-        // No signal cuts this short: the delete could overtake it.
+        // Don't cancel the create on a signal: the delete could reach the API server before it.
         let created = api.create(&PostParams::default(), &ConfigValidation::new(&name, spec)).await;
         let created = created.during("create a ConfigValidation");
         let may_exist =
@@ -130,36 +136,56 @@ impl ValidationClient<'_> {
         name: &str,
         show: impl Fn(&str),
     ) -> Result<(Outcome, Option<String>), Outcome> {
-        let started = Instant::now();
-        loop {
-            let state = match api.get(name).await.during(format!("read ConfigValidation {name}")) {
-                Ok(validation) => match outcome(&validation) {
-                    Some(outcome) => {
-                        return Ok((outcome, validation.status.and_then(|it| it.image)));
+        // The message of the `Ready` condition, or of the last failed read.
+        let progress = RefCell::new(None);
+        let record = |message: Option<String>| {
+            show(
+                message.as_deref().unwrap_or("waiting for a controller that serves this namespace"),
+            );
+            progress.replace(message);
+        };
+        let has_ended = |validation: Option<&ConfigValidation>| {
+            let Some(validation) = validation else { return true };
+            record(validation.condition(ConditionType::Ready).map(|ready| ready.message.clone()));
+            outcome(validation).is_some()
+        };
+        let mut ended = pin!(async {
+            loop {
+                match await_condition(api.clone(), name, has_ended).await {
+                    Ok(validation) => {
+                        let deleted =
+                            format!("ConfigValidation {name} was deleted before its verdict");
+                        return validation.as_ref().and_then(outcome).ok_or(deleted);
                     }
-                    None => validation.condition(ConditionType::Ready).map(|it| it.message.clone()),
-                },
-                Err(error) if error.is_not_found() || error.is_refusal() => {
-                    return Err(Outcome::unchecked(Reason::ApiError, error.to_string()));
+                    Err(ProbeFailed(InitialListFailed(error))) => {
+                        let error =
+                            ApiError::from_kube(format!("read ConfigValidation {name}"), &error);
+                        if error.is_not_found() || error.is_refusal() {
+                            return Err(error.to_string());
+                        }
+                        record(Some(error.to_string()));
+                    }
+                    // The watch broke or was idle for too long. The next one starts with a list.
+                    Err(_) => {}
                 }
-                Err(error) => Some(error.to_string()),
-            };
-            let limit = if state.is_some() { self.timeout } else { self.timeout.min(FIRST_ANSWER) };
-            let state = state
-                .as_deref()
-                .unwrap_or("no controller has answered; does one serve this namespace?");
-            if started.elapsed() >= limit {
-                let message = format!("no verdict within {limit:?}: {state}");
-                return Err(Outcome::unchecked(Reason::CheckTimedOut, message));
+                sleep(RETRY_DELAY).await;
             }
-            if started.elapsed() >= POLL {
-                show(state);
-            }
-            tokio::time::sleep(POLL).await;
+        });
+        let mut limit = self.timeout.min(FIRST_ANSWER);
+        let mut result = timeout(limit, &mut ended).await;
+        if result.is_err() && progress.borrow().is_some() {
+            result = timeout(self.timeout - limit, &mut ended).await;
+            limit = self.timeout;
         }
+        let Ok(result) = result else {
+            let progress = progress.take().unwrap_or(NO_ANSWER.to_owned());
+            let message = format!("no verdict within {limit:?}: {progress}");
+            return Err(Outcome::unchecked(Reason::CheckTimedOut, message));
+        };
+        result.map_err(|message| Outcome::unchecked(Reason::ApiError, message))
     }
 
-    /// Its Job, Pod and temporary Secret go with it.
+    /// The garbage collector then deletes its Job, Pod and temporary Secret.
     async fn delete(&self, api: &Api<ConfigValidation>, name: &str) {
         let deleted = api.delete(name, &DeleteParams::background()).await;
         if let Err(error) = deleted.during(format!("delete ConfigValidation {name}"))
@@ -170,14 +196,16 @@ impl ValidationClient<'_> {
     }
 }
 
-fn outcome(validation: &ConfigValidation) -> Option<Outcome> {
+/// The outcome and the image that gave it, once there is a verdict.
+fn outcome(validation: &ConfigValidation) -> Option<(Outcome, Option<String>)> {
     let (status, ready) =
         (validation.status.as_ref()?, validation.condition(ConditionType::Ready)?);
-    Some(Outcome {
+    let outcome = Outcome {
         verdict: status.verdict?,
         findings: status.findings.clone(),
         ..Outcome::unchecked(ready.reason, &ready.message)
-    })
+    };
+    Some((outcome, status.image.clone()))
 }
 
 fn not_created(error: &ApiError) -> Outcome {

@@ -14,6 +14,7 @@ mod resources;
 mod scope;
 mod sections;
 mod sprintf;
+mod strings;
 mod templates;
 mod text;
 
@@ -25,6 +26,7 @@ use crate::api::Finding;
 use crate::candidate::Bundle;
 use resources::Resources;
 use scope::Warnings;
+use strings::{join, md5_hex};
 
 #[derive(Debug)]
 pub struct Rendered {
@@ -41,14 +43,4 @@ pub fn render(inputs: &Inputs) -> Result<Rendered, Error> {
     let config = config::assemble(&mut resources)?;
     let bundle = files::collect(config, &resources, inputs)?;
     Ok(Rendered { bundle, warnings: warnings.into_findings() })
-}
-
-fn md5_hex(text: &str) -> String {
-    use md5::{Digest, Md5};
-    format!("{:032x}", u128::from_be_bytes(Md5::digest(text).into()))
-}
-
-/// Joins one-line fields.
-fn join(lines: &[crate::api::operator::Line], separator: &str) -> String {
-    lines.iter().map(|line| &**line).collect::<Vec<_>>().join(separator)
 }

@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use crate::source::manifests::Document;
 
-/// The path that shares most with `line`, and the line within that field if it holds a whole text.
+/// Returns the path of the field that shares the most words with `line`. If the field holds text
+/// that contains the line, it also returns the line's number within that text.
 pub fn likeliest_field(
     document: &Document,
     line: &str,

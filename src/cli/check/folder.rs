@@ -10,7 +10,7 @@ use crate::cli::Failure;
 
 /// Far more than a Secret holds, and far less than a home folder.
 const READ_LIMIT: u64 = 64 * SIZE_LIMIT as u64;
-/// Links can make a folder endless.
+/// Symbolic links can form a loop.
 const DEPTH_LIMIT: usize = 6;
 
 pub struct Folder {
@@ -19,7 +19,7 @@ pub struct Folder {
     pub paths: BTreeMap<String, PathBuf>,
 }
 
-/// The config that a path means: a folder's haproxy.cfg, or a `.cfg` file itself.
+/// Returns a folder's haproxy.cfg, or the path itself if it is a `.cfg` file.
 pub fn config_at(path: &Path) -> Option<PathBuf> {
     let is_config =
         path.extension().is_some_and(|it| it.eq_ignore_ascii_case("cfg")) && !path.is_dir();
@@ -40,17 +40,16 @@ pub fn read(config: &Path) -> Result<Folder, Failure> {
     }
     reader.add_folder(config.parent().unwrap_or(Path::new("")), "")?;
 
-    // A file with no origin counts as secret, and here only a key is.
+    // Redaction hides any file without an origin, so give one to all but private keys.
     let mut map = SourceMap::default();
     for (name, content) in &reader.files {
         let is_secret = name != CONFIG_FILE && content.text().contains("PRIVATE KEY");
-
         map.set(name, (!is_secret).then_some((1, Origin::rendered(owner()))));
     }
     Ok(Folder { bundle: Bundle::from_secret(reader.files, map), paths: reader.paths })
 }
 
-/// No object holds a folder's files, so this one is never shown.
+/// A placeholder origin for a folder's files, which come from no object. It is never printed.
 pub fn owner() -> Culprit {
     Culprit::new(Kind::ConfigGate, "folder")
 }
@@ -74,7 +73,8 @@ impl Reader {
         Ok(())
     }
 
-    /// The folder may hold much else. What no file names is taken only if it is small and at hand.
+    /// Reads the files that another file mentions, and any others that are small, readable and
+    /// not hidden. Enters a subfolder only if a file mentions it.
     fn add_folder(&mut self, folder: &Path, prefix: &str) -> Result<(), Failure> {
         let listed =
             fs::read_dir(Path::new(".").join(folder)).map_err(|cause| unreadable(folder, cause))?;
@@ -87,15 +87,15 @@ impl Reader {
             let is_hidden = own.starts_with('.');
             let is_small = path.metadata().is_ok_and(|file| file.len() <= SIZE_LIMIT as u64);
             if path.is_dir() {
-                let is_wanted =
-                    self.names(&format!("{own}/")) || self.names(&format!("{CONFIG_DIR}/{name}"));
+                let is_wanted = self.mentions(&format!("{own}/"))
+                    || self.mentions(&format!("{CONFIG_DIR}/{name}"));
                 if !is_hidden && is_wanted && name.matches('/').count() < DEPTH_LIMIT {
                     self.add_folder(&path, &format!("{name}/"))?;
                 }
             } else if name == CONFIG_FILE || !path.is_file() {
                 continue;
             } else if !is_hidden && is_small && fs::File::open(&path).is_ok()
-                || self.names(&format!("/{own}"))
+                || self.mentions(&format!("/{own}"))
             {
                 self.add(name, &path)?;
             }
@@ -103,7 +103,7 @@ impl Reader {
         Ok(())
     }
 
-    fn names(&self, text: &str) -> bool {
+    fn mentions(&self, text: &str) -> bool {
         self.files.values().any(|content| content.text().contains(text))
     }
 }

@@ -1,4 +1,4 @@
-//! A finding, to the file and line that the user wrote.
+//! Traces a finding back to the file and line that the user wrote.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -41,7 +41,7 @@ impl Sources<'_> {
             let shown = spot.and_then(|(file, line)| {
                 let text = redacted.entry(file).or_insert_with(|| redact_config(bundle, file));
                 let shown = nth_line(text, line)?.trim_end().to_owned();
-                // The line must not give away what the message hides.
+                // Don't show an unredacted line beside a redacted message.
                 let is_safe = shown.contains(REDACTED) || !finding.message.contains(REDACTED);
                 (is_safe && !["", REDACTED].contains(&shown.as_str())).then_some(shown)
             });
@@ -78,7 +78,8 @@ fn nth_line(text: &str, number: u32) -> Option<&str> {
     text.lines().nth(number.checked_sub(1)? as usize)
 }
 
-/// The finding's file and line in the bundle. For a fragment, the finding has those of its key.
+/// The finding's file and line in the bundle. A finding in a fragment counts lines within its
+/// ConfigMap key, so they are converted.
 fn spot<'a>(finding: &Finding, bundle: &'a Bundle) -> Option<(&'a str, u32)> {
     let (file, line) = (finding.file.as_ref()?, finding.line?);
     let is_its_key = |origin: &Origin| {
@@ -98,7 +99,7 @@ fn spot<'a>(finding: &Finding, bundle: &'a Bundle) -> Option<(&'a str, u32)> {
     }
 }
 
-/// The place in the manifests, and whether the line stands there as HAProxy reads it.
+/// The place in the manifests, and whether the line is written there exactly as HAProxy reads it.
 fn written_at(
     (file, line): (&str, u32),
     finding: &Finding,
@@ -120,7 +121,7 @@ fn written_at(
         _ => likeliest_field(document, text, &finding.message, file == CONFIG_FILE),
     };
     let key = document.location_of(&path);
-    // In a `|` block, the text's first line is the one after its key. In any other style it isn't.
+    // Only a `|` block starts on the line after its key, so confirm the guess against the file.
     let in_block = own_line.map(|own| Location { line: key.line + own, ..key.clone() });
     let holds_it = |at: &Location| {
         let is_file = fs::metadata(&*at.file).is_ok_and(|file| file.is_file());

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::args::Args;
 use super::folder;
 use super::locate::Sources;
 use super::stubs::Stubs;
@@ -31,10 +32,7 @@ impl<'a> Subject<'a> {
         Ok(Self { name, source, sources: Sources::Folder(paths), prepared, caveats })
     }
 
-    pub async fn of_manifests(
-        manifests: &'a Manifests,
-        args: &super::Args,
-    ) -> Result<Vec<Self>, Failure> {
+    pub async fn of_manifests(manifests: &'a Manifests, args: &Args) -> Result<Vec<Self>, Failure> {
         let stubs = args.stub_secrets.then(|| Stubs::new(manifests)).transpose()?;
         let stub = |name: &str| Some(stubs.as_ref()?.data(name));
         let mut subjects = Vec::new();

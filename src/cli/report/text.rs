@@ -25,7 +25,7 @@ pub fn summary(report: &CheckReport) -> String {
         let is_meant = |located: &&Located| located.finding.severity == severity;
         match report.findings.iter().filter(is_meant).count() {
             0 => None,
-            // The list may be cut, and then its last finding has the count.
+            // The list may be truncated. Its last finding then says how many are missing.
             _ if report.findings.len() >= FINDING_LIMIT => Some(format!("{noun}s")),
             1 => Some(format!("1 {noun}")),
             many => Some(format!("{many} {noun}s")),

@@ -9,7 +9,7 @@ use crate::diagnose::{REDACTED, redact_config};
 
 const CONTEXT: usize = 2;
 
-/// A line as it is and as it is shown. Comparing the first lets a changed secret show as a change.
+/// A line and its redacted form. The diff compares both, so a changed secret shows as a change.
 type Line = (String, String);
 
 pub fn between(running: &Bundle, fresh: &Bundle) -> String {
@@ -55,7 +55,7 @@ fn hunks(old: &[Line], new: &[Line]) -> String {
             }
         }
     }
-    // One line stands for all those of a key.
+    // Collapse a run of redacted lines, such as a private key, into one.
     shown.dedup_by(|next, previous| next == previous && next[1..].trim_end() == REDACTED);
     shown.concat()
 }

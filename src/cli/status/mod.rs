@@ -70,7 +70,7 @@ fn keep_named(gates: &mut Vec<DynamicObject>, name: &str) {
     }
 }
 
-/// Whoever may read no Secret still gets all the rest.
+/// A failed read is not an error, so a user who can't read Secrets still sees all but the diff.
 async fn add_details(session: &Session, gate: &ConfigGate, summary: &mut GateSummary) {
     let reader = session.reader(&summary.namespace);
     summary.secret = Some(gate.secret_name());

@@ -25,7 +25,7 @@ pub async fn diff(reader: &Reader, gate: &ConfigGate) -> Result<String, String> 
     } else if is_as_written(gate, &secret) || secret.files().digest() == fresh.digest() {
         Ok(diff::between(&secret.bundle(), &fresh))
     } else {
-        // Its source map may now call a line public that came from a Secret.
+        // After a hand edit the source map is stale, so redaction could miss a secret line.
         Err(format!(
             "Secret {} is not as this gate wrote it, so its lines can't be shown",
             secret.name()
@@ -36,10 +36,10 @@ pub async fn diff(reader: &Reader, gate: &ConfigGate) -> Result<String, String> 
 async fn render(reader: &Reader, gate: &ConfigGate) -> Result<Bundle, source::Error> {
     let source = &gate.spec.source;
     let owner = Culprit::new(Kind::ConfigGate, gate.name_any());
-    // The gate's own check shapes the pod, never the files.
+    // Only the files are needed, and `spec.check` doesn't affect them.
     let request = Request { source, check: &Check::default(), owner, runtime_secret: None };
-    let family = InstanceResources::of_source(reader, source, &Overrides::default()).await?;
-    Ok(request.candidate(reader, family.as_ref()).await?.0.bundle().clone())
+    let resources = InstanceResources::of_source(reader, source, &Overrides::default()).await?;
+    Ok(request.candidate(reader, resources.as_ref()).await?.0.bundle().clone())
 }
 
 fn is_as_written(gate: &ConfigGate, secret: &Stored) -> bool {

@@ -1,4 +1,4 @@
-//! A gate's summary, for people.
+//! Formats gates for a terminal.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,4 @@
-//! Where one gate stands. This is also what `-o json` prints.
+//! The state of one gate, which `-o json` prints as it is.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::ResourceExt;
@@ -12,7 +12,7 @@ use crate::api::{
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub enum State {
     Live,
-    /// Only a change can help.
+    /// The gate is stalled until an input changes.
     Refused,
     Waiting,
     Suspended,

@@ -1,0 +1,75 @@
+//! The flags of `check`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::runner;
+use crate::candidate::{EnvValue, Setting};
+use crate::cli::report::Format;
+use crate::cli::{Failure, duration};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Manifests (files, folders, or - for standard input), or a folder with an haproxy.cfg
+    #[arg(short, long = "filename", value_name = "PATH", required = true, num_args = 1..)]
+    pub files: Vec<PathBuf>,
+    /// Only this Instance or ConfigGate, as NAME or NAMESPACE/NAME [default: all]
+    #[arg(long, value_name = "NAME")]
+    pub instance: Option<String>,
+    #[command(flatten)]
+    pub runner: runner::Choice,
+    /// The target image, over the one in the manifests
+    #[arg(long)]
+    pub image: Option<String>,
+    /// Stand in throw-away certificates for the Secrets that the manifests don't hold
+    #[arg(long)]
+    pub stub_secrets: bool,
+    /// Warnings fail the check too
+    #[arg(long)]
+    pub strict: bool,
+    /// After `haproxy -c`, really start HAProxy once, in a network of its own
+    #[arg(long)]
+    pub trial_start: bool,
+    /// A variable for HAProxy. NAME alone takes the value that it has here, as a secret
+    #[arg(short, long, value_name = "NAME[=VALUE]")]
+    env: Vec<String>,
+    /// The name of the local peer, as HAProxy's -L [default: the first peer]
+    #[arg(long, value_name = "NAME")]
+    peer: Option<String>,
+    /// How long HAProxy may take, such as 30s [default: 2m]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    timeout: Option<Duration>,
+    #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
+    pub output: Format,
+}
+
+impl Args {
+    pub fn variables(&self) -> Result<Vec<(String, EnvValue)>, Failure> {
+        self.env.iter().map(|given| variable(given)).collect()
+    }
+
+    /// Applies the flags to a setting from the manifests.
+    pub fn over(&self, mut setting: Setting) -> Setting {
+        setting.args.extend(self.peer.iter().flat_map(|peer| ["-L".to_owned(), peer.clone()]));
+        Setting {
+            image: self.image.clone().unwrap_or(setting.image),
+            strict: setting.strict || self.strict,
+            trial_start: setting.trial_start || self.trial_start,
+            timeout: self.timeout.unwrap_or(setting.timeout),
+            ..setting
+        }
+    }
+}
+
+/// No error quotes the argument, because the user may have typed a secret in place of the name.
+fn variable(given: &str) -> Result<(String, EnvValue), Failure> {
+    let (name, value) = given.split_once('=').map_or((given, None), |(name, it)| (name, Some(it)));
+    if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c)) {
+        return Err(Failure::usage(
+            "--env takes NAME or NAME=VALUE, with letters, digits and _ in NAME",
+        ));
+    }
+    let inherited = || Some(EnvValue::Secret(std::env::var_os(name)?.into_encoded_bytes().into()));
+    let unset = || Failure::usage("an --env with no value names a variable that is not set here");
+    Ok((name.to_owned(), value.map(EnvValue::literal).or_else(inherited).ok_or_else(unset)?))
+}
