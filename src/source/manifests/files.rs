@@ -12,46 +12,29 @@ use super::limits::Budget;
 
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
-pub enum Source {
-    Stdin,
-    File(PathBuf),
+/// Lists each file once, however many paths or links lead to it. `-` stays as it is.
+pub fn list(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
+    let (mut files, mut seen) = (Vec::new(), HashSet::new());
+    paths.iter().try_for_each(|path| add(path, &mut files, &mut seen)).map(|()| files)
 }
 
-/// Each file once, however many paths or links lead to it.
-pub fn list(paths: &[PathBuf]) -> Result<Vec<Source>, Error> {
-    let mut listing = Listing::default();
-    for path in paths {
-        if path.as_os_str() == "-" {
-            listing.sources.push(Source::Stdin);
-        } else {
-            listing.add(path)?;
-        }
+fn add(path: &Path, files: &mut Vec<PathBuf>, seen: &mut HashSet<PathBuf>) -> Result<(), Error> {
+    // A pipe such as `<(helm template)` has no canonical path.
+    if !is_stdin(path) && !seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned())) {
+        return Ok(());
     }
-    Ok(listing.sources)
-}
-
-#[derive(Default)]
-struct Listing {
-    sources: Vec<Source>,
-    seen: HashSet<PathBuf>,
-}
-
-impl Listing {
-    fn add(&mut self, path: &Path) -> Result<(), Error> {
-        // A pipe such as `<(helm template)` has no canonical path.
-        if !self.seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned())) {
-            return Ok(());
-        }
-        if !path.is_dir() {
-            self.sources.push(Source::File(path.to_owned()));
-            return Ok(());
-        }
-        let entries = fs::read_dir(path).and_then(|it| it.map(|entry| Ok(entry?.path())).collect());
-        let mut entries: Vec<PathBuf> =
-            entries.map_err(|cause| unreadable(name_of(path), cause))?;
-        entries.sort();
-        entries.iter().filter(|entry| is_wanted(entry)).try_for_each(|entry| self.add(entry))
+    if is_stdin(path) || !path.is_dir() {
+        files.push(path.to_owned());
+        return Ok(());
     }
+    let entries = fs::read_dir(path).and_then(|it| it.map(|entry| Ok(entry?.path())).collect());
+    let mut entries: Vec<PathBuf> = entries.map_err(|cause| unreadable(path, cause))?;
+    entries.sort();
+    entries.iter().filter(|entry| is_wanted(entry)).try_for_each(|entry| add(entry, files, seen))
+}
+
+fn is_stdin(path: &Path) -> bool {
+    path.as_os_str() == "-"
 }
 
 fn is_wanted(entry: &Path) -> bool {
@@ -62,70 +45,45 @@ fn is_wanted(entry: &Path) -> bool {
     !is_hidden && (entry.is_dir() || (is_manifest && (entry.is_file() || !entry.exists())))
 }
 
-impl Source {
-    pub fn name(&self) -> Arc<str> {
-        match self {
-            Self::Stdin => "<stdin>".into(),
-            Self::File(path) => name_of(path),
-        }
-    }
-
-    pub fn read(&self, stdin: impl Read, budget: &mut Budget) -> Result<String, Error> {
-        let limit = budget.bytes_left() as u64 + 1;
-        let mut bytes = Vec::new();
-        let read = match self {
-            Self::Stdin => stdin.take(limit).read_to_end(&mut bytes),
-            Self::File(path) => {
-                File::open(path).and_then(|it| it.take(limit).read_to_end(&mut bytes))
-            }
-        };
-        let length = read.map_err(|cause| unreadable(self.name(), cause))?;
-        budget.read(length).map_err(|cause| unreadable(self.name(), cause))?;
-        decode(bytes).map_err(|fault| fault.in_file(&self.name()))
-    }
+pub fn read(path: &Path, stdin: impl Read, budget: &mut Budget) -> Result<String, Error> {
+    let limit = budget.bytes_left() as u64 + 1;
+    let mut bytes = Vec::new();
+    let read = match is_stdin(path) {
+        true => stdin.take(limit).read_to_end(&mut bytes),
+        false => File::open(path).and_then(|it| it.take(limit).read_to_end(&mut bytes)),
+    };
+    let length = read.map_err(|cause| unreadable(path, cause))?;
+    budget.read(length).map_err(|cause| unreadable(path, cause))?;
+    decode(&bytes).map_err(|fault| fault.in_file(&name_of(path)))
 }
 
-/// UTF-8, or UTF-16 with a byte order mark, as Windows PowerShell redirects.
-fn decode(bytes: Vec<u8>) -> Result<String, Fault> {
-    let text = match bytes.as_slice() {
-        [0xff, 0xfe, rest @ ..] => decode_utf16(rest, u16::from_le_bytes)?,
-        [0xfe, 0xff, rest @ ..] => decode_utf16(rest, u16::from_be_bytes)?,
-        _ => String::from_utf8(bytes).map_err(|error| {
-            let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-            Fault::new(line_after(valid), "the text is not UTF-8; save the file as UTF-8")
-        })?,
-    };
+/// Reads UTF-8, or UTF-16 with a byte order mark, which Windows PowerShell writes.
+fn decode(bytes: &[u8]) -> Result<String, Fault> {
+    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    let line_of = |c: char| text.split_once(c).map(|(before, _)| line_after(before));
+    if is_malformed {
+        let problem = format!("the text is not {}; save the file as UTF-8", encoding.name());
+        return Err(Fault::new(line_of(char::REPLACEMENT_CHARACTER).unwrap_or(1), problem));
+    }
     // The parser would take a NUL for the end of the file.
-    if let Some(position) = text.find('\0') {
+    if let Some(line) = line_of('\0') {
         let problem =
             "the text holds a NUL; is the file binary, or UTF-16 without a byte order mark?";
-        return Err(Fault::new(line_after(&text.as_bytes()[..position]), problem));
-    }
-    if !text.contains('\u{feff}') {
-        return Ok(text);
+        return Err(Fault::new(line, problem));
     }
     // Files that were joined with `cat` have byte order marks in the middle.
     Ok(text.split_inclusive('\n').map(|line| line.trim_start_matches('\u{feff}')).collect())
 }
 
-fn decode_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, Fault> {
-    let broken = |text: &str| Fault::new(line_after(text.as_bytes()), "the text is not UTF-16");
-    let (pairs, odd) = bytes.as_chunks();
-    let mut text = String::new();
-    for c in char::decode_utf16(pairs.iter().copied().map(unit)) {
-        text.push(c.map_err(|_| broken(&text))?);
-    }
-    if odd.is_empty() { Ok(text) } else { Err(broken(&text)) }
+/// The number of the line on which `text` ends.
+pub fn line_after(text: &str) -> u32 {
+    1 + text.matches('\n').count() as u32
 }
 
-pub fn line_after(bytes: &[u8]) -> u32 {
-    bytes.iter().fold(1, |line, byte| line + u32::from(*byte == b'\n'))
+pub fn name_of(path: &Path) -> Arc<str> {
+    if is_stdin(path) { "<stdin>".into() } else { path.to_string_lossy().into() }
 }
 
-fn name_of(path: &Path) -> Arc<str> {
-    path.to_string_lossy().into()
-}
-
-fn unreadable(file: Arc<str>, cause: impl Display) -> Error {
-    Error::Unreadable { file, cause: cause.to_string() }
+fn unreadable(path: &Path, cause: impl Display) -> Error {
+    Error::Unreadable { file: name_of(path), cause: cause.to_string() }
 }

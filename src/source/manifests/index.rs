@@ -20,9 +20,8 @@ pub struct Manifests {
 pub fn read(paths: &[PathBuf], mut stdin: impl Read) -> Result<Manifests, Error> {
     let mut manifests = Manifests::default();
     let mut budget = limits::Budget::default();
-    for source in files::list(paths)? {
-        let file = source.name();
-        let text = source.read(&mut stdin, &mut budget)?;
+    for path in files::list(paths)? {
+        let (file, text) = (files::name_of(&path), files::read(&path, &mut stdin, &mut budget)?);
         manifests.documents.extend(stream::parse(&text, &file, &mut budget)?);
     }
     let Manifests { documents, index } = &mut manifests;

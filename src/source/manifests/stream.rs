@@ -27,7 +27,7 @@ pub fn parse(text: &str, file: &Arc<str>, budget: &mut Budget) -> Result<Vec<Doc
         for root in yaml::documents(part, line, json_fault.as_ref(), budget) {
             documents.extend(document::unpack(root.map_err(|fault| fault.in_file(file))?, file)?);
         }
-        line += line_after(part.as_bytes()) - 1;
+        line += line_after(part) - 1;
     }
     Ok(documents)
 }
