@@ -17,6 +17,7 @@ mod manual;
 mod monitoring;
 mod package;
 mod platform_support;
+mod released;
 mod render_behaviour;
 mod render_command;
 mod render_properties;
