@@ -11,6 +11,7 @@ mod check_support;
 mod command_line;
 mod crds;
 mod golden;
+mod imports;
 mod manifests_forms;
 mod manifests_fuzz;
 mod manual;

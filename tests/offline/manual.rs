@@ -44,25 +44,6 @@ fn every_link_leads_to_a_file_and_the_readme_lists_every_page() {
     }
 }
 
-#[test]
-fn imports_follow_the_table_of_folders() {
-    let page = read("docs/architecture.md");
-    let row = Regex::new(r"(?m)^\| `(\w+)` \|[^|]*\| ([^|]*) \|$").unwrap();
-    let mut folders = BTreeSet::new();
-    for (_, [folder, uses]) in row.captures_iter(&page).map(|found| found.extract()) {
-        let module = [format!("src/{folder}"), format!("src/{folder}.rs")].map(|it| path(&it));
-        for file in module.iter().filter(|it| it.exists()).flat_map(|it| files_under(it)) {
-            let code = fs::read_to_string(&file).unwrap();
-            let named = captures(r"crate::(\w+|\{[^}]*\})", &code).join(" ");
-            for used in captures(r"(\w+)", &named).iter().filter(|used| *used != folder) {
-                assert!(uses.split(", ").any(|it| it == used), "{} uses {used}", file.display());
-            }
-        }
-        folders.insert(folder.to_owned());
-    }
-    assert_eq!(folders, captures(r"pub mod (\w+);", &read("src/lib.rs")).into_iter().collect());
-}
-
 /// Stops at Kubernetes' own types, whose fields have no description here.
 fn describe(page: &mut String, prefix: &str, schema: &Value) {
     for (name, field) in schema["properties"].as_object().into_iter().flatten() {
