@@ -2,12 +2,11 @@
 
 use std::fmt;
 
-use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use kube::core::{ApiResource, GroupVersionKind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ConfigGate, ConfigValidation};
+use super::names::GROUP;
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
@@ -33,19 +32,14 @@ impl Kind {
     }
 
     pub fn resource(self) -> ApiResource {
-        let operators = |group| {
-            ApiResource::from_gvk(&GroupVersionKind::gvk(group, "v1alpha1", &self.to_string()))
+        let group = match self {
+            Self::Instance => "proxy.haproxy.com",
+            Self::Frontend | Self::Backend | Self::Listen | Self::Resolver => "config.haproxy.com",
+            Self::ConfigGate | Self::ConfigValidation => GROUP,
+            Self::ConfigMap | Self::Secret => "",
         };
-        match self {
-            Self::Instance => operators("proxy.haproxy.com"),
-            Self::Frontend | Self::Backend | Self::Listen | Self::Resolver => {
-                operators("config.haproxy.com")
-            }
-            Self::ConfigMap => ApiResource::erase::<ConfigMap>(&()),
-            Self::Secret => ApiResource::erase::<Secret>(&()),
-            Self::ConfigGate => ApiResource::erase::<ConfigGate>(&()),
-            Self::ConfigValidation => ApiResource::erase::<ConfigValidation>(&()),
-        }
+        let version = if group.is_empty() { "v1" } else { "v1alpha1" };
+        ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, &self.to_string()))
     }
 }
 

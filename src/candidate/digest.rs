@@ -8,7 +8,7 @@ use std::fmt;
 use serde_json::{Value, json};
 use sha2::{Digest as _, Sha256};
 
-use super::{Bundle, Content, EnvValue, Setting};
+use super::{Content, EnvValue, Setting};
 use crate::api::names::hex;
 
 const PREFIX: &str = "sha256:";
@@ -32,7 +32,7 @@ impl Digest {
     }
 
     /// Leaves out what only decides whether the check runs at all: time, resources and placement.
-    pub(super) fn of_candidate(bundle: &Bundle, setting: &Setting) -> Self {
+    pub(super) fn of_candidate(files: &BTreeMap<String, Content>, setting: &Setting) -> Self {
         let env = setting.env.iter().map(|(name, value)| match value {
             EnvValue::Text(text) => json!([name, "text", text]),
             EnvValue::Secret(value) => json!([name, "secret", Self::of([value.bytes()]).0]),
@@ -40,7 +40,7 @@ impl Digest {
         });
         let pod = &setting.pod;
         let covered = json!({
-            "files": bundle.digest().0,
+            "files": Self::of_files(files).0,
             "mounted": Self::of_files(&setting.mounted).0,
             "image": setting.image,
             "env": env.map(|variable| variable.to_string()).collect::<Vec<_>>(),
@@ -103,12 +103,13 @@ mod tests {
     use k8s_openapi::api::core::v1::Volume;
 
     use super::*;
+    use crate::candidate::Bundle;
 
     fn digest(change: impl FnOnce(&mut Bundle, &mut Setting)) -> Digest {
         let (mut bundle, mut setting) = (Bundle::default(), Setting::new("haproxy:3.0"));
         bundle.insert("haproxy.cfg", "global".into(), []).unwrap();
         change(&mut bundle, &mut setting);
-        Digest::of_candidate(&bundle, &setting)
+        Digest::of_candidate(bundle.files(), &setting)
     }
 
     fn volumes(names: [&str; 2]) -> Vec<Volume> {

@@ -27,7 +27,7 @@ pub struct Candidate {
 
 impl Candidate {
     pub fn new(bundle: Bundle, setting: Setting) -> Self {
-        let digest = Digest::of_candidate(&bundle, &setting);
+        let digest = Digest::of_candidate(bundle.files(), &setting);
         Self { bundle, setting, digest }
     }
 

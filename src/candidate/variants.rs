@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Bundle, CONFIG_DIR, CONFIG_FILE, Candidate, Content, Digest};
+use super::{CONFIG_DIR, CONFIG_FILE, Candidate, Content, Digest};
 
 impl Candidate {
     /// A name that all variants of a change share. With fewer than two crt-lists there is only
@@ -24,14 +24,14 @@ impl Candidate {
         for (_, content) in files.iter_mut().filter(|(name, _)| lists.contains(name.as_str())) {
             *content = pooled.clone();
         }
-        Digest::of_candidate(&Bundle::from_secret(files, Default::default()), &self.setting)
+        Digest::of_candidate(&files, &self.setting)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::candidate::Setting;
+    use crate::candidate::{Bundle, Setting};
 
     fn candidate(lists: &[&str]) -> Candidate {
         let (mut bundle, mut config) = (Bundle::default(), String::new());

@@ -1,7 +1,7 @@
 //! A place in the files, to the object that a person must edit and the line there.
 
 use super::config::Line;
-use super::scene::{File, Scene};
+use super::parsed::{File, ParsedCandidate};
 use crate::api::{Culprit, Finding, Kind};
 use crate::candidate::{CONFIG_FILE, Origin};
 
@@ -18,7 +18,7 @@ pub enum Place {
 }
 
 /// Something that we say ourselves, with nothing secret in it.
-pub struct Note {
+pub struct Problem {
     pub message: String,
     pub place: Place,
 }
@@ -35,17 +35,18 @@ impl Place {
         }
     }
 
-    pub fn config_line<'a>(&self, scene: &'a Scene) -> Option<&'a Line> {
-        match self {
-            Self::Line(file, number) if file == CONFIG_FILE => scene.config.line(*number),
-            _ => None,
-        }
+    pub fn line(&self) -> Option<(&str, u32)> {
+        if let Self::Line(file, number) = self { Some((file, *number)) } else { None }
     }
 
-    pub fn origin(&self, scene: &Scene) -> Option<Origin> {
-        let map = &scene.bundle.source_map;
+    pub fn config_line<'a>(&self, parsed: &'a ParsedCandidate) -> Option<&'a Line> {
+        parsed.config.line(self.line().filter(|(file, _)| *file == CONFIG_FILE)?.1)
+    }
+
+    pub fn origin(&self, parsed: &ParsedCandidate) -> Option<Origin> {
+        let map = &parsed.bundle.source_map;
         match self {
-            Self::Nowhere => Self::File(CONFIG_FILE.to_owned()).origin(scene),
+            Self::Nowhere => Self::File(CONFIG_FILE.to_owned()).origin(parsed),
             Self::Line(file, line) => map.origin(file, *line),
             Self::Part(file, line) => Some(Origin::rendered(map.origin(file, *line)?.object)),
             Self::Mounted(_, object) => Some(Origin::rendered(object.clone())),
@@ -82,21 +83,21 @@ impl Place {
     }
 
     /// How a message names a second place, such as `b.cfg:3 of ConfigMap shop`.
-    pub fn describe(&self, scene: &Scene) -> String {
-        let origin = self.origin(scene);
+    pub fn describe(&self, parsed: &ParsedCandidate) -> String {
+        let origin = self.origin(parsed);
         let (file, line) = self.authored(origin.as_ref());
         let line = line.map(|line| format!(":{line}")).unwrap_or_default();
         let has_parts =
-            matches!(self, Self::Line(file, _) if scene.bundle.source_map.spans(file).len() > 1);
+            matches!(self, Self::Line(file, _) if parsed.bundle.source_map.spans(file).len() > 1);
         let owner = origin.filter(|_| has_parts).map(|origin| format!(" of {}", origin.object));
         format!("{}{line}{}", file.unwrap_or_default(), owner.unwrap_or_default())
     }
 }
 
 /// Fills in the file, line, section and culprit.
-pub fn blame(finding: Finding, place: &Place, scene: &Scene) -> Finding {
-    let origin = place.origin(scene);
+pub fn blame(finding: Finding, place: &Place, parsed: &ParsedCandidate) -> Finding {
+    let origin = place.origin(parsed);
     let (file, line) = place.authored(origin.as_ref());
-    let section = place.config_line(scene).and_then(|line| scene.section_label(line));
+    let section = place.config_line(parsed).and_then(|line| parsed.section_label(line));
     Finding { file, line, section, culprit: origin.map(|origin| origin.object), ..finding }
 }

@@ -2,11 +2,11 @@
 
 use k8s_openapi::jiff::Timestamp;
 
-use super::blame::{Note, Place, blame};
+use super::blame::{Place, Problem, blame};
 use super::config::Config;
 use super::follow_on::without_follow_ons;
 use super::output::{Level, Message, Output};
-use super::scene::Scene;
+use super::parsed::ParsedCandidate;
 use super::text::shorten;
 use super::{explain, lint};
 use crate::api::{Finding, Severity};
@@ -21,12 +21,12 @@ enum Source {
     Check(String),
     Trial(String),
     Printed(String),
-    Ours(Note),
+    Ours(Problem),
 }
 
 /// Explaining is costly and HAProxy can say much, so only what will be shown is explained.
 pub struct Diagnosis<'a> {
-    scene: Scene<'a>,
+    parsed: ParsedCandidate<'a>,
     version: Option<String>,
     errors: Vec<Source>,
     warnings: Vec<Source>,
@@ -34,18 +34,18 @@ pub struct Diagnosis<'a> {
 
 impl<'a> Diagnosis<'a> {
     pub fn new(candidate: &'a Candidate) -> Self {
-        let scene = Scene::new(candidate.bundle(), candidate.setting());
-        Self { scene, version: None, errors: Vec::new(), warnings: Vec::new() }
+        let parsed = ParsedCandidate::new(candidate.bundle(), candidate.setting());
+        Self { parsed, version: None, errors: Vec::new(), warnings: Vec::new() }
     }
 
     pub fn config(&self) -> &Config {
-        &self.scene.config
+        &self.parsed.config
     }
 
     /// Adds the output of `haproxy -c`. If it passed, its alerts are Lua's, and only warn.
     pub fn add_check(&mut self, output: &Output, passed: bool) {
         self.version.clone_from(&output.version);
-        for Message { level, text } in without_follow_ons(&output.messages, &self.scene) {
+        for Message { level, text } in without_follow_ons(&output.messages, &self.parsed) {
             match level {
                 Level::Alert if !passed => self.errors.push(Source::Check(text.clone())),
                 Level::Printed => self.warnings.push(Source::Printed(text.clone())),
@@ -56,7 +56,7 @@ impl<'a> Diagnosis<'a> {
 
     /// Adds why a trial start failed. Its warnings repeat those of `-c`.
     pub fn add_failed_trial(&mut self, output: &Output) {
-        let messages = without_follow_ons(&output.messages, &self.scene);
+        let messages = without_follow_ons(&output.messages, &self.parsed);
         let is_fault =
             |m: &&Message| m.level == Level::Alert && !m.text.contains("no server available");
         self.errors
@@ -64,17 +64,17 @@ impl<'a> Diagnosis<'a> {
     }
 
     pub fn add_crash(&mut self, exit_code: i32) {
-        self.errors.insert(0, Source::Ours(explain::crash(exit_code, &self.scene)));
+        self.errors.insert(0, Source::Ours(explain::crash(exit_code, &self.parsed)));
     }
 
     /// Adds an error of our own wording, about no place.
     pub fn add_error(&mut self, message: &str) {
-        self.errors.push(Source::Ours(Note { message: message.into(), place: Place::Nowhere }));
+        self.errors.push(Source::Ours(Problem { message: message.into(), place: Place::Nowhere }));
     }
 
     pub fn add_lints(&mut self, now: Timestamp) {
         // Ahead of HAProxy's warnings, which can be many: an expired certificate must not be cut.
-        self.warnings.splice(..0, lint::all(&self.scene, now).into_iter().map(Source::Ours));
+        self.warnings.splice(..0, lint::all(&self.parsed, now).into_iter().map(Source::Ours));
     }
 
     pub fn error_count(&self) -> usize {
@@ -93,7 +93,7 @@ impl<'a> Diagnosis<'a> {
         faults.peek().is_some()
             && faults.all(|fault| match fault {
                 Source::Check(text) | Source::Trial(text) => {
-                    explain::is_unresolved(text, &self.scene)
+                    explain::is_unresolved(text, &self.parsed)
                 }
                 _ => false,
             })
@@ -127,18 +127,18 @@ impl<'a> Diagnosis<'a> {
 
     fn finding(&self, severity: Severity, source: &Source) -> Finding {
         let explained = |text, lead: &str| {
-            let note = explain::message(text, self.version.as_deref(), &self.scene);
-            (format!("{lead}{}", note.message), note.place)
+            let problem = explain::message(text, self.version.as_deref(), &self.parsed);
+            (format!("{lead}{}", problem.message), problem.place)
         };
         let (message, place) = match source {
             Source::Check(text) => explained(text, ""),
             Source::Trial(text) => explained(text, "the trial start failed: "),
-            Source::Ours(note) => (note.message.clone(), note.place.clone()),
+            Source::Ours(problem) => (problem.message.clone(), problem.place.clone()),
             Source::Printed(text) => {
-                let message = format!("HAProxy also printed: {}", self.scene.show(text));
+                let message = format!("HAProxy also printed: {}", self.parsed.show(text));
                 return Finding::new(severity, shorten(&message, MESSAGE_LIMIT));
             }
         };
-        blame(Finding::new(severity, shorten(&message, MESSAGE_LIMIT)), &place, &self.scene)
+        blame(Finding::new(severity, shorten(&message, MESSAGE_LIMIT)), &place, &self.parsed)
     }
 }

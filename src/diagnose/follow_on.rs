@@ -5,13 +5,16 @@ use std::ops::RangeInclusive;
 
 use super::config::{BYTE_ORDER_MARK, Line, SECTION_KEYWORDS};
 use super::output::{Level, Message};
-use super::scene::Scene;
+use super::parsed::ParsedCandidate;
 use super::{locate, pem};
 use crate::candidate::CONFIG_FILE;
 
 /// Also leaves out repeats.
-pub fn without_follow_ons<'a>(messages: &'a [Message], scene: &Scene) -> Vec<&'a Message> {
-    let text = scene.bundle.get(CONFIG_FILE).map(|content| content.text()).unwrap_or_default();
+pub fn without_follow_ons<'a>(
+    messages: &'a [Message],
+    parsed: &ParsedCandidate,
+) -> Vec<&'a Message> {
+    let text = parsed.bundle.get(CONFIG_FILE).map(|content| content.text()).unwrap_or_default();
     let pasted = pem::lines_of_blocks(&text);
     let mut seen = HashSet::new();
     let (mut broken_acls, mut unopened_files) = (HashSet::new(), HashSet::new());
@@ -34,17 +37,17 @@ pub fn without_follow_ons<'a>(messages: &'a [Message], scene: &Scene) -> Vec<&'a
         {
             return false;
         }
-        let named = locate::named_lines(&message.text, scene);
-        let Some(line) = named.first().and_then(|at| at.config_line(scene)) else { return true };
+        let named = locate::named_lines(&message.text, parsed);
+        let Some(line) = named.first().and_then(|at| at.config_line(parsed)) else { return true };
         if misread.as_ref().is_some_and(|lines| lines.contains(&line.number)) {
             return false;
         }
         if message.text.contains("unknown keyword") {
-            misread = last_misread(line, &pasted, scene)
+            misread = last_misread(line, &pasted, parsed)
                 .map(|last| line.number..=last)
                 .or(misread.take());
         }
-        let section = scene.config.section_of(line).map(|section| section.label());
+        let section = parsed.config.section_of(line).map(|section| section.label());
         if line.keyword() == "acl" {
             broken_acls.insert((section.clone(), line.word(1).to_owned()));
         }
@@ -55,7 +58,7 @@ pub fn without_follow_ons<'a>(messages: &'a [Message], scene: &Scene) -> Vec<&'a
 }
 
 /// After a heading that HAProxy doesn't know, the section's end. In a pasted PEM block, the block's.
-fn last_misread(line: &Line, pasted: &BTreeSet<u32>, scene: &Scene) -> Option<u32> {
+fn last_misread(line: &Line, pasted: &BTreeSet<u32>, parsed: &ParsedCandidate) -> Option<u32> {
     if pasted.contains(&line.number) {
         return (line.number..).take_while(|number| pasted.contains(number)).last();
     }
@@ -63,6 +66,6 @@ fn last_misread(line: &Line, pasted: &BTreeSet<u32>, scene: &Scene) -> Option<u3
     let resembles = |known: &str| strsim::osa_distance(known, &keyword) <= known.len() / 4;
     let is_heading =
         !line.raw.starts_with([' ', '\t']) && SECTION_KEYWORDS.split(' ').any(resembles);
-    let mut headings = scene.config.sections.iter().map(|s| scene.config.lines_of(s)[0].number);
+    let mut headings = parsed.config.sections.iter().map(|s| parsed.config.lines_of(s)[0].number);
     is_heading.then(|| headings.find(|&next| next > line.number).map_or(u32::MAX, |next| next - 1))
 }

@@ -4,7 +4,8 @@ use regex::{Captures, Regex};
 
 use super::blame::Place;
 use super::config::{Line, Section};
-use super::scene::Scene;
+use super::parsed::ParsedCandidate;
+use super::volumes::name_in_bundle;
 use crate::candidate::CONFIG_FILE;
 
 /// For messages that name no line or section: a phrase, and the words of the line to edit.
@@ -27,50 +28,50 @@ fn location() -> &'static Regex {
     )
 }
 
-fn read_location(found: &Captures, scene: &Scene) -> Option<Place> {
+fn read_location(found: &Captures, parsed: &ParsedCandidate) -> Option<Place> {
     let path = found.name("file").or(found.name("file2"))?.as_str();
     let line = found.name("line").or(found.name("line2"))?.as_str().parse().ok()?;
     // Lua cuts the start off a long path.
     let name = match path.strip_prefix("...") {
         Some(end) => end.rsplit('/').next()?.to_owned(),
-        None => Scene::name_of(path)?,
+        None => name_in_bundle(path)?,
     };
-    (scene.bundle.get(&name).is_some() && line > 0).then_some(Place::Line(name, line))
+    (parsed.bundle.get(&name).is_some() && line > 0).then_some(Place::Line(name, line))
 }
 
 /// The lines that a message names, outermost first.
-pub fn named_lines(text: &str, scene: &Scene) -> Vec<Place> {
-    location().captures_iter(text).filter_map(|found| read_location(&found, scene)).collect()
+pub fn named_lines(text: &str, parsed: &ParsedCandidate) -> Vec<Place> {
+    location().captures_iter(text).filter_map(|found| read_location(&found, parsed)).collect()
 }
 
 /// The line of the config that the message is about, as far as it can be told.
-pub fn config_line<'a>(text: &str, scene: &'a Scene) -> Option<&'a Line> {
-    let named = named_lines(text, scene).iter().find_map(|place| place.config_line(scene));
-    let named = mode_of_backend(text, scene).or(named);
-    named.or_else(|| by_section(text, scene)).or_else(|| by_clue(text, scene))
+pub fn config_line<'a>(text: &str, parsed: &'a ParsedCandidate) -> Option<&'a Line> {
+    let named = named_lines(text, parsed).iter().find_map(|place| place.config_line(parsed));
+    let named = mode_of_backend(text, parsed).or(named);
+    named.or_else(|| by_section(text, parsed)).or_else(|| by_clue(text, parsed))
 }
 
 /// HAProxy names the frontend first, though its other backends are fine.
-fn mode_of_backend<'a>(text: &str, scene: &'a Scene) -> Option<&'a Line> {
+fn mode_of_backend<'a>(text: &str, parsed: &'a ParsedCandidate) -> Option<&'a Line> {
     let (_, about_backend) = text.split_once("tries to use incompatible")?;
-    let heading = named_lines(about_backend, scene).first()?.config_line(scene)?;
-    let lines = scene.config.lines_of(scene.config.section_of(heading)?);
+    let heading = named_lines(about_backend, parsed).first()?.config_line(parsed)?;
+    let lines = parsed.config.lines_of(parsed.config.section_of(heading)?);
     lines.iter().find(|line| line.keyword() == "mode").or(Some(heading))
 }
 
 /// The innermost place: a file that failed to load, a line in such a file, or the config's line.
-pub fn place(text: &str, line: Option<&Line>, scene: &Scene) -> Place {
-    let named = named_lines(text, scene);
+pub fn place(text: &str, line: Option<&Line>, parsed: &ParsedCandidate) -> Place {
+    let named = named_lines(text, parsed);
     let is_in = |name: &str, place: &Place| matches!(place, Place::Line(file, _) if file == name);
     let inner = named.iter().find(|place| !is_in(CONFIG_FILE, place));
-    let file = loaded_file(text, scene).filter(|name| !named.iter().any(|at| is_in(name, at)));
+    let file = loaded_file(text, parsed).filter(|name| !named.iter().any(|at| is_in(name, at)));
     let outer = line.map(Place::of).or_else(|| named.first().cloned());
     let whole = text.contains("(no listener)").then(|| Place::File(CONFIG_FILE.to_owned()));
     file.map(Place::File).or(inner.cloned()).or(outer).or(whole).unwrap_or_default()
 }
 
 /// A file of the bundle whose content the message complains of.
-fn loaded_file(text: &str, scene: &Scene) -> Option<String> {
+fn loaded_file(text: &str, parsed: &ParsedCandidate) -> Option<String> {
     // Here a path is only a word in the wrong place.
     if regex!(
         "unknown keyword|expects|unexpected|No such file|cannot handle|(error|failed to) open"
@@ -80,20 +81,20 @@ fn loaded_file(text: &str, scene: &Scene) -> Option<String> {
         return None;
     }
     let paths = regex!(r#"(?:^|[ '"<])([\w./-]*[./][\w./-]*\w)"#).captures_iter(text);
-    let names = paths.filter_map(|found| Scene::name_of(&found[1]));
+    let names = paths.filter_map(|found| name_in_bundle(&found[1]));
     let held = names.filter_map(|name| {
         // For a certificate with no key, HAProxy names the file where it looked last.
         let candidates = [Some(name.as_str()), name.strip_suffix(".key")];
         candidates
             .into_iter()
             .flatten()
-            .find(|name| scene.bundle.get(name).is_some())
+            .find(|name| parsed.bundle.get(name).is_some())
             .map(String::from)
     });
     held.filter(|name| name != CONFIG_FILE).last()
 }
 
-fn by_section<'a>(text: &str, scene: &'a Scene) -> Option<&'a Line> {
+fn by_section<'a>(text: &str, parsed: &'a ParsedCandidate) -> Option<&'a Line> {
     let mention = regex!(
         r"(?x) '(?<kind>peers|resolvers|mailers|server)\ (?<name>[^'/]+)
         | (?i:\b(?<kind2>proxy|frontend|backend|listener|listen|defaults|peers|resolvers|userlist|mailers
@@ -112,12 +113,12 @@ fn by_section<'a>(text: &str, scene: &'a Scene) -> Option<&'a Line> {
             "frontend" | "backend" => section.kind == kind || section.kind == "listen",
             _ => section.kind == kind,
         };
-        let named = scene.config.sections.iter().filter(|section| section.name == name.as_str());
-        let sections: Vec<_> = named.filter(fits).map(|s| scene.config.lines_of(s)).collect();
+        let named = parsed.config.sections.iter().filter(|section| section.name == name.as_str());
+        let sections: Vec<_> = named.filter(fits).map(|s| parsed.config.lines_of(s)).collect();
         let Some(heading) = sections.first().map(|lines| &lines[0]) else { continue };
         let rest = format!("{}?{}", &text[..name.start()], &text[name.end()..]);
         let own = best_line(&rest, sections.iter().flat_map(|lines| &lines[1..]), 1);
-        let inherited = || best_line(&rest, scene.config.lines_in(&["defaults"]), 5);
+        let inherited = || best_line(&rest, parsed.config.lines_in(&["defaults"]), 5);
         return own.or_else(inherited).or(Some(heading));
     }
     None
@@ -153,8 +154,8 @@ fn best_line<'a>(
     scored.min_by_key(|&(score, _)| std::cmp::Reverse(score)).map(|(_, line)| line)
 }
 
-fn by_clue<'a>(text: &str, scene: &'a Scene) -> Option<&'a Line> {
-    let config = &scene.config;
+fn by_clue<'a>(text: &str, parsed: &'a ParsedCandidate) -> Option<&'a Line> {
+    let config = &parsed.config;
     if let Some((_, keywords)) = CLUES.iter().find(|(phrase, _)| text.contains(phrase)) {
         let anywhere = |keyword: &&str| config.lines.iter().find(|l| l.keyword() == *keyword);
         let global = keywords.iter().find_map(|keyword| config.global(keyword));
@@ -174,21 +175,21 @@ fn by_clue<'a>(text: &str, scene: &'a Scene) -> Option<&'a Line> {
 }
 
 /// Drops the location that the finding's fields hold, and names others as their authors know them.
-pub fn reword(text: &str, own: Option<&Line>, scene: &Scene) -> String {
+pub fn reword(text: &str, own: Option<&Line>, parsed: &ParsedCandidate) -> String {
     let lead = regex!(r"^(?:[Pp]arsing )?\[[^\] ]+:[0-9]+\] ?:? ?(?:parsing : )?");
     let text = if own.is_some() { lead.replace(text, "") } else { text.into() };
     let own = own.map(Place::of);
     let text =
         regex!(r"( at| \(at)? (\[[\w./-]+:[0-9]+\])").replace_all(&text, |found: &Captures| {
-            let is_own = own.is_some() && named_lines(&found[2], scene).first() == own.as_ref();
+            let is_own = own.is_some() && named_lines(&found[2], parsed).first() == own.as_ref();
             if is_own && !found[0].contains('(') { String::new() } else { found[0].to_owned() }
         });
     let text = location().replace_all(&text, |found: &Captures| {
-        read_location(found, scene).map_or_else(|| found[0].to_owned(), |at| at.describe(scene))
+        read_location(found, parsed).map_or_else(|| found[0].to_owned(), |at| at.describe(parsed))
     });
     let text = regex!(r"defined at line ([0-9]+)").replace(&text, |found: &Captures| {
-        let line = found[1].parse().ok().and_then(|number| scene.config.line(number));
-        let describe = |line| format!("defined at {}", Place::of(line).describe(scene));
+        let line = found[1].parse().ok().and_then(|number| parsed.config.line(number));
+        let describe = |line| format!("defined at {}", Place::of(line).describe(parsed));
         line.map_or_else(|| found[0].to_owned(), describe)
     });
     text.into_owned()

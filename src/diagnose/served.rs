@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::config::Line;
+use super::parsed::{File, ParsedCandidate};
 use super::pem;
-use super::scene::{File, Scene};
 use crate::candidate::{Bundle, DEFAULT_IMAGE, Setting};
 
 /// A certificate with less time left is near its end. Renewal is usually due at 30 days.
@@ -22,13 +22,13 @@ pub struct Served {
 /// The leaf certificate of each file that the config presents.
 pub fn certificates(bundle: &Bundle) -> Vec<Served> {
     let setting = Setting::new(DEFAULT_IMAGE);
-    let scene = Scene::new(bundle, &setting);
-    let mut files: Vec<_> = named_by("crt", &scene).into_iter().map(|(file, _)| file).collect();
-    let mut paths = scene.config.lines.iter().flat_map(|line| line.values("crt"));
+    let parsed = ParsedCandidate::new(bundle, &setting);
+    let mut files: Vec<_> = named_by("crt", &parsed).into_iter().map(|(file, _)| file).collect();
+    let mut paths = parsed.config.lines.iter().flat_map(|line| line.values("crt"));
     if paths.any(|path| !path.variables.is_empty()) {
         // Without the variables, any file with a key may be meant.
         let has_key = |file: &File| file.content.text().contains("PRIVATE KEY");
-        files.extend(bundle.files().keys().filter_map(|name| scene.file(name)).filter(has_key));
+        files.extend(bundle.files().keys().filter_map(|name| parsed.file(name)).filter(has_key));
         files.sort_by(|a, b| a.name.cmp(&b.name));
         files.dedup_by(|a, b| a.name == b.name);
     }
@@ -41,13 +41,16 @@ pub fn certificates(bundle: &Bundle) -> Vec<Served> {
 
 /// The files that an option names in the config and its crt-lists, each with the config's first
 /// line that leads to it.
-pub fn named_by<'a, 's>(option: &str, scene: &'s Scene<'a>) -> Vec<(File<'a>, &'s Line)> {
-    let base = scene.config.global(if option == "crt" { "crt-base" } else { "ca-base" });
-    let base = base.and_then(|line| scene.env.expand(line.words.get(1)?));
+pub fn named_by<'a, 's>(
+    option: &str,
+    parsed: &'s ParsedCandidate<'a>,
+) -> Vec<(File<'a>, &'s Line)> {
+    let base = parsed.config.global(if option == "crt" { "crt-base" } else { "ca-base" });
+    let base = base.and_then(|line| parsed.env.expand(line.words.get(1)?));
     let mut found = BTreeMap::new();
-    for line in &scene.config.lines {
-        let mut paths: Vec<_> = line.values(option).filter_map(|w| scene.env.expand(w)).collect();
-        let lists = line.values("crt-list").filter_map(|w| scene.file(&scene.env.expand(w)?));
+    for line in &parsed.config.lines {
+        let mut paths: Vec<_> = line.values(option).filter_map(|w| parsed.env.expand(w)).collect();
+        let lists = line.values("crt-list").filter_map(|w| parsed.file(&parsed.env.expand(w)?));
         paths.extend(lists.flat_map(|list| in_crt_list(option, &list.content.text())));
         for path in paths {
             let path = match &base {
@@ -56,7 +59,7 @@ pub fn named_by<'a, 's>(option: &str, scene: &'s Scene<'a>) -> Vec<(File<'a>, &'
             };
             // In a folder, HAProxy passes over the files that go with a certificate.
             let is_extra = |file: &File| regex!(r"\.(key|issuer|ocsp|sctl)$").is_match(&file.name);
-            for file in scene.files(&path).into_iter().filter(|file| !is_extra(file)) {
+            for file in parsed.files(&path).into_iter().filter(|file| !is_extra(file)) {
                 found.entry(file.name.clone()).or_insert((file, line));
             }
         }

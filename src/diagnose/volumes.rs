@@ -1,9 +1,9 @@
-//! The files that a pod's Secret and ConfigMap volumes hold.
+//! Which file of the bundle, or of a Secret or ConfigMap volume, is at a path in the pod.
 
 use k8s_openapi::api::core::v1::VolumeMount;
 
 use crate::api::Culprit;
-use crate::candidate::{Content, Setting, VolumeSource, volume_sources};
+use crate::candidate::{CONFIG_DIR, Content, Setting, VolumeSource, volume_sources};
 
 pub struct MountedFile<'a> {
     /// Below the mount's path. Empty where the mount is the file itself.
@@ -30,4 +30,15 @@ pub fn mounted_files<'a>(
             Some(MountedFile { path, content, object: Culprit::new(kind, name).with_key(key) })
         })
     })
+}
+
+/// The name that a file at this path has in the bundle. A relative path starts in the bundle.
+pub fn name_in_bundle(path: &str) -> Option<String> {
+    let inside = match path.strip_prefix(CONFIG_DIR) {
+        Some(rest) if rest.is_empty() || rest.starts_with('/') => rest,
+        _ if path.starts_with('/') => return None,
+        _ => path,
+    };
+    let parts: Vec<_> = inside.split('/').filter(|part| !["", "."].contains(part)).collect();
+    Some(parts.join("/"))
 }

@@ -1,10 +1,10 @@
 //! What to do about a message, where HAProxy doesn't say.
 
-use super::is_unresolved;
 use crate::candidate::CONFIG_DIR;
 use crate::diagnose::config::{BYTE_ORDER_MARK, Line};
-use crate::diagnose::lint;
-use crate::diagnose::scene::Scene;
+use crate::diagnose::parsed::ParsedCandidate;
+use crate::diagnose::volumes::name_in_bundle;
+use crate::diagnose::{lint, locate};
 
 /// A phrase of HAProxy's, and our advice.
 const FIXED: &[(&str, &str)] = &[
@@ -41,21 +41,21 @@ pub fn about(
     text: &str,
     line: Option<&Line>,
     version: Option<&str>,
-    scene: &Scene,
+    parsed: &ParsedCandidate,
 ) -> Option<String> {
     let fixed = FIXED.iter().find(|(phrase, _)| text.contains(phrase));
-    line.and_then(|line| about_line(line, scene))
+    line.and_then(|line| about_line(line, parsed))
         .or_else(|| fixed.map(|(_, advice)| (*advice).to_owned()))
         .or_else(|| about_socket(text))
-        .or_else(|| about_relative_path(text, scene))
-        .or_else(|| about_file(text, scene))
-        .or_else(|| about_name(text, line, scene))
-        .or_else(|| about_program(text, scene))
+        .or_else(|| about_relative_path(text, parsed))
+        .or_else(|| about_file(text, parsed))
+        .or_else(|| about_name(text, line, parsed))
+        .or_else(|| about_program(text, parsed))
         .or_else(|| about_version(text, version?))
 }
 
 /// Faults that can't be seen in the line, and that make any message about it misleading.
-fn about_line(line: &Line, scene: &Scene) -> Option<String> {
+fn about_line(line: &Line, parsed: &ParsedCandidate) -> Option<String> {
     let code = &line.raw[..line.comment.unwrap_or(line.raw.len())];
     let advice = if code.starts_with(BYTE_ORDER_MARK) {
         "The file starts with a byte order mark: save it as UTF-8 without one."
@@ -68,7 +68,7 @@ fn about_line(line: &Line, scene: &Scene) -> Option<String> {
     } else if code.contains(['“', '”', '‘', '’', '–', '—']) {
         "The line holds a typographic quote or dash: type it again."
     } else {
-        return lint::empty_variables(line, scene).next();
+        return lint::empty_variables(line, parsed).next();
     };
     Some(advice.to_owned())
 }
@@ -86,22 +86,22 @@ fn about_socket(text: &str) -> Option<String> {
     })
 }
 
-fn about_relative_path(text: &str, scene: &Scene) -> Option<String> {
+fn about_relative_path(text: &str, parsed: &ParsedCandidate) -> Option<String> {
     let failed = regex!(r"(?i)(?:open|stat|load)[^'<]*['<]([\w.-]+)['>]").captures(text)?;
     let (name, is_missing) = (&failed[1], text.contains("No such file") || text.contains("open"));
-    (is_missing && scene.bundle.get(name).is_some()).then(|| {
+    (is_missing && parsed.bundle.get(name).is_some()).then(|| {
         format!("A relative path starts in the working directory: write {CONFIG_DIR}/{name}.")
     })
 }
 
-fn about_file(text: &str, scene: &Scene) -> Option<String> {
+fn about_file(text: &str, parsed: &ParsedCandidate) -> Option<String> {
     let is_about_opening =
         regex!(r"(?i)no such file|\bopen(ing)?\b|unable to (load|stat)|can't (read|load)");
     let paths = regex!(r"[ '<](/[\w./-]*\w)").captures_iter(text).filter_map(|found| found.get(1));
-    let is_missing = |path: &&str| scene.files(path).is_empty();
+    let is_missing = |path: &&str| parsed.files(path).is_empty();
     let path = paths.map(|path| path.as_str()).find(is_missing);
     let path = path.filter(|_| is_about_opening.is_match(text))?;
-    Some(match Scene::name_of(path) {
+    Some(match name_in_bundle(path) {
         Some(name) => format!("{name} is not among the files."),
         None => format!(
             "The path lies outside the supplied files in {CONFIG_DIR}: the image must hold it, or \
@@ -110,19 +110,19 @@ fn about_file(text: &str, scene: &Scene) -> Option<String> {
     })
 }
 
-fn about_name(text: &str, line: Option<&Line>, scene: &Scene) -> Option<String> {
+fn about_name(text: &str, line: Option<&Line>, parsed: &ParsedCandidate) -> Option<String> {
     let advice = match line?.keyword() {
         "server" | "server-template" if text.contains("could not resolve") => {
             "With 'init-addr last,libc,none', HAProxy starts before the name resolves."
         }
         _ => "HAProxy can't start until the name resolves.",
     };
-    is_unresolved(text, scene).then(|| advice.to_owned())
+    is_unresolved(text, parsed).then(|| advice.to_owned())
 }
 
 /// We leave out `-W` for a config with no listener, which it would pass.
-fn about_program(text: &str, scene: &Scene) -> Option<String> {
-    (text.contains("without master worker mode") && scene.config.binds().next().is_none())
+fn about_program(text: &str, parsed: &ParsedCandidate) -> Option<String> {
+    (text.contains("without master worker mode") && parsed.config.binds().next().is_none())
         .then(|| "The real fault is that the config has no listener: add a bind line.".to_owned())
 }
 
@@ -130,4 +130,20 @@ fn about_version(text: &str, version: &str) -> Option<String> {
     let depends =
         regex!("unknown (keyword|option|fetch|converter)|unsupported|not supported|deprecated");
     depends.is_match(text).then(|| format!("This is HAProxy {version}."))
+}
+
+/// Whether a message says only that a well-formed host name doesn't resolve.
+pub fn is_unresolved(text: &str, parsed: &ParsedCandidate) -> bool {
+    let complaint = regex!(r"(could not resolve address|invalid address:) '([^']*)'");
+    let Some(found) = complaint.captures(text) else { return false };
+    // No resolver will ever know `10.0.0.256` or `http://api`.
+    let is_name = regex!(r"^([\w-]+\.)*[\w-]*[A-Za-z][\w-]*\.?$").is_match(&found[2]);
+    let takes_a_name = || {
+        let named = locate::named_lines(text, parsed);
+        let line = named.first().and_then(|place| place.config_line(parsed));
+        line.is_some_and(|line| {
+            ["log", "peer", "nameserver", "mailer", "server"].contains(&line.keyword())
+        })
+    };
+    is_name && (found[1].starts_with("could") || takes_a_name())
 }

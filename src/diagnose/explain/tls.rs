@@ -1,24 +1,24 @@
 //! Says what is wrong with a certificate's file, where HAProxy's words mislead.
 
 use crate::api::Kind;
-use crate::diagnose::blame::{Note, Place};
+use crate::diagnose::blame::{Place, Problem};
+use crate::diagnose::parsed::{File, ParsedCandidate};
 use crate::diagnose::pem::{self, Block};
-use crate::diagnose::scene::{File, Scene};
 
 const SMALLEST_RSA_KEY: usize = 2048;
 
-pub fn translate(text: &str, place: &Place, scene: &Scene) -> Option<Note> {
+pub fn translate(text: &str, place: &Place, parsed: &ParsedCandidate) -> Option<Problem> {
     let about_tls = regex!(r"(?i)private key|(load|parse) (SSL )?certificate|certificate chain");
     let file = match place {
         _ if !about_tls.is_match(text) => return None,
-        Place::File(name) => scene.file(name)?,
+        Place::File(name) => parsed.file(name)?,
         _ => regex!(r"'(/[^']+?)(\.key)?'")
             .captures_iter(text)
-            .find_map(|found| scene.file(&found[1]).filter(|file| file.mounted_from.is_some()))?,
+            .find_map(|found| parsed.file(&found[1]).filter(|file| file.mounted_from.is_some()))?,
     };
-    let key_file = scene.file(&format!("{}.key", file.name));
+    let key_file = parsed.file(&format!("{}.key", file.name));
     let (fault, place) = fault(text, &file, key_file.as_ref())?;
-    let holder = place.origin(scene).map(|origin| origin.object);
+    let holder = place.origin(parsed).map(|origin| origin.object);
     let fix = match holder.filter(|object| matches!(object.kind, Kind::Secret | Kind::ConfigMap)) {
         Some(object) => match &object.key {
             Some(key) => format!(" It comes from the key {key} of {object}."),
@@ -31,7 +31,7 @@ pub fn translate(text: &str, place: &Place, scene: &Scene) -> Option<Note> {
         r"No Private Key found|inconsistencies between private key and certificate|unable to load (SSL )?(certificate|private key)( chain)?"
     );
     let said = phrase.find(text).map(|said| format!(" (HAProxy: {})", said.as_str()));
-    Some(Note { message: format!("{fault}{}.{fix}", said.unwrap_or_default()), place })
+    Some(Problem { message: format!("{fault}{}.{fix}", said.unwrap_or_default()), place })
 }
 
 fn fault(text: &str, file: &File, key_file: Option<&File>) -> Option<(String, Place)> {

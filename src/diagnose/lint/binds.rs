@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::net::IpAddr;
 use std::ops::RangeInclusive;
 
-use crate::diagnose::blame::{Note, Place};
+use crate::diagnose::blame::{Place, Problem};
 use crate::diagnose::config::Line;
-use crate::diagnose::scene::Scene;
+use crate::diagnose::parsed::ParsedCandidate;
 
 /// Options that split one address on purpose.
 const SPLITTERS: &[&str] = &["interface", "namespace"];
@@ -22,42 +22,42 @@ struct Host {
     splitters: Vec<String>,
 }
 
-pub fn doubled(scene: &Scene) -> Vec<Note> {
+pub fn doubled(parsed: &ParsedCandidate) -> Vec<Problem> {
     let mut taken: HashMap<Host, Vec<(RangeInclusive<u16>, &Line)>> = HashMap::new();
-    let mut notes = Vec::new();
-    for line in scene.config.binds().filter(|line| !line.conditional) {
+    let mut problems = Vec::new();
+    for line in parsed.config.binds().filter(|line| !line.conditional) {
         let Some(word) = line.words.get(1) else { continue };
         // The same variable has the same value, whatever that is.
-        let list = scene.env.expand(word).unwrap_or_else(|| word.text.clone());
+        let list = parsed.env.expand(word).unwrap_or_else(|| word.text.clone());
         let mut first = None;
         for (host, ports) in list.split(',').filter_map(|address| socket(address, line)) {
             let earlier = taken.entry(host).or_default();
             let collides = |(other_ports, other): &&(RangeInclusive<u16>, &Line)| {
                 other_ports.start() <= ports.end()
                     && ports.start() <= other_ports.end()
-                    && !is_spread(line, other, scene)
+                    && !is_spread(line, other, parsed)
             };
             first = first.or(earlier.iter().find(collides).map(|(_, other)| *other));
             earlier.push((ports, line));
         }
-        notes.extend(first.map(|first| Note {
+        problems.extend(first.map(|first| Problem {
             message: format!(
                 "{} binds {}, as {} does at {}: each will get part of the other's connections",
-                scene.section_label(line).unwrap_or_default(),
-                scene.show(&word.text),
-                scene.section_label(first).unwrap_or_default(),
-                Place::of(first).describe(scene),
+                parsed.section_label(line).unwrap_or_default(),
+                parsed.show(&word.text),
+                parsed.section_label(first).unwrap_or_default(),
+                Place::of(first).describe(parsed),
             ),
             place: Place::of(line),
         }));
     }
-    notes
+    problems
 }
 
-fn is_spread(line: &Line, other: &Line, scene: &Scene) -> bool {
+fn is_spread(line: &Line, other: &Line, parsed: &ParsedCandidate) -> bool {
     SPREADERS.iter().any(|option| line.has(option))
-        && scene.config.section_of(line).map(std::ptr::from_ref)
-            == scene.config.section_of(other).map(std::ptr::from_ref)
+        && parsed.config.section_of(line).map(std::ptr::from_ref)
+            == parsed.config.section_of(other).map(std::ptr::from_ref)
 }
 
 fn socket(address: &str, line: &Line) -> Option<(Host, RangeInclusive<u16>)> {

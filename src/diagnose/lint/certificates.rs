@@ -5,22 +5,22 @@ use std::collections::HashSet;
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
-use crate::diagnose::blame::{Note, Place};
+use crate::diagnose::blame::{Place, Problem};
+use crate::diagnose::parsed::{File, ParsedCandidate};
 use crate::diagnose::pem::{self, Certificate, date};
-use crate::diagnose::scene::{File, Scene};
 use crate::diagnose::served::{NEAR_END, named_by};
 
 /// A certificate that was issued a moment ago, by another clock, is not early.
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(5);
 
-pub fn served(scene: &Scene, now: Timestamp) -> Vec<Note> {
-    let roots = LazyCell::new(|| roots(scene));
-    let completes_chains = scene.config.global("issuers-chain-path").is_some();
-    let mut notes = Vec::new();
-    for (file, user) in named_by("crt", scene) {
+pub fn served(parsed: &ParsedCandidate, now: Timestamp) -> Vec<Problem> {
+    let roots = LazyCell::new(|| roots(parsed));
+    let completes_chains = parsed.config.global("issuers-chain-path").is_some();
+    let mut problems = Vec::new();
+    for (file, user) in named_by("crt", parsed) {
         let chain = pem::certificates(&file.content.text());
         let Some(leaf) = chain.first() else { continue };
-        notes.extend(chain.iter().filter_map(|certificate| dates(certificate, &file, now)));
+        problems.extend(chain.iter().filter_map(|certificate| dates(certificate, &file, now)));
         // A chain in the wrong order is HAProxy's to refuse.
         let has_issuer =
             leaf.is_self_signed() || chain.iter().any(|it| it.signed(leaf) || leaf.signed(it));
@@ -32,20 +32,20 @@ pub fn served(scene: &Scene, now: Timestamp) -> Vec<Note> {
                  intermediate can't verify it. Add it after the site's own.",
                 file.name, leaf.issuer
             );
-            notes.push(Note { message, place: Place::part_of(&file, leaf.line) });
+            problems.push(Problem { message, place: Place::part_of(&file, leaf.line) });
         }
     }
-    notes
+    problems
 }
 
 /// The subjects of the self-signed certificates at hand. A chain needn't hold its root.
-fn roots(scene: &Scene) -> HashSet<String> {
-    let contents = scene.bundle.files().values().chain(scene.setting.mounted.values());
+fn roots(parsed: &ParsedCandidate) -> HashSet<String> {
+    let contents = parsed.bundle.files().values().chain(parsed.setting.mounted.values());
     let all = contents.flat_map(|content| pem::certificates(&content.text()));
     all.filter(Certificate::is_self_signed).map(|root| root.subject).collect()
 }
 
-fn dates(certificate: &Certificate, file: &File, now: Timestamp) -> Option<Note> {
+fn dates(certificate: &Certificate, file: &File, now: Timestamp) -> Option<Problem> {
     let Certificate { subject, not_before, not_after, line, .. } = certificate;
     let fault = if *not_after < now {
         format!("expired on {}", date(*not_after))
@@ -58,21 +58,21 @@ fn dates(certificate: &Certificate, file: &File, now: Timestamp) -> Option<Note>
     };
     let subject = if subject.is_empty() { String::new() } else { format!(" {subject}") };
     let message = format!("the certificate{subject} in {} {fault}", file.name);
-    Some(Note { message, place: Place::part_of(file, *line) })
+    Some(Problem { message, place: Place::part_of(file, *line) })
 }
 
 /// Old authorities often stay in a file, so only the one that lasts longest counts.
-pub fn authorities(scene: &Scene, now: Timestamp) -> Vec<Note> {
+pub fn authorities(parsed: &ParsedCandidate, now: Timestamp) -> Vec<Problem> {
     let lint = |(file, _): (File, _)| {
         let all = pem::certificates(&file.content.text());
         dates(all.iter().max_by_key(|authority| authority.not_after)?, &file, now)
     };
-    named_by("ca-file", scene).into_iter().filter_map(lint).collect()
+    named_by("ca-file", parsed).into_iter().filter_map(lint).collect()
 }
 
-pub fn revocation_lists(scene: &Scene, now: Timestamp) -> Vec<Note> {
-    let mut notes = Vec::new();
-    for (file, user) in named_by("crl-file", scene) {
+pub fn revocation_lists(parsed: &ParsedCandidate, now: Timestamp) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    for (file, user) in named_by("crl-file", parsed) {
         for block in pem::blocks(&file.content.text()) {
             let Some(end) = block.next_update().filter(|&end| end < now) else { continue };
             let message = format!(
@@ -80,10 +80,10 @@ pub fn revocation_lists(scene: &Scene, now: Timestamp) -> Vec<Note> {
                  issuer, good ones too",
                 file.name,
                 date(end),
-                scene.section_label(user).unwrap_or_default()
+                parsed.section_label(user).unwrap_or_default()
             );
-            notes.push(Note { message, place: Place::part_of(&file, block.line) });
+            problems.push(Problem { message, place: Place::part_of(&file, block.line) });
         }
     }
-    notes
+    problems
 }

@@ -8,18 +8,18 @@ mod values;
 use k8s_openapi::jiff::Timestamp;
 pub use values::empty_variables;
 
-use super::blame::Note;
-use super::scene::Scene;
+use super::blame::Problem;
+use super::parsed::ParsedCandidate;
 
-pub fn all(scene: &Scene, now: Timestamp) -> Vec<Note> {
+pub fn all(parsed: &ParsedCandidate, now: Timestamp) -> Vec<Problem> {
     let lints = [
-        certificates::served(scene, now),
-        certificates::authorities(scene, now),
-        certificates::revocation_lists(scene, now),
-        values::variables(scene),
-        values::cut_by_comments(scene),
-        binds::doubled(scene),
-        routes::to_no_backend(scene),
+        certificates::served(parsed, now),
+        certificates::authorities(parsed, now),
+        certificates::revocation_lists(parsed, now),
+        values::variables(parsed),
+        values::cut_by_comments(parsed),
+        binds::doubled(parsed),
+        routes::to_no_backend(parsed),
     ];
     lints.into_iter().flatten().collect()
 }

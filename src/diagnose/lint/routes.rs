@@ -2,26 +2,28 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use crate::diagnose::blame::{Note, Place};
+use crate::diagnose::blame::{Place, Problem};
 use crate::diagnose::config::Line;
-use crate::diagnose::redact::show_map_value;
-use crate::diagnose::scene::Scene;
+use crate::diagnose::parsed::ParsedCandidate;
+use crate::diagnose::redact::{REDACTED, contains_token};
+use crate::diagnose::text::one_line;
 
 const EFFECT: &str = "such requests go to the default backend, or get a 503";
 
 struct Routes<'a> {
-    scene: &'a Scene<'a>,
+    parsed: &'a ParsedCandidate<'a>,
     backends: BTreeSet<String>,
     /// The expressions that are stored in each of HAProxy's variables.
     stored: HashMap<&'a str, Vec<&'a str>>,
     read_maps: HashSet<(String, String, String)>,
-    notes: Vec<Note>,
+    problems: Vec<Problem>,
 }
 
-pub fn to_no_backend(scene: &Scene) -> Vec<Note> {
-    let config = &scene.config;
+pub fn to_no_backend(parsed: &ParsedCandidate) -> Vec<Problem> {
+    let config = &parsed.config;
     let backends = config.sections.iter().filter(|s| ["backend", "listen"].contains(&&*s.kind));
-    let names = backends.map(|section| scene.env.expand(config.lines_of(section)[0].words.get(1)?));
+    let names =
+        backends.map(|section| parsed.env.expand(config.lines_of(section)[0].words.get(1)?));
     // With one name unknown, any entry may be right.
     let Some(backends) = names.collect() else { return Vec::new() };
     let mut stored: HashMap<_, Vec<_>> = HashMap::new();
@@ -32,25 +34,24 @@ pub fn to_no_backend(scene: &Scene) -> Vec<Note> {
             stored.entry(name).or_default().push(pair[1].text.as_str());
         }
     }
-    let mut routes = Routes { scene, backends, stored, read_maps: HashSet::new(), notes: vec![] };
-    config
-        .lines
-        .iter()
-        .filter(|line| line.keyword() == "use_backend")
-        .for_each(|line| routes.rule(line));
-    routes.notes
+    let mut routes =
+        Routes { parsed, backends, stored, read_maps: HashSet::new(), problems: vec![] };
+    for line in config.lines.iter().filter(|line| line.keyword() == "use_backend") {
+        routes.rule(line);
+    }
+    routes.problems
 }
 
 impl Routes<'_> {
     fn rule(&mut self, line: &Line) {
-        let Some(target) = line.words.get(1).and_then(|word| self.scene.env.expand(word)) else {
+        let Some(target) = line.words.get(1).and_then(|word| self.parsed.env.expand(word)) else {
             return;
         };
         let Some((prefix, _)) = target.split_once('%') else { return };
         let nearest = self.backends.range(prefix.to_owned()..).next();
         if !nearest.map_or("", String::as_str).starts_with(prefix) {
             return self
-                .warn(line, &format!("a backend that starts with '{}'", self.scene.show(prefix)));
+                .warn(line, &format!("a backend that starts with '{}'", self.parsed.show(prefix)));
         }
         let Some(found) = regex!(r"^[^%]*%\[([^\]]+)\]([^%]*)$").captures(&target) else { return };
         let variable = regex!(r"^var\(([^,)]+)\)$").captures(&found[1]);
@@ -72,16 +73,11 @@ impl Routes<'_> {
         if let Some(name) = step.name("fixed").or(step.name("default")) {
             let name = format!("{prefix}{}{suffix}", name.as_str());
             if !self.backends.contains(&name) {
-                self.warn(
-                    line,
-                    &format!(
-                        "the backend '{}'",
-                        show_map_value(&name, self.scene, &Place::of(line))
-                    ),
-                );
+                let name = self.show_backend(&name, &Place::of(line));
+                self.warn(line, &format!("the backend '{name}'"));
             }
         }
-        let Some(map) = step.name("map").and_then(|path| self.scene.file(path.as_str())) else {
+        let Some(map) = step.name("map").and_then(|path| self.parsed.file(path.as_str())) else {
             return;
         };
         if !self.read_maps.insert((map.name.clone(), prefix.into(), suffix.into())) {
@@ -97,17 +93,36 @@ impl Routes<'_> {
                 Some(_) => Place::part_of(&map, number),
                 None => Place::Line(map.name.clone(), number),
             };
-            let name = show_map_value(&name, self.scene, &place);
+            let name = self.show_backend(&name, &place);
             let message = format!(
                 "an entry of {} names the backend '{name}', which does not exist: {EFFECT}",
                 map.name
             );
-            self.notes.push(Note { message, place });
+            self.problems.push(Problem { message, place });
         }
+    }
+
+    /// The value should be a backend's name, but it may be a token in a map's wrong column.
+    fn show_backend(&self, value: &str, place: &Place) -> String {
+        let parsed = self.parsed;
+        let may_be_secret = match place {
+            Place::Line(file, line) => {
+                parsed.bundle.source_map.is_secret(file, *line)
+                    || parsed.secrets().is_credential_file(file)
+            }
+            _ => true,
+        };
+        // The operator's maps name Backends that the Instance may not select.
+        let is_safe = place.origin(parsed).is_some_and(|origin| origin.object.name == value)
+            || match may_be_secret {
+                true => regex!("^[a-z_-]{0,10}$").is_match(value),
+                false => !contains_token(value) && parsed.show(value) == value,
+            };
+        if is_safe { one_line(value) } else { REDACTED.to_owned() }
     }
 
     fn warn(&mut self, line: &Line, target: &str) {
         let message = format!("the rule names {target}, which does not exist: {EFFECT}");
-        self.notes.push(Note { message, place: Place::of(line) });
+        self.problems.push(Problem { message, place: Place::of(line) });
     }
 }

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use regex::Captures;
 
-use super::REDACTED;
 use super::roles::{Role, roles};
-use super::shape::{holds_login, holds_token, is_meant_as_variable, speaks_of_credentials};
+use super::shape::{
+    REDACTED, contains_login, contains_token, is_meant_as_variable, mentions_credentials,
+};
 use crate::candidate::{Bundle, CONFIG_DIR, CONFIG_FILE};
 use crate::diagnose::config::{Config, Line};
 use crate::diagnose::pem::{self, date};
-use crate::diagnose::scene::Scene;
+use crate::diagnose::volumes::name_in_bundle;
 
 /// The file with as many lines, and nothing secret. A certificate shows its subject and end, so
 /// that a diff shows a renewal.
@@ -57,7 +58,9 @@ fn config_line(raw: &str) -> String {
             let is_hidden = match role {
                 Role::Credential => !is_variable,
                 Role::Name => false,
-                Role::Other => holds_token(written) && !written.contains(&format!("{CONFIG_DIR}/")),
+                Role::Other => {
+                    contains_token(written) && !written.contains(&format!("{CONFIG_DIR}/"))
+                }
             };
             shown.extend([
                 &line.raw[done..word.span.start],
@@ -80,11 +83,11 @@ fn config_line(raw: &str) -> String {
 
 fn other_line(raw: &str) -> String {
     // Such as `token = "..."` in Lua, or a header in an error page.
-    let start = raw.find(['=', ':']).filter(|&at| speaks_of_credentials(raw[..at].trim_end()));
+    let start = raw.find(['=', ':']).filter(|&at| mentions_credentials(raw[..at].trim_end()));
     let (head, tail) =
         start.map_or((raw, String::new()), |at| (&raw[..=at], format!(" {REDACTED}")));
     let shown = regex!(r"\S+").replace_all(head, |word: &Captures| {
-        let is_hidden = holds_token(&word[0]) || holds_login(&word[0]);
+        let is_hidden = contains_token(&word[0]) || contains_login(&word[0]);
         if is_hidden { REDACTED.to_owned() } else { word[0].to_owned() }
     });
     shown.into_owned() + &tail
@@ -93,10 +96,10 @@ fn other_line(raw: &str) -> String {
 /// The maps and pattern files whose entries are credentials, going by their names and their use.
 pub fn credential_files(bundle: &Bundle, config: &Config) -> BTreeSet<String> {
     let loaders = config.lines.iter().filter(|line| line.has("-f") || line.raw.contains("map"));
-    let telling = loaders.filter(|line| speaks_of_credentials(&line.raw));
+    let telling = loaders.filter(|line| mentions_credentials(&line.raw));
     let paths = telling.flat_map(|line| line.raw.split([' ', '\t', '(', ')', ',', '"', '\'']));
-    let used = paths.filter_map(Scene::name_of).filter(|name| bundle.get(name).is_some());
+    let used = paths.filter_map(name_in_bundle).filter(|name| bundle.get(name).is_some());
     let named =
-        bundle.files().keys().filter(|name| speaks_of_credentials(name) && !name.ends_with(".lua"));
+        bundle.files().keys().filter(|name| mentions_credentials(name) && !name.ends_with(".lua"));
     used.chain(named.cloned()).collect()
 }

@@ -1,6 +1,6 @@
 //! What each word of a config's line is for.
 
-use super::shape::{atoms, holds_login, holds_token, is_vocabulary, speaks_of_credentials};
+use super::shape::{atoms, contains_login, contains_token, is_vocabulary, mentions_credentials};
 use crate::diagnose::config::{Line, SECTION_KEYWORDS};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,19 +46,21 @@ pub fn roles(line: &Line) -> Vec<Role> {
         }
         // Braces that were forgotten, or written without their spaces.
         in_braces |= in_condition && text.contains(['(', '{']) && !text.contains("${");
-        let role =
-            if word.unclosed || holds_login(text) || is_stray(index, text) || is_packed(line, text)
-            {
-                Role::Credential
-            } else if let Some(count) = &mut values {
-                value_role(text, before, count)
-            } else if is_name(line, index) || (in_condition && !in_braces && !holds_token(text)) {
-                Role::Name
-            } else if holds_literal(text) {
-                Role::Credential
-            } else {
-                Role::Other
-            };
+        let role = if word.unclosed
+            || contains_login(text)
+            || is_stray(index, text)
+            || is_packed(line, text)
+        {
+            Role::Credential
+        } else if let Some(count) = &mut values {
+            value_role(text, before, count)
+        } else if is_name(line, index) || (in_condition && !in_braces && !contains_token(text)) {
+            Role::Name
+        } else if contains_literal(text) {
+            Role::Credential
+        } else {
+            Role::Other
+        };
         if values.is_none() && role != Role::Name && opens_values(line, index, in_braces) {
             values = Some(0);
         }
@@ -79,13 +81,13 @@ fn is_packed(line: &Line, text: &str) -> bool {
         "stats" => text.contains(':') && line.word(1).starts_with('a'),
         "option" => {
             text.contains(':')
-                && (speaks_of_credentials(text) || regex!("(?i)cookie|x-").is_match(text))
+                && (mentions_credentials(text) || regex!("(?i)cookie|x-").is_match(text))
         }
         _ => false,
     }
 }
 
-fn holds_literal(text: &str) -> bool {
+fn contains_literal(text: &str) -> bool {
     text.contains('(') && regex!(r"\b(str|bin|hmac|jwt_verify|aes_gcm_\w+|concat)\(").is_match(text)
 }
 
@@ -116,7 +118,7 @@ fn opens_values(line: &Line, index: usize, in_braces: bool) -> bool {
         || (line.keyword() == "tcp-check" && text == "send")
         || (is_in(OPENING, &text.to_ascii_lowercase()) && before != "http-request")
         || (is_in(ASSIGNING, before) && !is_harmless_header())
-        || speaks_of_credentials(text)
+        || mentions_credentials(text)
 }
 
 fn value_role(text: &str, before: &str, count: &mut usize) -> Role {
@@ -126,7 +128,7 @@ fn value_role(text: &str, before: &str, count: &mut usize) -> Role {
     }
     let is_flag = (text.len() == 2 && text.starts_with('-')) || before == "-m";
     let is_fetch =
-        regex!(r"^%\[.*\]$|^[a-z._,]+\(.*\)[a-z_,]*$").is_match(text) && !holds_literal(text);
+        regex!(r"^%\[.*\]$|^[a-z._,]+\(.*\)[a-z_,]*$").is_match(text) && !contains_literal(text);
     // A password may be any word, but later words that HAProxy knows are options.
     let is_option = *count > 0 && atoms(text).all(is_vocabulary) && atoms(text).next().is_some();
     if !is_flag || text == "found" {

@@ -2,9 +2,8 @@
 
 use regex::Captures;
 
-use super::REDACTED;
 use super::secrets::{LONGEST_TEXT, SHORTEST_ATOM, Secrets};
-use super::shape::{self, atoms};
+use super::shape::{self, REDACTED, atoms};
 use crate::diagnose::text::shorten;
 
 /// From this length on, a piece of a secret atom is hidden too.
@@ -30,7 +29,7 @@ impl Secrets {
             let is_short_name = lower.len() < SHORTEST_ATOM && self.public.contains(&lower);
             (is_quoted && words.contains(&lower) && !is_short_name)
                 || atoms(chunk).any(|atom| !self.is_known(atom) && is_suspect(atom))
-                || self.holds_hidden(chunk, is_quoted)
+                || self.contains_hidden(chunk, is_quoted)
         });
         if scrubbed == text {
             return scrubbed;
@@ -41,14 +40,10 @@ impl Secrets {
 
     /// Hides only what is known to be secret.
     pub fn scrub_known(&self, text: &str) -> String {
-        self.replace(text, |chunk, is_quoted| self.holds_hidden(chunk, is_quoted))
+        self.replace(text, |chunk, is_quoted| self.contains_hidden(chunk, is_quoted))
     }
 
-    pub(super) fn is_known(&self, atom: &str) -> bool {
-        shape::is_vocabulary(atom) || self.public.contains(&atom.to_lowercase())
-    }
-
-    fn holds_hidden(&self, chunk: &str, is_quoted: bool) -> bool {
+    fn contains_hidden(&self, chunk: &str, is_quoted: bool) -> bool {
         atoms(chunk).filter(|atom| atom.len() >= SHORTEST_ATOM && !self.is_known(atom)).any(
             |atom| {
                 let (lower, is_quantity) = (atom.to_lowercase(), shape::is_quantity(atom));

@@ -3,15 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashSet};
 
-use super::REDACTED;
 use super::file::credential_files;
 use super::roles::{Role, roles};
-use super::shape::{self, atoms};
-use crate::candidate::{CONFIG_DIR, CONFIG_FILE};
-use crate::diagnose::blame::Place;
-use crate::diagnose::config::{Line, Value};
+use super::shape::{self, REDACTED, atoms};
+use crate::candidate::{Bundle, CONFIG_DIR, CONFIG_FILE, Setting};
+use crate::diagnose::config::{Config, Environment, Line, Value};
 use crate::diagnose::pem;
-use crate::diagnose::scene::Scene;
+use crate::diagnose::volumes::name_in_bundle;
 
 /// Shorter atoms match by chance, so they are hidden only in a message about their own line.
 pub(super) const SHORTEST_ATOM: usize = 4;
@@ -30,25 +28,30 @@ pub struct Secrets {
     /// Names, which stay even where a secret happens to hold them.
     pub(super) public: HashSet<String>,
     credential_files: BTreeSet<String>,
+    /// The files that have keywords: haproxy.cfg and its crt-lists.
+    config_files: BTreeSet<String>,
 }
 
 impl Secrets {
-    pub fn of(scene: &Scene) -> Self {
-        let credential_files = credential_files(scene.bundle, &scene.config);
-        let mut secrets = Self { credential_files, ..Self::default() };
+    pub fn of(bundle: &Bundle, setting: &Setting, config: &Config, env: &Environment) -> Self {
+        let credential_files = credential_files(bundle, config);
+        let lists = config.binds().flat_map(|line| line.values("crt-list"));
+        let lists = lists.filter_map(|list| name_in_bundle(&list.text));
+        let config_files = lists.chain([CONFIG_FILE.to_owned()]).collect();
+        let mut secrets = Self { credential_files, config_files, ..Self::default() };
         secrets.publish(CONFIG_DIR);
-        secrets.publish(&scene.setting.image);
-        for (name, content) in scene.bundle.files() {
+        secrets.publish(&setting.image);
+        for (name, content) in bundle.files() {
             secrets.publish(name);
-            secrets.index_file(name, &content.text(), scene);
+            secrets.index_file(name, &content.text(), bundle);
         }
-        for (key, content) in &scene.setting.mounted {
+        for (key, content) in &setting.mounted {
             secrets.publish(key);
             if key.starts_with("Secret/") {
                 secrets.hide_value(&content.text(), REDACTED);
             }
         }
-        for (name, value) in scene.env.iter() {
+        for (name, value) in env.iter() {
             secrets.publish(name);
             if let Some(text) = sensitive(name, value) {
                 secrets.hide_value(text, &format!("${{{name}}}"));
@@ -62,23 +65,27 @@ impl Secrets {
         Self { values, ..secrets }
     }
 
-    pub fn holds_credentials(&self, file: &str) -> bool {
+    pub(super) fn is_known(&self, atom: &str) -> bool {
+        shape::is_vocabulary(atom) || self.public.contains(&atom.to_lowercase())
+    }
+
+    pub fn is_credential_file(&self, file: &str) -> bool {
         self.credential_files.contains(file)
     }
 
-    fn index_file(&mut self, name: &str, text: &str, scene: &Scene) {
+    fn index_file(&mut self, name: &str, text: &str, bundle: &Bundle) {
         let pasted = pem::lines_of_blocks(text);
-        let is_config = is_config(name, scene);
+        let is_config = self.config_files.contains(name);
         for (number, raw) in (1..).zip(text.lines()) {
-            let from_secret = scene.bundle.source_map.is_secret(name, number);
+            let from_secret = bundle.source_map.is_secret(name, number);
             if pasted.contains(&number) {
                 self.hide(raw);
             } else if is_config {
                 self.index_line(&Line::parse(number, raw), from_secret);
-            } else if from_secret || self.holds_credentials(name) {
+            } else if from_secret || self.is_credential_file(name) {
                 self.hide(raw);
             } else if name.ends_with(".lua")
-                && shape::speaks_of_credentials(raw)
+                && shape::mentions_credentials(raw)
                 && !raw.contains("require")
             {
                 raw.split(['"', '\''])
@@ -109,7 +116,9 @@ impl Secrets {
             for text in defaults.chain([word.text.as_str()]) {
                 match role {
                     Role::Credential => self.hide(text),
-                    Role::Name if !(from_secret && shape::holds_token(text)) => self.publish(text),
+                    Role::Name if !(from_secret && shape::contains_token(text)) => {
+                        self.publish(text)
+                    }
                     _ if from_secret => self.doubtful.extend(atoms(text).map(str::to_lowercase)),
                     _ => {}
                 }
@@ -138,17 +147,21 @@ impl Secrets {
     }
 
     /// The words of these lines that a message about them must not echo, however short or plain.
-    pub fn words_at(&self, places: &[Place], scene: &Scene) -> Vec<String> {
+    pub fn words_at<'a>(
+        &self,
+        lines: impl Iterator<Item = (&'a str, u32)>,
+        bundle: &Bundle,
+        env: &Environment,
+    ) -> Vec<String> {
         let mut words = Vec::new();
-        for place in places.iter().take(8) {
-            let Place::Line(name, number) = place else { continue };
-            let text = scene.bundle.get(name).map(|content| content.text()).unwrap_or_default();
+        for (name, number) in lines.take(8) {
+            let text = bundle.get(name).map(|content| content.text()).unwrap_or_default();
             let raw = text.lines().nth(number.saturating_sub(1) as usize).unwrap_or_default();
-            if is_config(name, scene) {
-                let line = Line::parse(*number, raw);
+            if self.config_files.contains(name) {
+                let line = Line::parse(number, raw);
                 for (word, role) in line.words.iter().zip(roles(&line)) {
                     let values = word.variables.iter().map(|used| &used.name);
-                    let values = values.filter_map(|name| sensitive(name, scene.env.get(name)?));
+                    let values = values.filter_map(|name| sensitive(name, env.get(name)?));
                     words.extend(values.map(String::from));
                     words.extend((role == Role::Credential).then(|| word.text.clone()));
                 }
@@ -163,16 +176,7 @@ impl Secrets {
 /// A plain variable often holds a secret too, so only an address, a path or a number is shown.
 fn sensitive<'a>(name: &str, value: &'a Value) -> Option<&'a str> {
     match value {
-        Value::Plain(text) if shape::is_locator(text) && !shape::speaks_of_credentials(name) => {
-            None
-        }
+        Value::Plain(text) if shape::is_locator(text) && !shape::mentions_credentials(name) => None,
         _ => value.text(),
     }
-}
-
-/// Whether a file has keywords, which a crt-list does too.
-fn is_config(name: &str, scene: &Scene) -> bool {
-    let mut lists = scene.config.binds().flat_map(|line| line.values("crt-list"));
-    name == CONFIG_FILE
-        || lists.any(|list| Scene::name_of(&list.text).is_some_and(|list| list == name))
 }

@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
+pub const REDACTED: &str = "<redacted>";
+
 /// The pieces of HAProxy's keywords, and the common words of its messages.
 static VOCABULARY: LazyLock<HashSet<&str>> =
     LazyLock::new(|| include_str!("vocabulary.txt").split_ascii_whitespace().collect());
@@ -48,17 +50,17 @@ pub fn is_token(atom: &str) -> bool {
     (is_mixed || is_random) && !is_vocabulary(atom) && !is_quantity(atom)
 }
 
-pub fn holds_token(text: &str) -> bool {
+pub fn contains_token(text: &str) -> bool {
     atoms(text).any(is_token)
 }
 
 /// A URL's user and password, or its query.
-pub fn holds_login(text: &str) -> bool {
+pub fn contains_login(text: &str) -> bool {
     text.contains(['@', '?']) && regex!(r":[^@]*@|\?[\w-]+=.").is_match(text)
 }
 
 /// A word that announces a credential, such as a header's or a variable's name.
-pub fn speaks_of_credentials(text: &str) -> bool {
+pub fn mentions_credentials(text: &str) -> bool {
     regex!(r"(?i)pass(w|ph|$|[_)-])|pwd|secret|token|authoriz|bearer|credential|api.?keys?|[_.-]keys?\b")
         .is_match(text)
 }
@@ -70,12 +72,13 @@ pub fn is_locator(value: &str) -> bool {
         && (value.contains(['.', ':', '/'])
             || is_quantity(value)
             || matches!(value, "" | "localhost"))
-        && !holds_token(value)
+        && !contains_token(value)
 }
 
 /// Whether a `$` was meant to start this variable, and isn't just part of a password.
 pub fn is_meant_as_variable(name: &str, written: &str) -> bool {
-    written.contains(&format!("${{{name}")) || (name == name.to_uppercase() && !holds_token(name))
+    written.contains(&format!("${{{name}"))
+        || (name == name.to_uppercase() && !contains_token(name))
 }
 
 #[cfg(test)]

@@ -22,7 +22,7 @@ pub fn render(global: &Global, at: &Scope) -> Result<Option<String>, Error> {
     let at = at.field("configuration.global");
     let mut lines = Lines::default();
     parameters::parse(&global.additional_parameters, &mut lines, &at)?;
-    validation::check_as_read(&lines, &at)?;
+    lines.check_as_read(&at)?;
     at.ignored(
         "because the operator never writes it; put `maxconn` into additionalParameters",
         &[("maxconn", global.maxconn.is_some())],
@@ -60,7 +60,7 @@ pub fn render(global: &Global, at: &Scope) -> Result<Option<String>, Error> {
     if let Some(fields) = &global.logging {
         logging(fields, &mut lines, &at)?;
     }
-    validation::check_as_written(&lines, &at)?;
+    lines.check_as_written(&at)?;
     let lines = lines.into_sorted();
     let section = || templates::section("global.cfg", &json!({ "lines": lines }));
     (!lines.is_empty()).then(section).transpose()

@@ -5,13 +5,11 @@
 use std::collections::BTreeSet;
 
 use super::keywords::{self, Keyword, Syntax};
-use super::lines::Lines;
+use super::lines::{FIELD, Lines};
 use super::socket;
 use super::values::{bytes, milliseconds, words};
 use crate::render::Error;
 use crate::render::scope::Scope;
-
-const FIELD: &str = "additionalParameters";
 
 /// The keywords whose treatment was compared with the running operator's, not only its source.
 const MEASURED: [&str; 9] = [

@@ -1,13 +1,9 @@
 //! The values of `global` that the operator's library reads, and then refuses.
 
-use super::lines::Lines;
 use super::values::{bytes, words};
 use crate::api::operator::has_space;
-use crate::render::Error;
-use crate::render::scope::Scope;
 
-const FIELD: &str = "additionalParameters";
-const SHARDS: &str = "tune.listener.default-shards";
+pub const SHARDS: &str = "tune.listener.default-shards";
 
 enum Rule {
     AtLeast(i64),
@@ -74,23 +70,4 @@ pub fn problem(keyword: &str, arguments: &str) -> Option<String> {
         ),
     };
     (!holds).then(|| format!("`{keyword}` must be {demand}"))
-}
-
-/// What the library refuses as it reads, even if a field is about to replace the line.
-pub fn check_as_read(lines: &Lines, at: &Scope) -> Result<(), Error> {
-    check(lines.iter().filter(|(keyword, _)| *keyword == SHARDS), at)
-}
-
-/// The rest counts only if it is still there after the Instance's fields.
-pub fn check_as_written(lines: &Lines, at: &Scope) -> Result<(), Error> {
-    let number = |name: &str| bytes(lines.iter().find(|(keyword, _)| *keyword == name)?.1);
-    let delays = number("ocsp-update.mindelay").zip(number("ocsp-update.maxdelay"));
-    let problem = "`ocsp-update.maxdelay` must not be below `ocsp-update.mindelay`";
-    at.require(delays.is_none_or(|(min, max)| min <= max), FIELD, problem)?;
-    check(lines.iter(), at)
-}
-
-fn check<'a>(mut lines: impl Iterator<Item = (&'a str, &'a str)>, at: &Scope) -> Result<(), Error> {
-    let problem = lines.find_map(|(keyword, arguments)| problem(keyword, arguments));
-    problem.map_or(Ok(()), |problem| Err(at.refuse(FIELD, &problem)))
 }

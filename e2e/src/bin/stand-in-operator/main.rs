@@ -1,11 +1,12 @@
 //! Stands in for six-group/haproxy-operator where that cannot be built. It is like it in all that
 //! a webhook can tell: one worker, the Secret before the StatefulSet, a refusal copied into the
-//! Instance's status, a pass on any change to the Instance or to a resource that it controls, no
-//! watch on Secrets, and a backoff from 5 ms to 1000 s.
+//! Instance's status, a reconcile on any change to the Instance or to a resource that it controls,
+//! no watch on Secrets, and a backoff from 5 ms to 1000 s.
 
 mod claim;
 mod error;
-mod pass;
+mod instance;
+mod objects;
 mod quirks;
 mod render;
 mod stateful_set;
@@ -66,7 +67,7 @@ fn controller(client: &Client, kind: Kind) -> Controller<DynamicObject> {
 }
 
 async fn reconcile(instance: Arc<DynamicObject>, context: Arc<Context>) -> Result<Action, Error> {
-    pass::run(&context.client, &instance).await?;
+    instance::reconcile(&context.client, &instance).await?;
     context.delays().remove(&instance.metadata.uid);
     Ok(Action::await_change())
 }
@@ -77,6 +78,6 @@ fn back_off(instance: Arc<DynamicObject>, error: &Error, context: Arc<Context>) 
         .entry(instance.metadata.uid.clone())
         .and_modify(|delay| *delay = LONGEST_DELAY.min(*delay * 2))
         .or_insert(FIRST_DELAY);
-    eprintln!("next pass in {delay:?}: {error}");
+    eprintln!("next reconcile in {delay:?}: {error}");
     Action::requeue(delay)
 }

@@ -5,13 +5,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use haproxy_preflight_e2e::kind::LISTEN;
 
-use crate::pass::Resources;
-use crate::render::{Files, values_under};
+use crate::objects::{Files, Resources, values_under};
 
 pub fn apply(files: &mut Files, selected: &Resources) {
-    static PASSES: AtomicUsize = AtomicUsize::new(0);
-    // The operator takes resources of one kind in an order that changes from pass to pass.
-    let turn = PASSES.fetch_add(1, Ordering::Relaxed);
+    static RECONCILES: AtomicUsize = AtomicUsize::new(0);
+    // The operator takes resources of one kind in an order that changes with each reconcile.
+    let turn = RECONCILES.fetch_add(1, Ordering::Relaxed);
     rotate_env(files, selected, turn);
     rotate_certificate_lists(files, turn);
     drop_unreadable_profiling(files);
@@ -34,7 +33,7 @@ fn rotate_env(files: &mut Files, selected: &Resources, turn: usize) {
     }
 }
 
-/// Each list also holds the lines of all lists that were made before it.
+/// Each list also contains the lines of all lists that were made before it.
 fn rotate_certificate_lists(files: &mut Files, turn: usize) {
     let config = text(files, "haproxy.cfg");
     let paths = config.split(" crt-list ").skip(1).flat_map(|rest| rest.split_whitespace().next());

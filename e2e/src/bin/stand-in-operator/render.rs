@@ -1,6 +1,6 @@
 //! The Secret's bytes, from `haproxy-preflight render`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fs;
 use std::process::Stdio;
 
@@ -14,10 +14,8 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
 use crate::error::Error;
-use crate::pass::Resources;
+use crate::objects::{Files, Resources, values_under};
 use crate::quirks;
-
-pub type Files = BTreeMap<String, Vec<u8>>;
 
 /// Maps and crt-lists see every Backend of the namespace, so `all` is rendered, not `selected`.
 pub async fn files(
@@ -77,11 +75,4 @@ async fn call_render(instance: &str, documents: String) -> Result<Files, Error> 
         Ok((entry.file_name().to_string_lossy().into_owned(), fs::read(entry.path())?))
     };
     fs::read_dir(folder.path())?.map(read).collect()
-}
-
-/// The values of all fields of that name, at any depth.
-pub fn values_under<'a>(field: &str, value: &'a Value) -> Vec<&'a Value> {
-    let fields = value.as_object().into_iter().flat_map(|object| object.values());
-    let children = fields.chain(value.as_array().into_iter().flatten());
-    value.get(field).into_iter().chain(children.flat_map(|it| values_under(field, it))).collect()
 }

@@ -8,7 +8,7 @@ use kube::ResourceExt;
 use kube::api::DynamicObject;
 use serde_json::{Value, json};
 
-use crate::render::Files;
+use crate::objects::Files;
 
 const RUN: &str = "/var/lib/haproxy/run";
 

@@ -1,4 +1,4 @@
-//! One pass over an Instance. The first error ends it.
+//! One reconcile of an Instance. The first error ends it.
 
 use haproxy_preflight_e2e::kind::{
     FRONTEND, INSTANCE, Kind, LISTEN, SECRET, SELECTED, STATEFUL_SET,
@@ -10,11 +10,10 @@ use serde_json::{Value, json};
 
 use crate::claim::{control, selector, set_status};
 use crate::error::Error;
+use crate::objects::Resources;
 use crate::{render, stateful_set};
 
-pub type Resources = Vec<(Kind<'static>, DynamicObject)>;
-
-pub async fn run(client: &Client, instance: &DynamicObject) -> Result<(), Error> {
+pub async fn reconcile(client: &Client, instance: &DynamicObject) -> Result<(), Error> {
     let namespace = instance.namespace().unwrap_or_default();
     let instances = INSTANCE.api(client, &namespace);
     let report = |phase, error: Option<&str>| {
@@ -66,7 +65,7 @@ async fn write(
 }
 
 /// Creates the object, or replaces one of its fields. The API server fills a StatefulSet with
-/// defaults, so that one always differs, and is updated on every pass.
+/// defaults, so that one always differs, and is updated in every reconcile.
 async fn put(
     api: &Api<DynamicObject>,
     kind: Kind<'_>,

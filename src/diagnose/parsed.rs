@@ -1,4 +1,4 @@
-//! A candidate, read once for all that looks at it.
+//! A candidate whose config and variables are parsed once, for every explanation and lint.
 
 use std::cell::OnceCell;
 use std::path::Path;
@@ -6,11 +6,11 @@ use std::path::Path;
 use super::config::{Config, Environment, Line};
 use super::redact::Secrets;
 use super::text::one_line;
-use super::volumes::mounted_files;
+use super::volumes::{mounted_files, name_in_bundle};
 use crate::api::Culprit;
-use crate::candidate::{Bundle, CONFIG_DIR, Content, Setting};
+use crate::candidate::{Bundle, Candidate, Content, Setting};
 
-pub struct Scene<'a> {
+pub struct ParsedCandidate<'a> {
     pub bundle: &'a Bundle,
     pub setting: &'a Setting,
     pub config: Config,
@@ -28,7 +28,7 @@ pub struct File<'a> {
     pub mounted_from: Option<Culprit>,
 }
 
-impl<'a> Scene<'a> {
+impl<'a> ParsedCandidate<'a> {
     pub fn new(bundle: &'a Bundle, setting: &'a Setting) -> Self {
         let config = Config::of(bundle);
         let env = Environment::given(&setting.env).with_config(&config);
@@ -36,7 +36,7 @@ impl<'a> Scene<'a> {
     }
 
     pub fn secrets(&self) -> &Secrets {
-        self.secrets.get_or_init(|| Secrets::of(self))
+        self.secrets.get_or_init(|| Secrets::of(self.bundle, self.setting, &self.config, &self.env))
     }
 
     /// Text from the input, fit for a message.
@@ -49,19 +49,8 @@ impl<'a> Scene<'a> {
         self.config.section_of(line).map(|section| self.show(&section.label()))
     }
 
-    /// The name in the bundle that a path means. A relative path is taken to start there.
-    pub fn name_of(path: &str) -> Option<String> {
-        let inside = match path.strip_prefix(CONFIG_DIR) {
-            Some(rest) if rest.is_empty() || rest.starts_with('/') => rest,
-            _ if path.starts_with('/') => return None,
-            _ => path,
-        };
-        let parts: Vec<_> = inside.split('/').filter(|part| !["", "."].contains(part)).collect();
-        Some(parts.join("/"))
-    }
-
     pub fn file(&self, path: &str) -> Option<File<'a>> {
-        let bundled = Self::name_of(path).and_then(|name| {
+        let bundled = name_in_bundle(path).and_then(|name| {
             Some(File { content: self.bundle.get(&name)?, name, mounted_from: None })
         });
         bundled.or_else(|| self.mounted(path))
@@ -72,7 +61,7 @@ impl<'a> Scene<'a> {
         if let Some(file) = self.file(path) {
             return vec![file];
         }
-        let Some(folder) = Self::name_of(path).filter(|_| !path.is_empty()) else { return vec![] };
+        let Some(folder) = name_in_bundle(path).filter(|_| !path.is_empty()) else { return vec![] };
         let is_inside = |name: &&String| name.rsplit_once('/').map_or("", |at| at.0) == folder;
         self.bundle.files().keys().filter(is_inside).filter_map(|name| self.file(name)).collect()
     }
@@ -89,4 +78,9 @@ impl<'a> Scene<'a> {
             })
         })
     }
+}
+
+/// Redacts a text from Kubernetes or a container runtime. Digests and generated names stay.
+pub fn redact(text: &str, candidate: &Candidate) -> String {
+    ParsedCandidate::new(candidate.bundle(), candidate.setting()).secrets().scrub_known(text)
 }
