@@ -59,12 +59,8 @@ pub fn assemble(resources: &mut Resources) -> Result<Text, Error> {
         let (front, back) = (format!("fe-{}", owner.name), format!("be-{}", owner.name));
         let text = frontend::of_listen(&front, &back, &listen.spec, &at)?;
         config.add(Keyword::Frontend, &front, owner, text)?;
-        config.add(
-            Keyword::Backend,
-            &back,
-            owner,
-            backend::of_listen(&back, &listen.spec, &at)?,
-        )?;
+        let text = backend::of_listen(&back, &listen.spec, &at)?;
+        config.add(Keyword::Backend, &back, owner, text)?;
     }
     for it in &resources.frontends {
         let text = frontend::render(&it.spec, &it.scope())?;

@@ -51,11 +51,7 @@ impl<'a> Scope<'a> {
         mut map: impl FnMut(&'i T, &Scope) -> Result<V, Error>,
     ) -> Result<Vec<V>, Error> {
         let scope = |index| Scope { index: Some(index), ..self.field(name) };
-        let mut mapped = Vec::with_capacity(items.len());
-        for (index, item) in items.iter().enumerate() {
-            mapped.push(map(item, &scope(index))?);
-        }
-        Ok(mapped)
+        items.iter().enumerate().map(|(index, item)| map(item, &scope(index))).collect()
     }
 
     pub fn refuse(&self, field: &str, problem: &str) -> Error {

@@ -63,20 +63,14 @@ pub trait Spec: Default {
         if spec.is_null() {
             return Ok(Self::default());
         }
-        // Keeping track of paths is slow, so only a failure is decoded again to find its path.
-        let spec = without_nulls(spec);
-        Fields::decode(&spec, None, Self::claim)
-            .or_else(|_| Fields::decode(&spec, Some("spec".to_owned()), Self::claim))
+        Fields::decode(&without_nulls(spec), "spec".to_owned(), Self::claim)
     }
 }
 
 /// Decodes one value, which sits at `path` in its resource.
 pub fn decode_at<T: DeserializeOwned>(value: &Value, path: &str) -> Result<T, FieldError> {
-    let value = &*without_nulls(value);
-    T::deserialize(value).or_else(|_| {
-        serde_path_to_error::deserialize(value)
-            .map_err(|error| FieldError::from_serde(path, &error))
-    })
+    serde_path_to_error::deserialize(&*without_nulls(value))
+        .map_err(|error| FieldError::from_serde(path, &error))
 }
 
 /// A JSON object that several structs share.
@@ -84,41 +78,31 @@ pub fn decode_at<T: DeserializeOwned>(value: &Value, path: &str) -> Result<T, Fi
 /// `#[serde(flatten)]` would do, but it hides unknown fields and the path of an error.
 pub struct Fields<'a> {
     unclaimed: Vec<(&'a str, &'a Value)>,
-    /// `None` on the first try, whose errors nobody sees.
-    path: Option<String>,
+    path: String,
 }
 
 impl<'a> Fields<'a> {
     fn decode<T>(
         value: &'a Value,
-        path: Option<String>,
+        path: String,
         claim: impl Fn(&mut Self) -> Result<T, FieldError>,
     ) -> Result<T, FieldError> {
         let Some(object) = value.as_object() else {
-            return Err(FieldError::new(path.unwrap_or_default(), "expected a map"));
+            return Err(FieldError::new(path, "expected a map"));
         };
         let unclaimed = object.iter().map(|(key, value)| (&**key, value)).collect();
         let mut fields = Self { unclaimed, path };
         let decoded = claim(&mut fields)?;
         match fields.unclaimed.first() {
-            Some((key, _)) => {
-                Err(FieldError::new(fields.path_of(key).unwrap_or_default(), UNKNOWN))
-            }
+            Some((key, _)) => Err(FieldError::new(format!("{}.{key}", fields.path), UNKNOWN)),
             None => Ok(decoded),
         }
     }
 
     /// Claims the fields that the struct `T` declares.
     pub(super) fn group<T: DeserializeOwned>(&mut self) -> Result<T, FieldError> {
-        match self.path.clone() {
-            None => T::deserialize(self).map_err(|error| FieldError::new("", &error.to_string())),
-            Some(path) => serde_path_to_error::deserialize(self)
-                .map_err(|error| FieldError::from_serde(&path, &error)),
-        }
-    }
-
-    fn path_of(&self, name: &str) -> Option<String> {
-        self.path.as_ref().map(|path| format!("{path}.{name}"))
+        serde_path_to_error::deserialize(&mut *self)
+            .map_err(|error| FieldError::from_serde(&self.path, &error))
     }
 
     /// Claims fields without reading them.
@@ -135,16 +119,12 @@ impl<'a> Fields<'a> {
         let Some(position) = self.unclaimed.iter().position(|(key, _)| *key == name) else {
             return Ok(Vec::new());
         };
-        let path = self.path_of(name);
+        let path = format!("{}.{name}", self.path);
         let Some(items) = self.unclaimed.remove(position).1.as_array() else {
-            return Err(FieldError::new(path.unwrap_or_default(), "expected a sequence"));
+            return Err(FieldError::new(path, "expected a sequence"));
         };
-        let mut decoded = Vec::with_capacity(items.len());
-        for (index, item) in items.iter().enumerate() {
-            let path = path.as_ref().map(|path| format!("{path}[{index}]"));
-            decoded.push(Self::decode(item, path, &claim)?);
-        }
-        Ok(decoded)
+        let decode = |(index, item)| Self::decode(item, format!("{path}[{index}]"), &claim);
+        items.iter().enumerate().map(decode).collect()
     }
 }
 

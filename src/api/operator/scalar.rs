@@ -102,7 +102,7 @@ impl<const MIN: i64, const MAX: i64> TryFrom<i64> for Ranged<MIN, MAX> {
 macro_rules! keywords {
     ($(#[$doc:meta])* $name:ident { $($variant:ident = $word:literal),+ $(,)? }) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize, serde::Serialize)]
         pub enum $name {
             $(#[serde(rename = $word)] $variant),+
         }
@@ -112,12 +112,6 @@ macro_rules! keywords {
                 match self {
                     $(Self::$variant => $word),+
                 }
-            }
-        }
-
-        impl serde::Serialize for $name {
-            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serializer.serialize_str(self.as_str())
             }
         }
     };

@@ -69,11 +69,8 @@ impl Files<'_> {
                 ];
                 pieces.into_iter().flatten().collect::<Result<Vec<_>, _>>()
             })?;
-            check_ceiling(
-                parts.iter().flatten().map(|(bytes, _)| bytes.len()).sum(),
-                "valueFrom",
-                at,
-            )?;
+            let size = parts.iter().flatten().map(|(bytes, _)| bytes.len()).sum();
+            check_ceiling(size, "valueFrom", at)?;
             Text::joined(parts.into_iter().flatten().map(sources::trimmed), "\n")
         };
         self.store.add(name, text, at)?;
@@ -110,7 +107,8 @@ impl Files<'_> {
                 all.append(&mut lines);
                 all.sort_by(|a, b| a.0.cmp(&b.0));
                 let name = FileName::new(&at, &list.name, file_name::MAP)?;
-                self.store.add_list(name, Text::joined(all.iter().cloned(), ""), declared, &at)
+                let text = Text::joined(all.iter().cloned(), "");
+                self.store.add_declared(name, text, Some(declared), &at)
             })?;
         }
         Ok(())

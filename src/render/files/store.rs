@@ -35,24 +35,15 @@ struct Claim {
 impl Store {
     /// Stores the file that the field `name` of `at` names.
     pub fn add(&mut self, name: FileName, text: Text, at: &Scope) -> Result<(), Error> {
-        self.claim(name, text, None, at)
-    }
-
-    pub fn add_list(
-        &mut self,
-        name: FileName,
-        text: Text,
-        declared: String,
-        at: &Scope,
-    ) -> Result<(), Error> {
-        self.claim(name, text, Some(declared), at)
+        self.add_declared(name, text, None, at)
     }
 
     pub fn into_bundle(self) -> Bundle {
         self.bundle
     }
 
-    fn claim(
+    /// For a crt-list, `declared` is its own lines, by which two lists of one name are compared.
+    pub fn add_declared(
         &mut self,
         FileName(name): FileName,
         mut text: Text,

@@ -1,5 +1,7 @@
 //! A `backend` section: a Backend, or the back half of a Listen.
 
+use serde::Serialize;
+
 use super::common::{self, Timeout};
 use super::proxy::{self, BACKEND_TIMEOUTS, FRONTEND_TIMEOUTS};
 use super::server;
@@ -7,103 +9,72 @@ use crate::api::operator::{
     Algorithm, BackendSpec, Cookie, HashType, HttpCheck, ListenSpec, Pool, Proxy,
 };
 use crate::render::scope::Scope;
-use crate::render::templates::sparse;
 use crate::render::{Error, md5_hex, templates};
 
-sparse! {
-    struct View<'a> {
-        #[serde(flatten)]
-        proxy: Option<proxy::View<'a>>,
-        hash_type: Option<&'a HashType>,
-        balance: Option<Algorithm>,
-        pretend_keepalive: bool,
-        redispatch: bool,
-        tcp_check: bool,
-        http_check: Option<&'a HttpCheck>,
-        timeouts: Vec<Timeout>,
-        cookie: Option<&'a Cookie>,
-        cookie_name: Option<String>,
-        cookie_mode: Option<&'static str>,
-        servers: Vec<server::View<'a>>,
-        server_templates: Vec<server::View<'a>>,
-    }
-}
-
-/// The fields of either kind.
-struct Backend<'a> {
-    name: &'a str,
-    proxy: &'a Proxy,
-    pool: &'a Pool,
+#[derive(Serialize)]
+struct View<'a> {
+    #[serde(flatten)]
+    proxy: proxy::View<'a>,
+    hash_type: Option<&'a HashType>,
+    balance: Option<Algorithm>,
+    pretend_keepalive: bool,
+    redispatch: bool,
+    tcp_check: bool,
     http_check: Option<&'a HttpCheck>,
-    http_check_field: &'static str,
-    other_timeouts: &'a [&'a str],
+    timeouts: Vec<Timeout>,
+    cookie: Option<&'a Cookie>,
+    cookie_name: Option<String>,
+    cookie_mode: Option<&'static str>,
+    servers: Vec<server::View<'a>>,
+    server_templates: Vec<server::View<'a>>,
 }
 
 pub fn render(spec: &BackendSpec, at: &Scope) -> Result<String, Error> {
     let BackendSpec { proxy, pool, httpchk, .. } = spec;
     at.ignored("in a Backend", &[("httpLog", proxy.http_log), ("tcpLog", proxy.tcp_log)]);
-    let backend = Backend {
-        name: &at.owner.name,
-        proxy,
-        pool,
-        http_check: httpchk.as_ref(),
-        http_check_field: "httpchk",
-        other_timeouts: &[],
-    };
-    backend.render(at)
+    section(&at.owner.name, proxy, pool, ("httpchk", httpchk.as_ref()), &[], at)
 }
 
 pub fn of_listen(name: &str, spec: &ListenSpec, at: &Scope) -> Result<String, Error> {
-    let backend = Backend {
-        name,
-        proxy: &spec.proxy,
-        pool: &spec.pool,
-        http_check: spec.http_check.as_ref(),
-        http_check_field: "httpCheck",
-        other_timeouts: &FRONTEND_TIMEOUTS,
-    };
-    backend.render(at)
+    let http_check = ("httpCheck", spec.http_check.as_ref());
+    section(name, &spec.proxy, &spec.pool, http_check, &FRONTEND_TIMEOUTS, at)
 }
 
-impl Backend<'_> {
-    fn render(&self, at: &Scope) -> Result<String, Error> {
-        let Self { proxy, pool, http_check, .. } = *self;
-        if let Some(check) = http_check {
-            let has_space = check.uri.contains(' ');
-            at.field(self.http_check_field).require(!has_space, "uri", "must not hold a space")?;
-            at.ignored("beside an HTTP check", &[("tcpCheck", pool.tcp_check)]);
-        }
-        let cookie = pool.cookie.as_ref();
-        let view = View {
-            proxy: Some(proxy::view(self.name, proxy, at)?),
-            hash_type: pool.hash_type.as_ref(),
-            balance: pool.balance.as_ref().map(|balance| balance.algorithm),
-            pretend_keepalive: proxy.http_pretend_keepalive,
-            redispatch: pool.redispatch,
-            tcp_check: pool.tcp_check && http_check.is_none(),
-            http_check,
-            timeouts: self.timeouts(at)?,
-            cookie,
-            cookie_name: cookie.map(|cookie| md5_hex(&cookie.name)),
-            cookie_mode: cookie.map_or(Ok(None), |it| check_cookie(it, &at.field("cookie")))?,
-            servers: at.each("servers", &pool.servers, server::host)?,
-            server_templates: at.each(
-                "serverTemplates",
-                &pool.server_templates,
-                server::template,
-            )?,
-        };
-        templates::section("backend.cfg", &view)
+fn section(
+    name: &str,
+    proxy: &Proxy,
+    pool: &Pool,
+    (http_check_field, http_check): (&str, Option<&HttpCheck>),
+    other_timeouts: &[&str],
+    at: &Scope,
+) -> Result<String, Error> {
+    if let Some(check) = http_check {
+        let has_space = check.uri.contains(' ');
+        at.field(http_check_field).require(!has_space, "uri", "must not hold a space")?;
+        at.ignored("beside an HTTP check", &[("tcpCheck", pool.tcp_check)]);
     }
-
-    fn timeouts(&self, at: &Scope) -> Result<Vec<Timeout>, Error> {
-        let mut timeouts = self.proxy.timeouts.clone();
-        if let Some(check) = self.pool.check_timeout {
-            let overridden = *timeouts.entry("check".to_owned()).or_insert(check) != check;
-            at.ignored("beside timeouts.check", &[("checkTimeout", overridden)]);
-        }
-        common::timeouts(&timeouts, &BACKEND_TIMEOUTS, self.other_timeouts, at)
+    let mut timeouts = proxy.timeouts.clone();
+    if let Some(check) = pool.check_timeout {
+        let overridden = *timeouts.entry("check".to_owned()).or_insert(check) != check;
+        at.ignored("beside timeouts.check", &[("checkTimeout", overridden)]);
     }
+    let cookie = pool.cookie.as_ref();
+    let view = View {
+        proxy: proxy::view(name, proxy, at)?,
+        hash_type: pool.hash_type.as_ref(),
+        balance: pool.balance.as_ref().map(|balance| balance.algorithm),
+        pretend_keepalive: proxy.http_pretend_keepalive,
+        redispatch: pool.redispatch,
+        tcp_check: pool.tcp_check && http_check.is_none(),
+        http_check,
+        timeouts: common::timeouts(&timeouts, &BACKEND_TIMEOUTS, other_timeouts, at)?,
+        cookie,
+        cookie_name: cookie.map(|cookie| md5_hex(&cookie.name)),
+        cookie_mode: cookie.map_or(Ok(None), |it| check_cookie(it, &at.field("cookie")))?,
+        servers: at.each("servers", &pool.servers, server::host)?,
+        server_templates: at.each("serverTemplates", &pool.server_templates, server::template)?,
+    };
+    templates::section("backend.cfg", &view)
 }
 
 /// Returns the cookie's mode.

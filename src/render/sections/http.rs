@@ -11,24 +11,22 @@ use crate::api::operator::{
 use crate::render::Error;
 use crate::render::scope::Scope;
 use crate::render::sprintf::sprintf;
-use crate::render::templates::sparse;
 
 const REDIRECT_CODES: [i64; 5] = [301, 302, 303, 307, 308];
 /// What a `return` of an error file may have. It is shorter than the list for `errorfile`.
 const ERROR_FILE_STATUSES: [i64; 14] =
     [200, 400, 403, 404, 405, 407, 408, 410, 413, 425, 429, 500, 503, 504];
 
-sparse! {
-    pub struct Requests<'a> {
-        set_header: Vec<Rule<'a>>,
-        set_path: Vec<Rule<'a>>,
-        add_header: Vec<Rule<'a>>,
-        del_header: Vec<Rule<'a>>,
-        replace_path: Vec<Rule<'a>>,
-        deny: Vec<Rule<'a>>,
-        redirect: Vec<Rule<'a>>,
-        reply: Option<Reply<'a>>,
-    }
+#[derive(Serialize)]
+pub struct Requests<'a> {
+    set_header: Vec<Rule<'a>>,
+    set_path: Vec<Rule<'a>>,
+    add_header: Vec<Rule<'a>>,
+    del_header: Vec<Rule<'a>>,
+    replace_path: Vec<Rule<'a>>,
+    deny: Vec<Rule<'a>>,
+    redirect: Vec<Rule<'a>>,
+    reply: Option<Reply<'a>>,
 }
 
 #[derive(Default, Serialize)]

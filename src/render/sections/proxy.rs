@@ -8,23 +8,21 @@ use crate::api::operator::{ForwardFor, Mode, Proxy};
 use crate::render::Error;
 use crate::render::file_name::AclValues;
 use crate::render::scope::Scope;
-use crate::render::templates::sparse;
 
 pub const FRONTEND_TIMEOUTS: [&str; 3] = ["http-request", "client", "http-keep-alive"];
 pub const BACKEND_TIMEOUTS: [&str; 7] =
     ["http-request", "queue", "http-keep-alive", "check", "tunnel", "server", "connect"];
 
-sparse! {
-    pub struct View<'a> {
-        name: &'a str,
-        mode: Option<Mode>,
-        acls: Vec<Acl<'a>>,
-        forward_for: Option<&'a ForwardFor>,
-        tcp_request: Vec<tcp::Rule>,
-        http_request: Option<http::Requests<'a>>,
-        http_response: Vec<http::Rule<'a>>,
-        error_files: Vec<ErrorPage>,
-    }
+#[derive(Serialize)]
+pub struct View<'a> {
+    name: &'a str,
+    mode: Option<Mode>,
+    acls: Vec<Acl<'a>>,
+    forward_for: Option<&'a ForwardFor>,
+    tcp_request: Vec<tcp::Rule>,
+    http_request: http::Requests<'a>,
+    http_response: Vec<http::Rule<'a>>,
+    error_files: Vec<ErrorPage>,
 }
 
 #[derive(Serialize)]
@@ -58,7 +56,7 @@ pub fn view<'a>(name: &'a str, proxy: &'a Proxy, at: &Scope) -> Result<View<'a>,
         acls,
         forward_for: proxy.forward_for.as_ref(),
         tcp_request: at.each("tcpRequest", &proxy.tcp_request, tcp::rule)?,
-        http_request: Some(http::requests(&proxy.http_request, &at.field("httpRequest"))?),
+        http_request: http::requests(&proxy.http_request, &at.field("httpRequest"))?,
         http_response: http::responses(&proxy.http_response, &at.field("httpResponse"))?,
         error_files: common::error_pages(&proxy.error_files, at)?,
     })

@@ -1,39 +1,38 @@
 //! A `server` or `server-template` line.
 
+use serde::Serialize;
+
 use super::common::{self, TLS_IS_OFF};
 use crate::api::operator::{
     Host, ProxyProtocol, Ranged, Server, ServerOptions, Ssl, Template, TlsVersion, Verify,
 };
 use crate::render::scope::Scope;
-use crate::render::templates::sparse;
 use crate::render::{Error, join, md5_hex};
 
-sparse! {
-    #[derive(Default)]
-    pub struct View<'a> {
-        target: String,
-        check: bool,
-        send_proxy: bool,
-        send_proxy_v2: Option<&'static str>,
-        ssl: bool,
-        alpn: String,
-        ca_file: Option<String>,
-        check_sni: &'a str,
-        cookie: Option<String>,
-        crt: Option<String>,
-        fall: Option<i64>,
-        init_addr: Option<&'a str>,
-        inter: Option<i64>,
-        rise: Option<i64>,
-        resolve_prefer: &'a str,
-        resolvers: &'a str,
-        proxy_v2_options: String,
-        sni: &'a str,
-        min_version: Option<TlsVersion>,
-        verify: Option<Verify>,
-        verify_host: &'a str,
-        weight: Option<i64>,
-    }
+#[derive(Default, Serialize)]
+pub struct View<'a> {
+    target: String,
+    check: bool,
+    send_proxy: bool,
+    send_proxy_v2: Option<&'static str>,
+    ssl: bool,
+    alpn: String,
+    ca_file: Option<String>,
+    check_sni: &'a str,
+    cookie: Option<String>,
+    crt: Option<String>,
+    fall: Option<i64>,
+    init_addr: Option<&'a str>,
+    inter: Option<i64>,
+    rise: Option<i64>,
+    resolve_prefer: &'a str,
+    resolvers: &'a str,
+    proxy_v2_options: String,
+    sni: &'a str,
+    min_version: Option<TlsVersion>,
+    verify: Option<Verify>,
+    verify_host: &'a str,
+    weight: Option<i64>,
 }
 
 pub fn host<'a>(server: &'a Server<Host>, at: &Scope) -> Result<View<'a>, Error> {
