@@ -1,7 +1,5 @@
 //! Conditions, as kstatus reads them.
 
-use std::fmt;
-
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use k8s_openapi::jiff::Timestamp;
 use schemars::JsonSchema;
@@ -64,11 +62,7 @@ impl Condition {
     }
 }
 
-impl fmt::Display for ConditionType {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(self, f)
-    }
-}
+display_variant_name!(ConditionType);
 
 /// Builds the next list of conditions. One whose status stays keeps its time, so an unchanged
 /// state gives an equal list, and no write.

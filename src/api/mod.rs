@@ -4,6 +4,17 @@
 
 #![allow(clippy::duplicated_attributes, reason = "printer columns repeat their type")]
 
+/// Implements `Display` for an enum whose variants are named as in the API.
+macro_rules! display_variant_name {
+    ($type:ty) => {
+        impl std::fmt::Display for $type {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                std::fmt::Debug::fmt(self, f)
+            }
+        }
+    };
+}
+
 mod check;
 mod condition;
 mod crds;

@@ -1,7 +1,5 @@
 //! The reasons of conditions and Events. docs/reasons.md says what to do about each.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 macro_rules! reasons {
@@ -38,8 +36,4 @@ reasons! {
     Repaired, RestartUnsafe, RenderDiffers, CannotRepair, CertificateExpiring, OperatorError,
 }
 
-impl fmt::Display for Reason {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(self, f)
-    }
-}
+display_variant_name!(Reason);

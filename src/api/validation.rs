@@ -1,7 +1,5 @@
 //! `ConfigValidation`: one check in one Job.
 
-use std::fmt;
-
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use k8s_openapi::jiff::Timestamp;
 use kube::core::Duration;
@@ -200,8 +198,4 @@ impl Verdict {
     }
 }
 
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(self, f)
-    }
-}
+display_variant_name!(Verdict);

@@ -2,6 +2,7 @@
 
 use super::config::Line;
 use super::parsed::{File, ParsedCandidate};
+use super::section_map::sole_origin;
 use crate::api::{Culprit, Finding, Kind};
 use crate::candidate::{CONFIG_FILE, Origin};
 
@@ -50,16 +51,7 @@ impl Place {
             Self::Line(file, line) => map.origin(file, *line),
             Self::Part(file, line) => Some(Origin::rendered(map.origin(file, *line)?.object)),
             Self::Mounted(_, object) => Some(Origin::rendered(object.clone())),
-            Self::File(file) => {
-                let ((_, first), others) = map.spans(file).split_first()?;
-                let mut object = first.object.clone();
-                if others.iter().any(|(_, other)| other.object != object) {
-                    object.key = None;
-                }
-                let is_same = |other: &Culprit| Culprit { key: None, ..other.clone() } == object;
-                let is_sole = |other: &Culprit| *other == object || is_same(other);
-                others.iter().all(|span| is_sole(&span.1.object)).then(|| Origin::rendered(object))
-            }
+            Self::File(file) => sole_origin(map.spans(file).iter()),
         }
     }
 

@@ -27,31 +27,29 @@ pub fn map_by_sections(bundle: &mut Bundle, instance: &str, ours: Option<&Bundle
             || content.text().contains("PRIVATE KEY")
         {
             // With no Secret to name, no spans: that keeps the file secret.
-            sole_object(rendered.iter().filter(|(_, origin)| origin.is_secret()))
+            let secret = sole_origin(rendered.iter().filter(|(_, origin)| origin.is_secret()));
+            Vec::from_iter(secret.map(|origin| (1, origin)))
         } else {
             let path = format!("/{name}");
             let user = config.lines.iter().find(|line| line.raw.contains(&path));
             let user = user.and_then(|user| sections.iter().rfind(|span| span.0 <= user.number));
-            let owner = sole_object(rendered.iter()).pop().or_else(|| user.cloned());
-            vec![(1, owner.map_or_else(|| instance.clone(), |(_, origin)| origin))]
+            let owner = sole_origin(rendered.iter()).or_else(|| Some(user?.1.clone()));
+            vec![(1, owner.unwrap_or_else(|| instance.clone()))]
         };
         map.set(name, spans);
     }
     bundle.source_map = map;
 }
 
-/// One span for the whole file, if all of it comes from one object. Its lines may have moved.
-fn sole_object<'a>(spans: impl Iterator<Item = &'a (u32, Origin)>) -> Spans {
+/// The object that all these spans come from, if there is only one. Its lines may have moved.
+pub fn sole_origin<'a>(spans: impl Iterator<Item = &'a (u32, Origin)>) -> Option<Origin> {
     let mut objects: Vec<_> = spans.map(|(_, origin)| origin.object.clone()).collect();
     objects.dedup();
     if objects.len() > 1 {
         objects.iter_mut().for_each(|object| object.key = None);
         objects.dedup();
     }
-    match objects.as_slice() {
-        [object] => vec![(1, Origin::rendered(object.clone()))],
-        _ => Vec::new(),
-    }
+    objects.pop().filter(|_| objects.is_empty()).map(Origin::rendered)
 }
 
 fn section_spans(config: &Config, instance: &Origin, ours: Option<&Bundle>) -> Spans {

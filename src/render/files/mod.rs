@@ -40,14 +40,11 @@ pub fn collect(config: Text, resources: &Resources, inputs: &Inputs) -> Result<B
     files.certificates(resources)?;
     files.env(resources)?;
     for frontend in &resources.frontends {
-        frontend.scope().each(
-            "backendSwitching",
-            &frontend.spec.backend_switching,
-            |rule, at| {
-                let mapping = rule.backend.regex_mapping.as_ref();
-                mapping.map_or(Ok(()), |it| files.regex_map(it, &at.field("backend.regexMapping")))
-            },
-        )?;
+        let rules = &frontend.spec.backend_switching;
+        frontend.scope().each("backendSwitching", rules, |rule, at| {
+            let mapping = rule.backend.regex_mapping.as_ref();
+            mapping.map_or(Ok(()), |it| files.regex_map(it, &at.field("backend.regexMapping")))
+        })?;
     }
     let frontends = resources.frontends.iter().map(|it| (&it.spec.proxy, it.scope()));
     let backends = resources.backends.iter().map(|it| (&it.spec.proxy, it.scope()));
@@ -116,27 +113,21 @@ impl Files<'_> {
 
     fn regex_map(&mut self, mapping: &RegexMapping, at: &Scope) -> Result<(), Error> {
         let mut lines = Vec::new();
-        let inputs = self.inputs;
-        each_backend(
-            inputs,
-            &mapping.selector,
-            "hostRegex",
-            at,
-            |regex: Option<Line>, backend| {
-                let Some(regex) = regex.filter(|regex| !regex.is_empty()) else {
-                    let problem = format!("is required, because {} selects it in {at}", at.owner);
-                    return Err(backend.refuse("hostRegex", &problem));
-                };
-                if !is_section_name(&backend.owner.name) {
-                    return Err(bad_name(backend.owner));
-                }
-                let regex = regex.strip_suffix('$').unwrap_or(&regex);
-                let regex = regex.strip_prefix('^').unwrap_or(regex);
-                let line = format!("^{regex}$ {}", backend.owner.name);
-                lines.push((line, Origin::rendered(backend.owner.clone())));
-                Ok(())
-            },
-        )?;
+        let add_line = |regex: Option<Line>, backend: &Scope| {
+            let Some(regex) = regex.filter(|regex| !regex.is_empty()) else {
+                let problem = format!("is required, because {} selects it in {at}", at.owner);
+                return Err(backend.refuse("hostRegex", &problem));
+            };
+            if !is_section_name(&backend.owner.name) {
+                return Err(bad_name(backend.owner));
+            }
+            let regex = regex.strip_suffix('$').unwrap_or(&regex);
+            let regex = regex.strip_prefix('^').unwrap_or(regex);
+            let line = format!("^{regex}$ {}", backend.owner.name);
+            lines.push((line, Origin::rendered(backend.owner.clone())));
+            Ok(())
+        };
+        each_backend(self.inputs, &mapping.selector, "hostRegex", at, add_line)?;
         lines.sort_by(|a, b| b.0.cmp(&a.0));
         let name = FileName::new(at, &mapping.name, file_name::MAP)?;
         self.store.add(name, Text::joined(lines, "\n"), at)

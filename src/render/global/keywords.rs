@@ -3,8 +3,12 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use serde::Deserialize;
+use serde_json::Value;
+
 /// What the library makes of a keyword's arguments.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Syntax {
     /// No arguments.
     Flag,
@@ -21,6 +25,7 @@ pub enum Syntax {
     /// The first word.
     Word,
     /// The first word, if there is one.
+    #[serde(rename = "word?")]
     OptionalWord,
     /// The first two words.
     Pair,
@@ -29,6 +34,7 @@ pub enum Syntax {
     /// An address and bind options.
     Socket,
     /// Only a field of the Instance can write it.
+    #[serde(rename = "none")]
     Reserved,
 }
 
@@ -59,21 +65,7 @@ fn parse(position: usize, row: &'static str) -> Option<Keyword> {
     let (name, rest) = row.split_once("  ")?;
     let mut columns = rest.split_whitespace();
     let (arguments, group) = (columns.next()?, columns.next());
-    let syntax = match arguments.trim_end_matches('+') {
-        "flag" => Syntax::Flag,
-        "number" => Syntax::Number,
-        "count" => Syntax::Count,
-        "size" => Syntax::Size,
-        "time" => Syntax::Time,
-        "switch" => Syntax::Switch,
-        "word" => Syntax::Word,
-        "word?" => Syntax::OptionalWord,
-        "pair" => Syntax::Pair,
-        "text" => Syntax::Text,
-        "socket" => Syntax::Socket,
-        "none" => Syntax::Reserved,
-        _ => return None,
-    };
+    let syntax = Syntax::deserialize(Value::from(arguments.trim_end_matches('+'))).ok()?;
     Some(Keyword { name, position, syntax, repeats: arguments.ends_with('+'), group })
 }
 

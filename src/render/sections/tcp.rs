@@ -45,11 +45,8 @@ pub fn rule(rule: &TcpRule, at: &Scope) -> Result<Rule, Error> {
     let stage = rule.r#type;
     let known = ACTIONS.iter().find(|(name, ..)| Some(*name) == rule.action.as_deref());
     if stage == InspectDelay {
-        at.require(
-            known.is_some() || rule.action.is_none(),
-            "action",
-            "is unknown to the operator",
-        )?;
+        let is_known = known.is_some() || rule.action.is_none();
+        at.require(is_known, "action", "is unknown to the operator")?;
         let delay = rule.timeout.ok_or_else(|| at.refuse("timeout", "is required here"))?;
         let (keyword, test) = rule.condition();
         let fields = [
