@@ -37,7 +37,7 @@ pub enum ConditionType {
     DependenciesReady,
     Enforced,
     RenderMatches,
-    /// What the runtime Secret holds would not survive a restart, or is not what we wrote.
+    /// HAProxy could not restart on the runtime Secret, or someone else has changed that Secret.
     Degraded,
     CertificateExpiring,
     /// Written by a later release.
@@ -64,8 +64,8 @@ impl Condition {
 
 display_variant_name!(ConditionType);
 
-/// Builds the next list of conditions. One whose status stays keeps its time, so an unchanged
-/// state gives an equal list, and no write.
+/// Builds the next list of conditions. A condition keeps its `lastTransitionTime` while its status
+/// stays the same, so an unchanged state gives an equal list and needs no write.
 pub struct Conditions<'a> {
     previous: &'a [Condition],
     generation: Option<i64>,
@@ -78,8 +78,8 @@ impl<'a> Conditions<'a> {
         Self { previous, generation, now, next: Vec::new() }
     }
 
-    pub fn set(&mut self, type_: ConditionType, holds: bool, reason: Reason, message: &str) {
-        let status = if holds { ConditionStatus::True } else { ConditionStatus::False };
+    pub fn set(&mut self, type_: ConditionType, is_true: bool, reason: Reason, message: &str) {
+        let status = if is_true { ConditionStatus::True } else { ConditionStatus::False };
         let unchanged = Condition::find(self.previous, type_).filter(|old| old.status == status);
         self.next.push(Condition {
             type_,

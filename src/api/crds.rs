@@ -25,7 +25,7 @@ pub fn crds() -> [CustomResourceDefinition; 2] {
 fn tidy([parent, name]: [&str; 2], schema: &mut JSONSchemaProps) {
     // Formats such as `uint32` make kubectl print a warning.
     schema.format.take_if(|format| format.starts_with("uint"));
-    // These hold Kubernetes' own types, which its own reference describes.
+    // These fields have Kubernetes' own types, so the Kubernetes reference describes them.
     let borrowed = parent == "pod" || matches!(name, "env" | "fragments");
     for (child_name, child) in children(schema) {
         if borrowed {

@@ -1,4 +1,4 @@
-//! What a namespace's labels ask of us.
+//! Whether the webhook guards a namespace, according to the namespace's labels.
 
 use std::collections::BTreeMap;
 

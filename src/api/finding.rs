@@ -1,4 +1,4 @@
-//! What is wrong with a config, and whose it is.
+//! What is wrong with a config, and which object is at fault.
 
 use std::fmt;
 

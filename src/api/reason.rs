@@ -21,7 +21,7 @@ macro_rules! reasons {
 reasons! {
     // All is well.
     Valid, Promoted, Admitted, Enforced, DependenciesReady, RenderMatches,
-    // Under way, or held on purpose.
+    // Under way, or waiting on purpose.
     Queued, Checking, AwaitingOperator, Suspended, Bypassed, NotEnforced, DependencyNotReady,
     // Only a change can help.
     InvalidConfig, InvalidSpec, SourceNotFound, SourceForbidden, NothingSelected, RenderFailed,

@@ -177,8 +177,8 @@ impl ConfigValidation {
         self.metadata.annotations.as_ref()?.get(names::annotation::CREATED_AT)?.parse().ok()
     }
 
-    /// A gate stores the id in the Secret's name. For a validation made by hand, its UID is a
-    /// uuid that is stored before anything is made.
+    /// The id is stored before the check creates anything. A gate's validation has it in the
+    /// temporary Secret's name. A validation made by hand uses its own UID.
     pub fn check_id(&self) -> &str {
         let staged = self.spec.candidate.as_ref();
         let in_name = staged.and_then(|staged| names::check_id(&staged.secret_name));
@@ -187,7 +187,7 @@ impl ConfigValidation {
 }
 
 impl Verdict {
-    /// A known fault outweighs a check that didn't end.
+    /// Invalid is worse than Unchecked, because it is a known fault.
     pub fn worst(verdicts: impl IntoIterator<Item = Self>) -> Self {
         let weight = |verdict: &Self| match verdict {
             Self::Valid => 0,

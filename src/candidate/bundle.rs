@@ -76,7 +76,7 @@ impl Bundle {
         Digest::of_files(&self.files)
     }
 
-    /// Fails unless a Secret can hold the files and `extra` more bytes.
+    /// Fails unless the files and `extra` more bytes fit into a Secret.
     pub fn check_size(&self, extra: usize) -> Result<(), BundleError> {
         let mut sizes: Vec<_> =
             self.files.iter().map(|(name, content)| (name, content.bytes().len())).collect();

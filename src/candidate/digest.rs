@@ -1,4 +1,4 @@
-//! The name of a candidate.
+//! The hash that identifies a candidate.
 //!
 //! Gates store digests, so a change to what is hashed costs every gate a fresh check.
 
@@ -17,7 +17,7 @@ const PREFIX: &str = "sha256:";
 pub struct Digest(String);
 
 impl Digest {
-    /// Of a sequence, in which no two different splits of the same bytes are equal.
+    /// Hashes each part with its length, so that `ab`, `c` differs from `a`, `bc`.
     pub fn of<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> Self {
         let mut hash = Sha256::new();
         for part in parts {
@@ -65,7 +65,7 @@ impl Digest {
         &self.0
     }
 
-    /// Enough of a digest to tell it from a gate's others.
+    /// The first ten digits, which are enough to tell one gate's digests apart.
     pub fn short(digest: &str) -> &str {
         let hex = digest.strip_prefix(PREFIX).unwrap_or(digest);
         hex.get(..10).unwrap_or(hex)

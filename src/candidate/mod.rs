@@ -1,6 +1,6 @@
 //! What is checked: files, their source map, the setting that they run in, and the digest.
 //!
-//! Nothing here holds a client, a clock or a file system.
+//! Nothing here uses a client, a clock or a file system.
 
 mod bundle;
 mod content;
@@ -17,7 +17,7 @@ pub use setting::{DEFAULT_IMAGE, EnvValue, Setting};
 pub use source_map::{Origin, SourceMap};
 pub use volume::{CANDIDATE_SECRET, VolumeSource, secret_names, volume_sources};
 
-/// All that can change a verdict, under the digest that names it.
+/// Everything that can change a verdict, with its digest.
 #[derive(Clone, Debug)]
 pub struct Candidate {
     bundle: Bundle,

@@ -20,7 +20,7 @@ pub struct Setting {
     pub trial_start: bool,
     pub timeout: Duration,
     pub pod: PodSettings,
-    /// What the Secrets and ConfigMaps of `pod.volumes` hold, by `Kind/name/key`.
+    /// The data of the Secrets and ConfigMaps in `pod.volumes`, by `Kind/name/key`.
     pub mounted: BTreeMap<String, Content>,
 }
 

@@ -17,7 +17,7 @@ const FORMAT: &str = "1:";
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Origin {
     pub object: Culprit,
-    /// The line in the object's own text, where the file holds that text verbatim.
+    /// The line in the object's own text, if the file contains that text verbatim.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub line: Option<u32>,
 }
@@ -46,12 +46,12 @@ impl SourceMap {
         self.0.insert(file.to_owned(), origins.into_iter().collect());
     }
 
-    /// Empty for a file of unknown origin, which must be taken for a secret.
+    /// Empty for a file of unknown origin. Callers must treat such a file as secret.
     pub fn spans(&self, file: &str) -> &[(u32, Origin)] {
         self.0.get(file).map_or(&[], Vec::as_slice)
     }
 
-    /// The origin of one line, with that line's own number there.
+    /// The object that a line came from, and the line's number in that object.
     pub fn origin(&self, file: &str, line: u32) -> Option<Origin> {
         let (start, origin) = self.span_at(file, line)?;
         let line = origin.line.map(|first| first.saturating_add(line - start));

@@ -1,13 +1,13 @@
 //! The operator puts the lines of earlier crt-lists into later ones, and takes the lists in an
-//! order that changes from pass to pass. So one change comes in several variants.
+//! order that changes with each reconcile. So one edit can give several different candidates.
 
 use std::collections::BTreeSet;
 
 use super::{CONFIG_DIR, CONFIG_FILE, Candidate, Content, Digest};
 
 impl Candidate {
-    /// A name that all variants of a change share. With fewer than two crt-lists there is only
-    /// one variant, and this is its digest.
+    /// A digest that is equal for candidates which differ only in that order. With fewer than two
+    /// crt-lists, it is the candidate's own digest.
     pub fn change(&self) -> Digest {
         let config = self.bundle.get(CONFIG_FILE).map(Content::text).unwrap_or_default();
         let paths = config.split(" crt-list ").skip(1).filter_map(|s| s.split_whitespace().next());

@@ -15,7 +15,7 @@ pub struct VolumeSource<'a> {
     pub optional: Option<bool>,
 }
 
-/// Its own, or those that it projects.
+/// The Secret or ConfigMap of a volume, or all those of a projected volume.
 pub fn volume_sources(volume: &Volume) -> Vec<VolumeSource<'_>> {
     let mut found = Vec::new();
     if let Some(it) = &volume.secret {

@@ -1,4 +1,4 @@
-//! A place in the files, to the object that a person must edit and the line there.
+//! Maps a place in the checked files to the object that a person must edit, and its line there.
 
 use super::config::Line;
 use super::parsed::{File, ParsedCandidate};
@@ -13,12 +13,12 @@ pub enum Place {
     Line(String, u32),
     /// A whole file.
     File(String),
-    /// A file whose line would mean nothing to a reader, such as a PEM block's, but picks the culprit.
+    /// A part of a file, such as a PEM block. The line selects the culprit, and is not shown.
     Part(String, u32),
     Mounted(String, Culprit),
 }
 
-/// Something that we say ourselves, with nothing secret in it.
+/// A message that is safe to show, and the place that it is about. It becomes a `Finding`.
 pub struct Problem {
     pub message: String,
     pub place: Place,

@@ -42,7 +42,7 @@ impl<'a> Diagnosis<'a> {
         &self.parsed.config
     }
 
-    /// Adds the output of `haproxy -c`. If it passed, its alerts are Lua's, and only warn.
+    /// Adds the output of `haproxy -c`. After a pass, alerts come from Lua and count as warnings.
     pub fn add_check(&mut self, output: &Output, passed: bool) {
         self.version.clone_from(&output.version);
         for Message { level, text } in without_follow_ons(&output.messages, &self.parsed) {
@@ -67,13 +67,13 @@ impl<'a> Diagnosis<'a> {
         self.errors.insert(0, Source::Ours(explain::crash(exit_code, &self.parsed)));
     }
 
-    /// Adds an error of our own wording, about no place.
+    /// Adds an error that we word ourselves, and that has no file or line.
     pub fn add_error(&mut self, message: &str) {
         self.errors.push(Source::Ours(Problem { message: message.into(), place: Place::Nowhere }));
     }
 
     pub fn add_lints(&mut self, now: Timestamp) {
-        // Ahead of HAProxy's warnings, which can be many: an expired certificate must not be cut.
+        // Lints go first, so that many warnings from HAProxy can't push them past the limit.
         self.warnings.splice(..0, lint::all(&self.parsed, now).into_iter().map(Source::Ours));
     }
 
@@ -107,7 +107,7 @@ impl<'a> Diagnosis<'a> {
         let all = errors.chain(self.warnings.iter().map(|source| (Severity::Warning, source)));
         let mut findings: Vec<_> =
             all.take(shown).map(|(severity, source)| self.finding(severity, source)).collect();
-        // An error's advice may have said what a lint says of the same line.
+        // Drop a lint's warning if the advice in an error on the same line has the same text.
         let errors = findings[..self.errors.len().min(shown)].to_vec();
         findings.retain(|finding| {
             let says_it = |error: &Finding| {

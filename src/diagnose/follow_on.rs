@@ -1,4 +1,4 @@
-//! Leaves out the errors that another error draws after it.
+//! Leaves out the errors that HAProxy reports only because of an earlier error.
 
 use std::collections::{BTreeSet, HashSet};
 use std::ops::RangeInclusive;
@@ -28,7 +28,7 @@ pub fn without_follow_ons<'a>(
         if message.level != Level::Alert && misread.is_none() {
             return true;
         }
-        // HAProxy says this twice, and only first with the cause.
+        // HAProxy reports a file that it can't open twice. Only the first message has the cause.
         let unopened = regex!(r"open the ca-file '([^']+)'|unable to load (/\S*\w)\.?$")
             .captures(&message.text);
         let path = unopened.and_then(|found| found.get(1).or(found.get(2)));
@@ -57,7 +57,8 @@ pub fn without_follow_ons<'a>(
     messages.iter().filter(is_news).collect()
 }
 
-/// After a heading that HAProxy doesn't know, the section's end. In a pasted PEM block, the block's.
+/// The last line that HAProxy misreads because of `line`: the end of a pasted PEM block, or the
+/// end of a section whose heading is misspelt.
 fn last_misread(line: &Line, pasted: &BTreeSet<u32>, parsed: &ParsedCandidate) -> Option<u32> {
     if pasted.contains(&line.number) {
         return (line.number..).take_while(|number| pasted.contains(number)).last();

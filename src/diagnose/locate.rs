@@ -51,7 +51,7 @@ pub fn config_line<'a>(text: &str, parsed: &'a ParsedCandidate) -> Option<&'a Li
     named.or_else(|| by_section(text, parsed)).or_else(|| by_clue(text, parsed))
 }
 
-/// HAProxy names the frontend first, though its other backends are fine.
+/// For a backend in the wrong mode, HAProxy names the frontend first. We blame the backend.
 fn mode_of_backend<'a>(text: &str, parsed: &'a ParsedCandidate) -> Option<&'a Line> {
     let (_, about_backend) = text.split_once("tries to use incompatible")?;
     let heading = named_lines(about_backend, parsed).first()?.config_line(parsed)?;
@@ -72,7 +72,7 @@ pub fn place(text: &str, line: Option<&Line>, parsed: &ParsedCandidate) -> Place
 
 /// A file of the bundle whose content the message complains of.
 fn loaded_file(text: &str, parsed: &ParsedCandidate) -> Option<String> {
-    // Here a path is only a word in the wrong place.
+    // In these messages a path is a misplaced word or a missing file, so no content is at fault.
     if regex!(
         "unknown keyword|expects|unexpected|No such file|cannot handle|(error|failed to) open"
     )
@@ -82,7 +82,7 @@ fn loaded_file(text: &str, parsed: &ParsedCandidate) -> Option<String> {
     }
     let paths = regex!(r#"(?:^|[ '"<])([\w./-]*[./][\w./-]*\w)"#).captures_iter(text);
     let names = paths.filter_map(|found| name_in_bundle(&found[1]));
-    let held = names.filter_map(|name| {
+    let bundled = names.filter_map(|name| {
         // For a certificate with no key, HAProxy names the file where it looked last.
         let candidates = [Some(name.as_str()), name.strip_suffix(".key")];
         candidates
@@ -91,7 +91,7 @@ fn loaded_file(text: &str, parsed: &ParsedCandidate) -> Option<String> {
             .find(|name| parsed.bundle.get(name).is_some())
             .map(String::from)
     });
-    held.filter(|name| name != CONFIG_FILE).last()
+    bundled.filter(|name| name != CONFIG_FILE).last()
 }
 
 fn by_section<'a>(text: &str, parsed: &'a ParsedCandidate) -> Option<&'a Line> {
@@ -130,7 +130,7 @@ fn best_line<'a>(
     lines: impl Iterator<Item = &'a Line>,
     least: usize,
 ) -> Option<&'a Line> {
-    // Its advice names keywords that are missing, not wrong.
+    // These messages name keywords that are missing, so no line with such a keyword is at fault.
     if text.starts_with("missing timeouts") || text.starts_with("Removing incomplete") {
         return None;
     }
@@ -142,12 +142,12 @@ fn best_line<'a>(
         .collect();
     let said: Vec<_> = text.split([' ', '\'', ':', ',']).take(200).collect();
     let score = |line: &Line| {
-        let holds = |wanted: &str| {
+        let has = |wanted: &str| {
             line.words
                 .iter()
                 .any(|word| word.text.split(['(', ')', ',']).any(|part| part == wanted))
         };
-        let shared = quoted.iter().filter(|word| !word.is_empty() && holds(word)).count();
+        let shared = quoted.iter().filter(|word| !word.is_empty() && has(word)).count();
         4 * shared + usize::from(said.contains(&line.keyword()))
     };
     let scored = lines.map(|line| (score(line), line)).filter(|&(score, _)| score >= least);
@@ -168,13 +168,13 @@ fn by_clue<'a>(text: &str, parsed: &'a ParsedCandidate) -> Option<&'a Line> {
             .filter(|l| l.keyword() != "bind")
             .find(lacks_ca);
     }
-    // A guess across sections blames somebody, so it must be the only one.
+    // A wrong guess would blame the wrong object, so the best line must have no tie.
     let best = best_line(text, config.lines.iter(), 4)?;
     let last = best_line(text, config.lines.iter().rev(), 4)?;
     (best.number == last.number).then_some(best)
 }
 
-/// Drops the location that the finding's fields hold, and names others as their authors know them.
+/// Drops the finding's own location from the text, and maps other locations to their sources.
 pub fn reword(text: &str, own: Option<&Line>, parsed: &ParsedCandidate) -> String {
     let lead = regex!(r"^(?:[Pp]arsing )?\[[^\] ]+:[0-9]+\] ?:? ?(?:parsing : )?");
     let text = if own.is_some() { lead.replace(text, "") } else { text.into() };

@@ -5,7 +5,7 @@
 //!                                             lint ───┴─▶ blame ─▶ Finding
 //! ```
 //!
-//! Nothing here holds a client, a clock or a file system.
+//! Nothing here uses a client, a clock or a file system.
 
 /// A pattern that is compiled once.
 macro_rules! regex {

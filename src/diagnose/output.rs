@@ -1,4 +1,4 @@
-//! What HAProxy printed, as one message for each thing that it has to say.
+//! What HAProxy printed, split into messages.
 //!
 //! Nothing here is redacted yet, so these types have no `Debug`.
 
@@ -67,7 +67,7 @@ impl Output {
             }
         }
         output.close();
-        // A message with a newline in it leaves its closing stop, or a copy of itself, on the next line.
+        // A message that contains a newline leaves its full stop, or a copy, on the next line.
         let said: HashSet<_> = output.messages.iter().map(|message| &message.text).collect();
         output.printed.retain(|line| line.contains(char::is_alphanumeric) && !said.contains(line));
         if !output.printed.is_empty() {

@@ -26,7 +26,7 @@ pub fn map_by_sections(bundle: &mut Bundle, instance: &str, ours: Option<&Bundle
             || name.ends_with(".crt")
             || content.text().contains("PRIVATE KEY")
         {
-            // With no Secret to name, no spans: that keeps the file secret.
+            // If no single Secret is the source, the file gets no spans, and so counts as secret.
             let secret = sole_origin(rendered.iter().filter(|(_, origin)| origin.is_secret()));
             Vec::from_iter(secret.map(|origin| (1, origin)))
         } else {
@@ -86,7 +86,7 @@ fn owner_by_name(
         "resolvers" => return Some(Culprit::new(Kind::Resolver, &section.name)),
         _ => return None,
     };
-    // A Listen is a pair, whose frontend falls back on its backend.
+    // A Listen renders as `fe-NAME` and `be-NAME`, with the second as `default_backend`.
     let is_listen = |name: &&str| {
         let backend = format!("be-{name}");
         labels.contains_key(&format!("backend {backend}"))

@@ -57,7 +57,7 @@ pub fn named_by<'a, 's>(
                 Some(base) if !path.starts_with('/') => format!("{base}/{path}"),
                 _ => path,
             };
-            // In a folder, HAProxy passes over the files that go with a certificate.
+            // In a directory, HAProxy does not load these files as certificates.
             let is_extra = |file: &File| regex!(r"\.(key|issuer|ocsp|sctl)$").is_match(&file.name);
             for file in parsed.files(&path).into_iter().filter(|file| !is_extra(file)) {
                 found.entry(file.name.clone()).or_insert((file, line));

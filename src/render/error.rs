@@ -3,7 +3,7 @@
 use crate::api::operator::FieldError;
 use crate::api::{Culprit, Finding, Reason};
 
-/// A refusal. Its text depends only on the inputs, and holds no value of a Secret.
+/// A refusal. Its text depends only on the inputs, and contains no value of a Secret.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{finding}")]
 pub struct Error {
@@ -21,7 +21,7 @@ impl Error {
         Self::new(Reason::RenderFailed, culprit, &error.path, &error.problem)
     }
 
-    /// A fault of ours, which no edit can cure.
+    /// A bug in our templates, which no edit of a resource can fix.
     pub(super) fn internal(cause: impl std::fmt::Display) -> Self {
         let finding = Finding::error(format!("the built-in templates failed: {cause}"));
         Self { reason: Reason::RenderFailed, finding: Box::new(finding) }
@@ -40,7 +40,7 @@ impl Error {
         self.reason
     }
 
-    /// The same, with the culprit apart from the message.
+    /// The error as a finding, with the culprit in a field of its own.
     pub fn finding(&self) -> &Finding {
         &self.finding
     }

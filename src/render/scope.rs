@@ -1,4 +1,4 @@
-//! Where in which resource the renderer is, so that every complaint names its field.
+//! Where in which resource the renderer is, so that every error and warning names its field.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -19,7 +19,7 @@ impl Warnings {
     }
 }
 
-/// A path into a resource. It lives on the stack, and becomes text only in a complaint.
+/// A path into a resource. It lives on the stack, and becomes text only for a message.
 #[derive(Clone, Copy)]
 pub struct Scope<'a> {
     pub owner: &'a Culprit,
@@ -58,8 +58,8 @@ impl<'a> Scope<'a> {
         Error::new(Reason::RenderFailed, self.owner, &self.field(field).to_string(), problem)
     }
 
-    pub fn require(&self, holds: bool, field: &str, problem: &str) -> Result<(), Error> {
-        if holds { Ok(()) } else { Err(self.refuse(field, problem)) }
+    pub fn require(&self, is_met: bool, field: &str, problem: &str) -> Result<(), Error> {
+        if is_met { Ok(()) } else { Err(self.refuse(field, problem)) }
     }
 
     /// Text that may be empty, but in which the operator allows no white space.

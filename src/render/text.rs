@@ -1,4 +1,4 @@
-//! A file in the making, with the origin of each line.
+//! A file that is being built, with the origin of each line.
 
 use crate::api::Culprit;
 use crate::candidate::Origin;
@@ -38,7 +38,7 @@ impl Text {
         if origin.is_secret() || !(mid_line && after_secret) {
             self.origins.push((line, origin));
         } else if self.breaks >= line {
-            // A line that holds any of a Secret's text stays that Secret's.
+            // A line that contains any text from a Secret keeps that Secret as its origin.
             self.origins.push((line + 1, origin));
         }
     }

@@ -2,7 +2,7 @@
 //!
 //! Decoding does what the API server does with the operator's CRDs: it drops nulls, applies
 //! defaults and enforces enums and ranges. Unlike the API server, it refuses an unknown field.
-//! What the operator itself refuses is the renderer's business.
+//! The renderer refuses what the operator itself refuses.
 
 mod certificate;
 mod decode;
@@ -28,7 +28,7 @@ pub use scalar::{Line, Opaque, Port, Ranged, Word, has_space};
 pub use selector::Selector;
 pub use server::*;
 
-/// The key of the operator's Secret that holds variables.
+/// The key of the operator's Secret that contains the variables.
 pub const ENV_FILE: &str = "env";
 /// A slash, not a backslash: the reload wrapper splits that file at these two characters.
 pub const ENV_SEPARATOR: &str = "/n";

@@ -1,4 +1,4 @@
-//! Strings and numbers whose type says what they may hold.
+//! Strings and numbers whose type says what they may contain.
 
 use std::ops::Deref;
 

@@ -120,7 +120,7 @@ fn about_name(text: &str, line: Option<&Line>, parsed: &ParsedCandidate) -> Opti
     is_unresolved(text, parsed).then(|| advice.to_owned())
 }
 
-/// We leave out `-W` for a config with no listener, which it would pass.
+/// HAProxy passes a config with no listener under `-W`, so the check leaves that flag out.
 fn about_program(text: &str, parsed: &ParsedCandidate) -> Option<String> {
     (text.contains("without master worker mode") && parsed.config.binds().next().is_none())
         .then(|| "The real fault is that the config has no listener: add a bind line.".to_owned())

@@ -33,7 +33,7 @@ pub fn message(text: &str, version: Option<&str>, parsed: &ParsedCandidate) -> P
     let quoted: Vec<_> = inner.iter().cloned().chain(line.map(Place::of)).collect();
     let secrets = parsed.secrets();
     let words = secrets.words_at(quoted.iter().filter_map(Place::line), parsed.bundle, &parsed.env);
-    let safe = secrets.scrub(&steady(&text, line, parsed), &words);
+    let safe = secrets.scrub(&stable(&text, line, parsed), &words);
     let advice = advice::about(&safe, line, version, parsed);
     let reworded = locate::reword(&safe, line, parsed);
     let outer = line.map(Place::of).filter(|at| *at != place);
@@ -54,7 +54,7 @@ fn sentences(first: String, more: impl IntoIterator<Item = String>) -> String {
 }
 
 /// Without long lists of keywords, and without what differs from one check Pod to the next.
-fn steady(text: &str, line: Option<&Line>, parsed: &ParsedCandidate) -> String {
+fn stable(text: &str, line: Option<&Line>, parsed: &ParsedCandidate) -> String {
     let text = regex!(r"((?:'[^' ]+', ){3})(?:'[^' ]+', ){5,}").replace_all(text, "${1}..., ");
     let text = regex!(r"no peer named '[^']*'").replace(&text, "no peer named like this host");
     let mut used = line.iter().flat_map(|line| &line.words).flat_map(|word| &word.variables);
@@ -71,7 +71,7 @@ fn steady(text: &str, line: Option<&Line>, parsed: &ParsedCandidate) -> String {
     }
 }
 
-/// Where a value was hidden, the name of its variable is the way to it.
+/// Names the line's variables if a value was redacted, so that the reader can look it up.
 fn hidden_variables(safe: &str, line: &Line) -> Option<String> {
     let used = line.words.iter().flat_map(|word| &word.variables).map(|used| used.name.as_str());
     let unnamed: Vec<_> = used.filter(|name| !safe.contains(name)).collect();
@@ -79,7 +79,7 @@ fn hidden_variables(safe: &str, line: &Line) -> Option<String> {
         .then(|| format!("The line reads the variable {}.", unnamed.join(" and ")))
 }
 
-/// A crash prints nothing, so only a known cause gives it a place.
+/// HAProxy prints nothing when it crashes, so we can name a line only for a cause that we know.
 pub fn crash(exit_code: i32, parsed: &ParsedCandidate) -> Problem {
     let has_suffix = |line: &&Line| {
         let size = line.words.get(1).and_then(|word| parsed.env.expand(word));

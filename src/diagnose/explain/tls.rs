@@ -18,8 +18,8 @@ pub fn translate(text: &str, place: &Place, parsed: &ParsedCandidate) -> Option<
     };
     let key_file = parsed.file(&format!("{}.key", file.name));
     let (fault, place) = fault(text, &file, key_file.as_ref())?;
-    let holder = place.origin(parsed).map(|origin| origin.object);
-    let fix = match holder.filter(|object| matches!(object.kind, Kind::Secret | Kind::ConfigMap)) {
+    let source = place.origin(parsed).map(|origin| origin.object);
+    let fix = match source.filter(|object| matches!(object.kind, Kind::Secret | Kind::ConfigMap)) {
         Some(object) => match &object.key {
             Some(key) => format!(" It comes from the key {key} of {object}."),
             None => format!(" It comes from {object}."),
@@ -63,7 +63,7 @@ fn fault(text: &str, file: &File, key_file: Option<&File>) -> Option<(String, Pl
         return at(1, format!("{name} holds no certificate in PEM format"));
     };
     let Some(key) = key else {
-        // The key's place is the end, which matters where the file has several parts.
+        // The key belongs at the end, so blame the object that supplies the file's last part.
         return at(u32::MAX, format!("{name} holds no private key: add it after the certificate"));
     };
     let bits = first.rsa_bits.filter(|&bits| bits < SMALLEST_RSA_KEY);

@@ -17,7 +17,7 @@ const SPREADERS: &[&str] = &["thread", "process", "shards"];
 #[derive(PartialEq, Eq, Hash)]
 struct Host {
     is_datagram: bool,
-    /// A wildcard and one address don't collide: the closer one takes its connections.
+    /// A wildcard and a specific address don't collide: the kernel prefers the specific one.
     address: String,
     splitters: Vec<String>,
 }

@@ -10,7 +10,7 @@ use crate::diagnose::parsed::{File, ParsedCandidate};
 use crate::diagnose::pem::{self, Certificate, date};
 use crate::diagnose::served::{NEAR_END, named_by};
 
-/// A certificate that was issued a moment ago, by another clock, is not early.
+/// How far the issuer's clock may be ahead of ours before a certificate is "not yet valid".
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(5);
 
 pub fn served(parsed: &ParsedCandidate, now: Timestamp) -> Vec<Problem> {
@@ -24,7 +24,7 @@ pub fn served(parsed: &ParsedCandidate, now: Timestamp) -> Vec<Problem> {
         // A chain in the wrong order is HAProxy's to refuse.
         let has_issuer =
             leaf.is_self_signed() || chain.iter().any(|it| it.signed(leaf) || leaf.signed(it));
-        // A server that asks us for a certificate usually trusts its very issuer.
+        // A backend server usually trusts the issuer of our client certificate, and needs no chain.
         let faces_clients = !user.keyword().contains("server");
         if faces_clients && !has_issuer && !completes_chains && !roots.contains(&leaf.issuer) {
             let message = format!(
@@ -38,7 +38,7 @@ pub fn served(parsed: &ParsedCandidate, now: Timestamp) -> Vec<Problem> {
     problems
 }
 
-/// The subjects of the self-signed certificates at hand. A chain needn't hold its root.
+/// The subjects of all self-signed certificates in the files. A chain may leave out its root.
 fn roots(parsed: &ParsedCandidate) -> HashSet<String> {
     let contents = parsed.bundle.files().values().chain(parsed.setting.mounted.values());
     let all = contents.flat_map(|content| pem::certificates(&content.text()));

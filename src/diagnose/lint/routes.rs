@@ -24,7 +24,7 @@ pub fn to_no_backend(parsed: &ParsedCandidate) -> Vec<Problem> {
     let backends = config.sections.iter().filter(|s| ["backend", "listen"].contains(&&*s.kind));
     let names =
         backends.map(|section| parsed.env.expand(config.lines_of(section)[0].words.get(1)?));
-    // With one name unknown, any entry may be right.
+    // If a backend's name depends on an unknown variable, any entry might match it.
     let Some(backends) = names.collect() else { return Vec::new() };
     let mut stored: HashMap<_, Vec<_>> = HashMap::new();
     for pair in config.lines.iter().flat_map(|line| line.words.windows(2)) {

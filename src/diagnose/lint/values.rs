@@ -12,7 +12,7 @@ pub fn variables(parsed: &ParsedCandidate) -> Vec<Problem> {
     let tested: HashSet<_> = directives
         .flat_map(|word| word.text.split(|c: char| !c.is_alphanumeric() && c != '_'))
         .collect();
-    // Under `.if defined(NAME)`, the author has thought of it.
+    // Under `.if defined(NAME)`, the author has already handled an unset variable.
     let is_guarded = |line: &Line| {
         let mut used = line.words.iter().flat_map(|word| &word.variables);
         line.conditional && used.any(|used| tested.contains(used.name.as_str()))

@@ -1,4 +1,4 @@
-//! A whole file, fit to be shown.
+//! Redacts a whole file.
 
 use std::collections::BTreeSet;
 
@@ -44,7 +44,7 @@ pub fn redact_config(bundle: &Bundle, file: &str) -> String {
 fn config_line(raw: &str) -> String {
     let mut shown = String::new();
     let mut rest = raw;
-    // A comment is often a line that was turned off, so it is read as one.
+    // A comment is often a directive that was commented out, so it is redacted like one.
     while !rest.is_empty() {
         let marks = rest.len()
             - rest.trim_start_matches(|c: char| c == '#' || c.is_ascii_whitespace()).len();

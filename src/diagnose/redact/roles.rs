@@ -5,7 +5,7 @@ use crate::diagnose::config::{Line, SECTION_KEYWORDS};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
-    /// Of a section, server, ACL or file, or an address. A message is useless without them.
+    /// An address, or the name of a section, server, ACL or file. Messages need these to be shown.
     Name,
     /// May be a password, a token or a key.
     Credential,
@@ -69,7 +69,7 @@ pub fn roles(line: &Line) -> Vec<Role> {
     roles
 }
 
-/// No keyword looks so: it is the rest of a value that was broken over lines.
+/// A first word with these characters is no keyword, but the rest of a value from the line above.
 fn is_stray(index: usize, text: &str) -> bool {
     index == 0 && text.contains(|c: char| "!$%&*+=?^~".contains(c))
 }
@@ -105,7 +105,7 @@ fn is_name(line: &Line, index: usize) -> bool {
 fn opens_values(line: &Line, index: usize, in_braces: bool) -> bool {
     let text = line.word(index);
     let before = index.checked_sub(1).map_or("", |index| line.word(index));
-    // The request's own data is what a token is compared with.
+    // A value that is compared with a header, cookie or parameter may be a token.
     let reads_request = (in_braces || line.keyword() == "acl")
         && regex!(r"hdr|cook|url_?p|var\(").is_match(text)
         && !regex!(r"(?i)\((host|user-agent|origin|referer|upgrade|connection|content-type|x-forwarded-\w+)\)").is_match(text);

@@ -1,4 +1,4 @@
-//! A text, without what the index knows to be secret.
+//! Removes from a text what the index knows to be secret.
 
 use regex::Captures;
 
@@ -59,7 +59,7 @@ impl Secrets {
         )
     }
 
-    /// As in `"user${PASSWORD}"`, once it is expanded and split.
+    /// Whether a secret is joined to other text, as it is after `"user${PASSWORD}"` is expanded.
     fn is_glued_to_hidden(&self, atom: &str) -> bool {
         atom.char_indices().map(|(at, _)| &atom[at..]).any(|rest| {
             let start = &rest[..rest.ceil_char_boundary(SHORTEST_PIECE)];

@@ -18,14 +18,14 @@ pub(super) const LONGEST_TEXT: usize = 8192;
 /// Atoms are in lower case, as HAProxy lowers some of what it echoes.
 #[derive(Default)]
 pub struct Secrets {
-    /// Whole values and what stands for each, longest first.
+    /// Whole secret values, each with its replacement, longest first.
     pub(super) values: Vec<(String, String)>,
     pub(super) hidden: BTreeSet<String>,
     /// All of `hidden`, to search for pieces.
     pub(super) haystack: String,
-    /// From a Secret's config lines: hidden, unless it looks like a keyword.
+    /// Atoms of config lines that came from a Secret. Only those like a keyword are shown.
     pub(super) doubtful: HashSet<String>,
-    /// Names, which stay even where a secret happens to hold them.
+    /// Names of sections, servers and files. They are shown even if a secret contains them.
     pub(super) public: HashSet<String>,
     credential_files: BTreeSet<String>,
     /// The files that have keywords: haproxy.cfg and its crt-lists.
@@ -173,7 +173,7 @@ impl Secrets {
     }
 }
 
-/// A plain variable often holds a secret too, so only an address, a path or a number is shown.
+/// The value, if it must be hidden. A plain variable is shown only as an address, path or number.
 fn sensitive<'a>(name: &str, value: &'a Value) -> Option<&'a str> {
     match value {
         Value::Plain(text) if shape::is_locator(text) && !shape::mentions_credentials(name) => None,

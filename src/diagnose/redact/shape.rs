@@ -18,7 +18,7 @@ pub fn is_vocabulary(atom: &str) -> bool {
     VOCABULARY.contains(atom) || VOCABULARY.contains(atom.to_lowercase().as_str())
 }
 
-/// A slip of the hand away from the vocabulary, as `balanse` is.
+/// Whether an atom is one or two typos away from a known word, as `balanse` is.
 pub fn is_misspelt_vocabulary(atom: &str) -> bool {
     let (atom, slips) = (atom.to_lowercase(), if atom.len() < 8 { 1 } else { 2 });
     let resembles = |known: &&str| {
@@ -65,7 +65,7 @@ pub fn mentions_credentials(text: &str) -> bool {
         .is_match(text)
 }
 
-/// An address, a path or a number, which is worth more shown than hidden.
+/// An address, a path or a number, which is useful in a message and seldom secret.
 pub fn is_locator(value: &str) -> bool {
     regex!(r"^([a-z0-9.-]*(:[0-9]+)?|/[a-z0-9./_-]*|\[?[0-9a-f]*:[0-9a-f:]+(\]:[0-9]+)?)$")
         .is_match(value)

@@ -14,7 +14,7 @@ use crate::render::{Error, join};
 type ListLine = (String, Origin);
 
 impl Files<'_> {
-    /// Those of binds and servers are stored even where TLS is off.
+    /// The operator stores the certificates of binds and servers even where TLS is off.
     pub(super) fn certificates(&mut self, resources: &Resources) -> Result<(), Error> {
         let additional = &resources.instance.spec.configuration.global.additional_certificates;
         let field = "configuration.global.additionalCertificates";

@@ -1,4 +1,4 @@
-//! The bundle in the making, and who put each file there.
+//! The bundle that is being built, and which resource added each file.
 
 use std::collections::HashMap;
 
@@ -9,8 +9,8 @@ use crate::render::file_name::FileName;
 use crate::render::scope::Scope;
 use crate::render::text::Text;
 
-/// References multiply: a small resource can name one large Secret ten thousand times. Rendering
-/// goes well past what a Secret holds, so that the largest files can be named, but not for ever.
+/// Bounds memory, since a small resource can refer to one large Secret ten thousand times. It is
+/// far above a Secret's limit, so that the usual error can still name the largest files.
 const CEILING: usize = 64 * SIZE_LIMIT;
 
 pub fn check_ceiling(bytes: usize, field: &str, at: &Scope) -> Result<(), Error> {

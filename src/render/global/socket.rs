@@ -74,7 +74,7 @@ fn read<'a>(words: &[&'a str]) -> Option<Vec<(&'a str, &'a str)>> {
     Some(options)
 }
 
-/// The values that the library's model holds after it has taken each option in turn.
+/// The values that the library's model contains after it has taken each option in turn.
 fn keep<'a>(
     options: Vec<(&'a str, &str)>,
     losses: &mut Vec<String>,

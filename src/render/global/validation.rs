@@ -50,7 +50,7 @@ fn rule(keyword: &str) -> Option<Rule> {
 /// What is wrong with a keyword's arguments. It does not quote them.
 pub fn problem(keyword: &str, arguments: &str) -> Option<String> {
     let number = || bytes(arguments);
-    let (holds, demand) = match rule(keyword)? {
+    let (is_valid, demand) = match rule(keyword)? {
         Rule::AtLeast(min) => (number()? >= min, format!("at least {min}")),
         Rule::AtMost(max) => (number()? <= max, format!("at most {max}")),
         Rule::Between(min, max) => {
@@ -69,5 +69,5 @@ pub fn problem(keyword: &str, arguments: &str) -> Option<String> {
             "a list of status codes".to_owned(),
         ),
     };
-    (!holds).then(|| format!("`{keyword}` must be {demand}"))
+    (!is_valid).then(|| format!("`{keyword}` must be {demand}"))
 }

@@ -16,7 +16,7 @@ pub struct Timeout {
     pub milliseconds: i64,
 }
 
-/// The timeouts that a section knows, in its order. It passes over those of `other_section`.
+/// The timeouts that a section knows, in its order. It skips those of `other_section`.
 pub fn timeouts(
     given: &Timeouts,
     known: &[&'static str],
@@ -105,7 +105,7 @@ pub fn tls_files(ssl: &Ssl, at: &Scope) -> Result<[Option<String>; 2], Error> {
 
 pub const TLS_IS_OFF: &str = "unless ssl.enabled is true";
 
-/// `ssl`, if it is switched on. If not, what binds and servers alike ignore draws a warning.
+/// Returns `ssl` if it is enabled. Otherwise it warns of the fields that then have no effect.
 pub fn enabled_tls<'a>(ssl: Option<&'a Ssl>, at: &Scope) -> Option<&'a Ssl> {
     let ssl = ssl?;
     if !ssl.enabled {
