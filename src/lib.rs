@@ -13,5 +13,6 @@ pub mod diagnose;
 pub mod metrics;
 mod policy;
 pub mod render;
+pub mod runner;
 pub mod source;
 pub mod webhook;

@@ -1,19 +1,15 @@
-//! A candidate to its Secret and Job; a Pod to a verdict; the local runner.
+//! A candidate's stages, their verdict, and which of a gate's verdicts are still good.
 
 mod answer;
 mod attempt;
 mod automatic;
 mod caches;
-pub mod command;
 mod deprecated;
 mod history;
-mod job;
-pub mod judge;
-pub mod local;
 mod outcome;
-mod progress;
-mod stage;
-mod volumes;
+mod stages;
+mod staging;
+mod verdict;
 
 pub use answer::{Answer, Refusal, answer, deciding_digest};
 pub use attempt::{Attempt, End, NotStarted, start};
@@ -22,7 +18,11 @@ pub use caches::GateCaches;
 #[allow(deprecated)]
 pub use deprecated::*;
 pub use history::{CheckHistory, CheckState, Passed};
-pub use job::{CHECK_CONTAINER, JobPolicy, TRIAL_CONTAINER, does_the_same, job, pod_of, template};
-pub use outcome::Outcome;
-pub use progress::{Exits, Progress, had_a_pod, progress, refusal_reason, timed_out};
-pub use stage::{Staging, secret_data, unstage};
+pub(crate) use outcome::reason_in;
+pub use outcome::{Outcome, refusal_reason};
+pub use stages::{Command, SUPPORT_DIR, Stage, commands};
+pub(crate) use staging::labels;
+pub use staging::{Staging, secret_data, unstage};
+pub use verdict::{OUTPUT_LIMIT, Run, judge_runs};
+// `attempt.rs` and `history.rs` import these two modules by their former names.
+use {outcome as progress, staging as stage};

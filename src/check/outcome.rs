@@ -7,6 +7,7 @@ use k8s_openapi::jiff::Timestamp;
 use crate::api::{
     ConditionType, Conditions, ConfigValidation, ConfigValidationStatus, Finding, Reason, Verdict,
 };
+use crate::cluster::ApiError;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Outcome {
@@ -19,7 +20,7 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// The check says nothing of the config, so it blames nobody.
+    /// For a check that could not tell whether the config is valid. It has no findings.
     pub fn unchecked(reason: Reason, message: impl Into<String>) -> Self {
         Self {
             verdict: Verdict::Unchecked,
@@ -63,5 +64,26 @@ impl Outcome {
             conditions: conditions.finish(),
             ..previous
         }
+    }
+}
+
+/// The reason for a failed request to create a Job or Secret.
+pub fn refusal_reason(error: &ApiError) -> Reason {
+    let message = error.to_string();
+    // An admission webhook that is down refuses too, but with the code 500.
+    if error.is_refusal() || message.contains("failed calling webhook") {
+        reason_in(&message)
+    } else {
+        Reason::ApiError
+    }
+}
+
+pub(crate) fn reason_in(message: &str) -> Reason {
+    if message.contains("exceeded quota") || message.contains("failed quota") {
+        Reason::QuotaExceeded
+    } else if message.contains("].image: Invalid value") {
+        Reason::InvalidImageName
+    } else {
+        Reason::AdmissionRefused
     }
 }

@@ -2,8 +2,7 @@
 
 use haproxy_preflight::api::{Kind, Severity, Verdict};
 use haproxy_preflight::candidate::EnvValue;
-use haproxy_preflight::check::command::plan;
-use haproxy_preflight::check::judge::{Run, judge};
+use haproxy_preflight::check::{Run, Stage, commands, judge_runs};
 use haproxy_preflight::diagnose::{self, FINDING_LIMIT, MESSAGE_LIMIT};
 use k8s_openapi::jiff::Timestamp;
 use proptest::prelude::Rng;
@@ -130,9 +129,9 @@ fn no_mutation_panics_leaks_or_passes_unearned() {
             exit_code: [0, 0, 1, 1, 2, 139][random.below(6)],
             output: random.mutate(OUTPUT),
         };
-        let (check, trial) = (run(), run());
-        let judged =
-            || judge(&candidate, &check, Some(&trial), seed % 2 == 0, Timestamp::UNIX_EPOCH);
+        let check = run();
+        let runs = [(Stage::ConfigCheck, check.clone()), (Stage::TrialStart, run())];
+        let judged = || judge_runs(&candidate, &runs, seed % 2 == 0, Timestamp::UNIX_EPOCH);
         let outcome = judged();
         let context = format!("FUZZ_SEED={seed}: {outcome:#?}");
 
@@ -159,7 +158,7 @@ fn no_mutation_panics_leaks_or_passes_unearned() {
         }
         let mut bundle = candidate.bundle().clone();
         let mut shown =
-            format!("{context}{:?}{:?}", plan(&candidate), diagnose::certificates(&bundle));
+            format!("{context}{:?}{:?}", commands(&candidate), diagnose::certificates(&bundle));
         shown += &diagnose::redact(&check.output, &candidate);
         diagnose::map_by_sections(&mut bundle, "edge", None);
         shown.extend(files.iter().map(|(name, _)| diagnose::redact_config(&bundle, name)));

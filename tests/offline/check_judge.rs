@@ -2,8 +2,7 @@
 
 use haproxy_preflight::api::{Culprit, Kind, Reason, Verdict};
 use haproxy_preflight::candidate::{Bundle, Candidate, EnvValue, Origin, Setting};
-use haproxy_preflight::check::Outcome;
-use haproxy_preflight::check::judge::{OUTPUT_LIMIT, Run, judge};
+use haproxy_preflight::check::{OUTPUT_LIMIT, Outcome, Run, Stage, judge_runs};
 use haproxy_preflight::diagnose::{certificates, map_by_sections, redact, redact_config};
 use rcgen::{CertificateRevocationListParams, KeyIdMethod, date_time_ymd};
 use serde_json::{from_value, json};
@@ -14,8 +13,8 @@ const VALID: &str = "Configuration file is valid\n";
 const AT: &str = "[ALERT] (1) : config : [/usr/local/etc/haproxy/haproxy.cfg";
 
 fn judged(candidate: &Candidate, exit_code: i32, output: &str) -> Outcome {
-    let run = Run { exit_code, output: output.to_owned() };
-    judge(candidate, &run, None, false, "2029-12-25T00:00:00Z".parse().unwrap())
+    let runs = [(Stage::ConfigCheck, Run { exit_code, output: output.to_owned() })];
+    judge_runs(candidate, &runs, false, "2029-12-25T00:00:00Z".parse().unwrap())
 }
 
 fn plain(extra: &str) -> Candidate {
@@ -38,6 +37,27 @@ fn lints(extra: &str, file: &str) -> Vec<String> {
     let outcome = judged(&candidate, 0, VALID);
     assert_eq!(outcome.verdict, Verdict::Valid);
     outcome.findings.into_iter().map(|finding| finding.blaming(None).to_string()).collect()
+}
+
+#[test]
+fn the_first_stage_that_does_not_pass_decides() {
+    let files = [("haproxy.cfg", config(""))];
+    let candidate = candidate(&files, None, |setting| setting.trial_start = true);
+    let (refused, passed) = ((1, "[ALERT] (1) : cannot bind socket\n"), (0, VALID));
+    for (results, reason, exit_code, says) in [
+        (&[passed, (0, "")][..], Reason::Valid, 0, "accepts"),
+        (&[passed, refused], Reason::InvalidConfig, 1, "cannot bind"),
+        (&[passed, (139, "")], Reason::Crashed, 139, "crashed"),
+        (&[passed], Reason::NoVerdict, 0, "the trial start did not run"),
+        (&[refused, passed], Reason::InvalidConfig, 1, "cannot bind"),
+        (&[], Reason::NoVerdict, 0, "the check did not run"),
+    ] {
+        let runs = results.iter().map(|&(exit_code, text)| Run { exit_code, output: text.into() });
+        let runs: Vec<_> = [Stage::ConfigCheck, Stage::TrialStart].into_iter().zip(runs).collect();
+        let outcome = judge_runs(&candidate, &runs, false, Default::default());
+        assert_eq!((outcome.reason, outcome.exit_code), (reason, Some(exit_code)), "{results:?}");
+        assert!(outcome.message.contains(says), "{outcome:?}");
+    }
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::{env, fs};
 use haproxy_preflight::api::{Culprit, Kind};
 use haproxy_preflight::candidate::{Bundle, Candidate, Origin, Setting};
 use haproxy_preflight::check::Outcome;
-use haproxy_preflight::check::local::{Runner, find_program};
+use haproxy_preflight::runner::local::{Runner, find_program};
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair, date_time_ymd,
 };

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use crate::check::local::{Runner, find_program};
 use crate::cli::report::Report;
 use crate::cli::{Exit, Failure};
+use crate::runner::local::{Runner, find_program};
 
 #[derive(clap::Args)]
 pub struct Choice {
@@ -17,7 +17,7 @@ pub struct Choice {
 }
 
 impl Choice {
-    /// Somebody who names an image wants that very one, if it can be had.
+    /// If the user has named an image, docker or podman is preferred to the `haproxy` on `PATH`.
     pub async fn choose(&self, image_is_given: bool) -> Result<Runner, Failure> {
         let given = |program: &PathBuf| {
             let missing = format!("{} is not a program, so nothing was checked", program.display());

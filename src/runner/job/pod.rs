@@ -2,15 +2,23 @@
 
 use k8s_openapi::api::core::v1::{ContainerStatus, Event, Pod, PodStatus};
 
-use super::{Exits, Fault, messages, pod_deleted};
+use super::manifest::containers;
 use crate::api::Reason;
-use crate::check::{CHECK_CONTAINER, TRIAL_CONTAINER};
+use crate::check::Stage;
+use crate::runner::error::Fault;
 
 const KILLED: i32 = 137;
 /// A busy kubelet reports these for a Pod that then starts well.
-const PASSING_MOUNT_FAULTS: [&str; 3] = ["failed to sync", "not registered", "timed out waiting"];
+const TRANSIENT_MOUNT_FAULTS: [&str; 3] = ["failed to sync", "not registered", "timed out waiting"];
 
-/// `None` while they run.
+#[derive(Debug, PartialEq)]
+pub struct Exits {
+    /// The exit code of each stage that ran, in order.
+    pub codes: Vec<(Stage, i32)>,
+    pub image_id: String,
+}
+
+/// Returns `None` while a stage is running or still to come.
 pub fn exits(pod: &Pod, events: &[Event]) -> Result<Option<Exits>, Fault> {
     let none = PodStatus::default();
     let status = pod.status.as_ref().unwrap_or(&none);
@@ -20,16 +28,22 @@ pub fn exits(pod: &Pod, events: &[Event]) -> Result<Option<Exits>, Fault> {
         || status.init_container_statuses.iter().chain(&status.container_statuses).flatten();
     let named = |name: &str| statuses().find(|container| container.name == name);
 
-    if let Some(container) = named(CHECK_CONTAINER)
-        && let Some(check) = exit_code(container)?
+    if let Some(first) = named(Stage::ConfigCheck.name())
+        && exit_code(first)?.is_some()
     {
-        let exits = |trial| Exits { check, trial, image_id: container.image_id.clone() };
-        let containers = pod.spec.iter().flat_map(|spec| &spec.containers);
-        if check != 0 || containers.into_iter().all(|container| container.name != TRIAL_CONTAINER) {
-            return Ok(Some(exits(None)));
+        let mut codes = Vec::new();
+        let is_planned = |stage: &Stage| {
+            pod.spec.iter().flat_map(containers).any(|container| container.name == stage.name())
+        };
+        for stage in Stage::ALL.into_iter().filter(|it| it.name() == first.name || is_planned(it)) {
+            let code = named(stage.name()).map(exit_code).transpose()?.flatten();
+            let Some(code) = code else { return Ok(None) };
+            codes.push((stage, code));
+            if code != 0 {
+                break;
+            }
         }
-        let trial = named(TRIAL_CONTAINER).map(exit_code).transpose()?.flatten();
-        return Ok(trial.map(|code| exits(Some(code))));
+        return Ok(Some(Exits { codes, image_id: first.image_id.clone() }));
     }
     for init in status.init_container_statuses.iter().flatten() {
         let ended = init.state.as_ref().and_then(|state| state.terminated.as_ref());
@@ -46,7 +60,7 @@ pub fn exits(pod: &Pod, events: &[Event]) -> Result<Option<Exits>, Fault> {
     }
     let started = statuses().any(|container| !container.image_id.is_empty());
     let lasting =
-        |message: &&str| !PASSING_MOUNT_FAULTS.iter().any(|fault| message.contains(fault));
+        |message: &&str| !TRANSIENT_MOUNT_FAULTS.iter().any(|fault| message.contains(fault));
     match messages(events, "FailedMount").find(lasting) {
         Some(message) if !started => Err((Reason::MountFailed, message.to_owned())),
         _ => Ok(None),
@@ -128,4 +142,13 @@ fn not_started(cause: String) -> Fault {
 
 fn joined(reason: &Option<String>, message: &Option<String>) -> String {
     [reason, message].into_iter().flatten().cloned().collect::<Vec<_>>().join(": ")
+}
+
+pub fn pod_deleted() -> Fault {
+    (Reason::PodDeleted, "the check's Pod was deleted before its result was read".to_owned())
+}
+
+pub fn messages<'a>(events: &'a [Event], reason: &'a str) -> impl Iterator<Item = &'a str> {
+    let matching = events.iter().filter(move |event| event.reason.as_deref() == Some(reason));
+    matching.filter_map(|event| event.message.as_deref())
 }

@@ -1,4 +1,4 @@
-//! A candidate to its temporary Secret.
+//! Converts a candidate to the temporary Secret that stores it, and back.
 
 use std::collections::BTreeMap;
 
@@ -40,7 +40,7 @@ impl<'a> Staging<'a> {
             };
             env.push(EnvVar { name: name.clone(), value, value_from });
         }
-        // Texts come last, since they may refer to the others.
+        // Literal values come last, because `$(NAME)` expands only variables that are listed earlier.
         env.sort_by_key(|variable| variable.value.is_some());
         let check = Check {
             image: Some(setting.image.clone()),
@@ -59,7 +59,7 @@ impl<'a> Staging<'a> {
         self.bundle.check_size(self.variables.values().map(|value| value.bytes().len()).sum())
     }
 
-    /// Immutable, and owned by the validation until there is a Job.
+    /// The Secret is immutable. The validation owns it until there is a Job.
     pub fn secret(&self, validation: &ConfigValidation) -> Secret {
         let source_map = self.bundle.source_map.encode();
         let mut annotations =
@@ -101,7 +101,7 @@ pub fn secret_data<'a>(
     files.into_iter().map(|(key, value)| (key.clone(), ByteString(value.bytes().into()))).collect()
 }
 
-pub(super) fn labels(check_id: &str) -> BTreeMap<String, String> {
+pub(crate) fn labels(check_id: &str) -> BTreeMap<String, String> {
     [(label::MANAGED_BY, names::CONTROLLER), (label::CHECK_ID, check_id)]
         .map(|(key, value)| (key.to_owned(), value.to_owned()))
         .into()

@@ -1,30 +1,30 @@
-//! What HAProxy did, to a verdict.
+//! Turns the exit codes and the output of a check's stages into a verdict.
 
 use std::fmt;
 
 use k8s_openapi::jiff::Timestamp;
 
-use super::Outcome;
-use super::command::{self, END_MARK, STOPPED_BY_LUA, SUPPORT_DIR};
+use super::outcome::Outcome;
+use super::stages::{END_MARK, STOPPED_BY_LUA, SUPPORT_DIR, Stage, runs_lua, starts_a_master};
 use crate::api::{Finding, Reason, Verdict};
 use crate::candidate::Candidate;
 use crate::diagnose::{Diagnosis, Output};
 
-/// How many bytes of output the caller reads. The line that says "valid" comes last, after as many
+/// How many bytes of output a runner reads. The line that says "valid" comes last, after as many
 /// as 11,000 warnings of the longest common kind. The kubelet rotates a much longer log.
 pub const OUTPUT_LIMIT: usize = 4 * 1024 * 1024;
 
 /// 128 plus SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE and SIGSEGV. Other signals come from outside.
 const CRASHES: [i32; 6] = [132, 133, 134, 135, 136, 139];
 
-/// One run of HAProxy, with stdout and stderr together.
+/// The result of one stage. `output` contains both stdout and stderr.
 #[derive(Clone, PartialEq)]
 pub struct Run {
     pub exit_code: i32,
     pub output: String,
 }
 
-/// How a run ended. What it said is in the diagnosis.
+/// How a stage ended. HAProxy's messages are in the diagnosis.
 enum End {
     Passed,
     Refused,
@@ -32,21 +32,33 @@ enum End {
     Unchecked(Reason, &'static str),
 }
 
-/// `trial` is `None` when `-c` exited non-zero. After `Crashed`, run it again and pass `crashed_before`.
-pub fn judge(
+/// `runs` has the stages that ran. If the reason is `Crashed`, the caller runs them all again and
+/// sets `crashed_before`.
+pub fn judge_runs(
     candidate: &Candidate,
-    check: &Run,
-    trial: Option<&Run>,
+    runs: &[(Stage, Run)],
     crashed_before: bool,
     now: Timestamp,
 ) -> Outcome {
     let mut diagnosis = Diagnosis::new(candidate);
-    let output = check.read();
-    let (mut end, mut exit_code) = (end_of_check(check, &output, &mut diagnosis), check.exit_code);
-    let mut warnings_fail = output.warnings_were_fatal;
-    if matches!(end, End::Passed) && candidate.setting().trial_start {
-        end = end_of_trial(trial, candidate, &mut diagnosis);
-        exit_code = trial.filter(|_| !matches!(end, End::Passed)).map_or(0, |run| run.exit_code);
+    let (mut end, mut exit_code, mut warnings_fail) = (End::Passed, 0, false);
+    for stage in Stage::of(candidate) {
+        let Some((_, run)) = runs.iter().find(|(ran, _)| *ran == stage) else {
+            let cause = format!("the {} did not run", stage.name().replace('-', " "));
+            return unchecked(Reason::NoVerdict, &cause, 0, &diagnosis);
+        };
+        end = match stage {
+            Stage::ConfigCheck => {
+                let output = run.read();
+                warnings_fail = output.warnings_were_fatal;
+                end_of_check(run, &output, &mut diagnosis)
+            }
+            Stage::TrialStart => end_of_trial(run, candidate, &mut diagnosis),
+        };
+        if !matches!(end, End::Passed) {
+            exit_code = run.exit_code;
+            break;
+        }
     }
     match end {
         End::Passed => {
@@ -62,12 +74,8 @@ pub fn judge(
         End::Unchecked(reason, cause) => return unchecked(reason, cause, exit_code, &diagnosis),
     }
     if diagnosis.only_names_fail(warnings_fail) {
-        return unchecked(
-            Reason::NameNotResolved,
-            "a name doesn't resolve yet",
-            exit_code,
-            &diagnosis,
-        );
+        let cause = "a name doesn't resolve yet";
+        return unchecked(Reason::NameNotResolved, cause, exit_code, &diagnosis);
     }
     if !matches!(end, End::Passed) {
         diagnosis.add_lints(now);
@@ -76,9 +84,9 @@ pub fn judge(
 }
 
 fn end_of_check(run: &Run, output: &Output, diagnosis: &mut Diagnosis) -> End {
-    let read_it_all = !command::runs_lua(diagnosis.config()) || run.output.contains(END_MARK);
+    let read_it_all = !runs_lua(diagnosis.config()) || run.output.contains(END_MARK);
     let passed = run.exit_code == 0 && output.says_valid && read_it_all && !run.is_cut();
-    if let Some(end) = trouble_of_our_own(run, output) {
+    if let Some(end) = invocation_fault(run, output) {
         return end;
     }
     diagnosis.add_check(output, passed);
@@ -102,16 +110,13 @@ fn end_of_check(run: &Run, output: &Output, diagnosis: &mut Diagnosis) -> End {
     }
 }
 
-fn end_of_trial(run: Option<&Run>, candidate: &Candidate, diagnosis: &mut Diagnosis) -> End {
-    let Some(run) = run else {
-        return End::Unchecked(Reason::NoVerdict, "the trial start did not run");
-    };
-    let has_master = command::starts_a_master(diagnosis.config(), candidate);
+fn end_of_trial(run: &Run, candidate: &Candidate, diagnosis: &mut Diagnosis) -> End {
+    let has_master = starts_a_master(diagnosis.config(), candidate);
     if run.exit_code == if has_master { STOPPED_BY_LUA } else { 0 } {
         return End::Passed;
     }
     let output = run.read();
-    if let Some(end) = trouble_of_our_own(run, &output) {
+    if let Some(end) = invocation_fault(run, &output) {
         return end;
     }
     diagnosis.add_failed_trial(&output);
@@ -122,8 +127,8 @@ fn end_of_trial(run: Option<&Run>, candidate: &Candidate, diagnosis: &mut Diagno
     }
 }
 
-/// HAProxy exits with 1 for these too, though they say nothing of the config.
-fn trouble_of_our_own(run: &Run, output: &Output) -> Option<End> {
+/// HAProxy also exits with 1 when we have started it wrongly. That says nothing about the config.
+fn invocation_fault(run: &Run, output: &Output) -> Option<End> {
     let first = output.alerts().next();
     let starts =
         |phrases: &[&str]| first.is_some_and(|text| phrases.iter().any(|p| text.starts_with(p)));
@@ -175,7 +180,7 @@ impl Run {
     }
 
     fn read(&self) -> Output {
-        // Half a line may end in half a secret.
+        // Drop a line that was cut off: redaction would not recognise part of a secret.
         let end = self.output.rfind('\n').filter(|_| self.is_cut()).unwrap_or(self.output.len());
         let mut output = Output::parse(&self.output[..end]);
         output.messages.retain(|message| !message.text.contains(END_MARK));

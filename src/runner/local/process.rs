@@ -1,4 +1,4 @@
-//! One program, run to its end within a time.
+//! Runs a program with a timeout, and collects its output.
 
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
@@ -10,9 +10,9 @@ use std::{env, io};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Command;
 
-use super::Trouble;
 use crate::api::Reason;
-use crate::check::judge::{OUTPUT_LIMIT, Run};
+use crate::check::{OUTPUT_LIMIT, Run};
+use crate::runner::error::Fault;
 
 /// A name is looked up in `PATH`, as a shell would.
 pub fn find_program(name: impl AsRef<Path>) -> Option<PathBuf> {
@@ -29,16 +29,12 @@ pub fn find_program(name: impl AsRef<Path>) -> Option<PathBuf> {
 }
 
 /// The program is killed if the time runs out, or if the future is dropped.
-pub async fn run(command: &mut Command, timeout: Duration) -> Result<Run, Trouble> {
+pub async fn run(command: &mut Command, timeout: Duration) -> Result<Run, Fault> {
     let name = command.as_std().get_program().to_string_lossy().into_owned();
     match tokio::time::timeout(timeout, run_to_end(command)).await {
         Ok(Ok(run)) => Ok(run),
-        Ok(Err(error)) => {
-            Err(Trouble(Reason::HAProxyNotFound, format!("can't run {name}: {error}")))
-        }
-        Err(_) => {
-            Err(Trouble(Reason::CheckTimedOut, format!("the check did not end within {timeout:?}")))
-        }
+        Ok(Err(error)) => Err((Reason::HAProxyNotFound, format!("can't run {name}: {error}"))),
+        Err(_) => Err((Reason::CheckTimedOut, format!("the check did not end within {timeout:?}"))),
     }
 }
 
@@ -49,12 +45,12 @@ async fn run_to_end(command: &mut Command) -> io::Result<Run> {
     let stderr = read(child.stderr.take(), OUTPUT_LIMIT / 16 * 14);
     let stdout = read(child.stdout.take(), OUTPUT_LIMIT / 16);
     let (stderr, stdout, status) = tokio::try_join!(stderr, stdout, child.wait())?;
-    // As a container runtime reports it.
+    // A container runtime also reports a signal as 128 plus its number.
     let exit_code = status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0));
     Ok(Run { exit_code, output: stderr + &stdout })
 }
 
-/// Whole lines, up to `limit` bytes.
+/// Reads whole lines, up to `limit` bytes.
 async fn read(stream: Option<impl AsyncRead + Unpin>, limit: usize) -> io::Result<String> {
     let Some(mut stream) = stream else { return Ok(String::new()) };
     let mut bytes = Vec::new();

@@ -1,4 +1,4 @@
-//! HAProxy in its image, through docker or podman, which take the same arguments.
+//! Runs a stage in the target image, through docker or podman. Both take the same arguments.
 
 use std::fs;
 use std::path::Path;
@@ -8,13 +8,14 @@ use std::time::Duration;
 use tokio::process::Command;
 use uuid::Uuid;
 
-use super::stage::{Stage, variables};
-use super::{Trouble, process};
+use super::mounts::{Mounts, variables};
+use super::process;
 use crate::api::Reason;
 use crate::candidate::Candidate;
-use crate::check::judge::Run;
+use crate::check::Run;
+use crate::runner::error::Fault;
 
-/// As restricted as a check Pod.
+/// The same restrictions as in a check Pod's security context.
 const RESTRICTIONS: [&str; 4] = [
     "--read-only",
     "--cap-drop=ALL",
@@ -22,7 +23,7 @@ const RESTRICTIONS: [&str; 4] = [
     "--security-opt=no-new-privileges",
 ];
 
-/// The starts of the variables that decide which code the engine's client runs.
+/// Prefixes of the environment variables that decide which code the engine's client runs.
 const STEERING: &str = "LD_ DYLD_ GCONV_ BASH_ PATH HOME XDG_ SSH_ DOCKER_ PODMAN_ CONTAINER";
 
 pub async fn answers(engine: &Path) -> bool {
@@ -33,21 +34,21 @@ pub async fn answers(engine: &Path) -> bool {
 pub async fn run(
     engine: &Path,
     argv: &[String],
-    stage: &Stage,
+    mounts: &Mounts,
     candidate: &Candidate,
-) -> Result<Run, Trouble> {
+) -> Result<Run, Fault> {
     let setting = candidate.setting();
     pull(engine, &setting.image, setting.timeout).await?;
     let name = format!("haproxy-preflight-{}", Uuid::new_v4());
     let mut command = Command::new(engine);
     command.args(["run", "--rm", "--name", &name, "--entrypoint", &argv[0]]).args(RESTRICTIONS);
     command.args(setting.pod.hostname.iter().map(|name| format!("--hostname={name}")));
-    for mount in &stage.mounts {
+    for mount in &mounts.list {
         let mode = if mount.is_writable { "rw" } else { "ro" };
         // `z` lets a container read it under SELinux.
         command.arg(format!("--volume={}:{}:{mode},z", mount.on_host, mount.in_pod));
     }
-    add_variables(&mut command, stage, candidate)?;
+    add_variables(&mut command, mounts, candidate)?;
     command.arg(&setting.image).args(&argv[1..]);
 
     let mut leftover = Leftover { engine, name: Some(&name) };
@@ -55,21 +56,18 @@ pub async fn run(
     leftover.name = None;
     match run.exit_code {
         126 | 127 if run.output.contains("haproxy") => {
-            Err(Trouble(Reason::HAProxyNotFound, failure("run haproxy in", &run)))
+            Err((Reason::HAProxyNotFound, failure("run haproxy in", &run)))
         }
-        125..=127 => Err(Trouble(Reason::ContainerConfigError, failure("start", &run))),
+        125..=127 => Err((Reason::ContainerConfigError, failure("start", &run))),
         _ => Ok(run),
     }
 }
 
-/// Apart from the run, so that its progress isn't taken for HAProxy's output.
-async fn pull(engine: &Path, image: &str, timeout: Duration) -> Result<(), Trouble> {
-    // From a pull request's manifest, `--privileged` must not become an option.
+/// The pull is a separate command, so that its progress isn't taken for HAProxy's output.
+async fn pull(engine: &Path, image: &str, timeout: Duration) -> Result<(), Fault> {
+    // The name may come from a pull request, and `--privileged` must not become an option.
     if !image.starts_with(|c: char| c.is_ascii_alphanumeric()) {
-        return Err(Trouble(
-            Reason::InvalidImageName,
-            format!("{image:?} is not the name of an image"),
-        ));
+        return Err((Reason::InvalidImageName, format!("{image:?} is not the name of an image")));
     }
     let known =
         process::run(Command::new(engine).args(["image", "inspect", image]), timeout).await?;
@@ -80,21 +78,20 @@ async fn pull(engine: &Path, image: &str, timeout: Duration) -> Result<(), Troub
         process::run(Command::new(engine).args(["pull", "--quiet", image]), timeout).await?;
     match pulled.exit_code {
         0 => Ok(()),
-        _ => Err(Trouble(Reason::ImagePullFailed, failure("pull", &pulled))),
+        _ => Err((Reason::ImagePullFailed, failure("pull", &pulled))),
     }
 }
 
 /// Values stay off the command line, which every user of the machine can read.
 fn add_variables(
     command: &mut Command,
-    stage: &Stage,
+    mounts: &Mounts,
     candidate: &Candidate,
-) -> Result<(), Trouble> {
+) -> Result<(), Fault> {
     let mut lines = String::new();
     for (name, value) in variables(candidate) {
-        let refused =
-            |why| Trouble(Reason::ContainerConfigError, format!("the variable {name:?} {why}"));
-        // To the client, a line of a name alone, or a `*`, asks for variables of this machine.
+        let refused = |why| (Reason::ContainerConfigError, format!("the variable {name:?} {why}"));
+        // Given a name without a value, or a `*`, the client would copy this machine's variables.
         if name.contains(|c: char| !c.is_ascii_graphic() || "=*".contains(c)) {
             return Err(refused("has a name that an engine can't take"));
         } else if !value.contains(['\n', '\r']) {
@@ -102,13 +99,13 @@ fn add_variables(
         } else if STEERING.split(' ').any(|start| name.starts_with(start)) {
             return Err(refused("has several lines, and would steer the engine itself"));
         } else {
-            // The file can't hold it, so the client passes on its own.
+            // An env file can't contain a line break, so the client's environment carries it.
             command.arg(format!("--env={name}")).env(name, value);
         }
     }
-    let file = stage.own_file("variables");
+    let file = mounts.own_file("variables");
     fs::write(&file, lines).map_err(|error| {
-        Trouble(Reason::MountFailed, format!("can't write {}: {error}", file.display()))
+        (Reason::MountFailed, format!("can't write {}: {error}", file.display()))
     })?;
     command.arg("--env-file").arg(file);
     Ok(())

@@ -1,48 +1,23 @@
-//! What a Job, its Pod and their Events say of a check.
-
-mod pod;
-mod refusal;
+//! Reads the progress of a check from its Job, its Pod and their Events.
 
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::{Event, Pod};
 
-pub use refusal::refusal_reason;
-
+use super::pod::{self, Exits, messages, pod_deleted};
 use crate::api::Reason;
-use refusal::reason_in;
+use crate::check::reason_in;
+use crate::runner::error::Fault;
 
 /// The Job controller did not reach the API server, and tries again.
 const NO_ANSWER: &str = "Error creating: Post \"";
 
-#[derive(Debug, PartialEq)]
-pub enum Progress {
-    Running,
-    /// HAProxy has had its say, which is in the log.
-    Exited(Exits),
-    Failed(Reason, String),
-}
-
-#[derive(Debug, PartialEq)]
-pub struct Exits {
-    pub check: i32,
-    pub trial: Option<i32>,
-    pub image_id: String,
-}
-
-type Fault = (Reason, String);
-
-/// `events` are those of the Job and the Pod: two kinds of fault show nowhere else.
-pub fn progress(job: &Job, pod: Option<&Pod>, events: &[Event]) -> Progress {
+/// Returns `None` while the check runs. A refused Pod and a failed mount show only in `events`.
+pub fn progress(job: &Job, pod: Option<&Pod>, events: &[Event]) -> Result<Option<Exits>, Fault> {
     let undisturbed = pod.is_some_and(|pod| pod.metadata.deletion_timestamp.is_none());
-    let result = match pod {
+    match pod {
         _ if !undisturbed && is_past_deadline(job) => Err(timed_out(job)),
         Some(pod) => pod::exits(pod, events),
         None => without_pod(job, events),
-    };
-    match result {
-        Ok(Some(exits)) => Progress::Exited(exits),
-        Ok(None) => Progress::Running,
-        Err((reason, message)) => Progress::Failed(reason, message),
     }
 }
 
@@ -73,21 +48,14 @@ fn without_pod(job: &Job, events: &[Event]) -> Result<Option<Exits>, Fault> {
     }
 }
 
-fn pod_deleted() -> Fault {
-    (Reason::PodDeleted, "the check's Pod was deleted before its result was read".to_owned())
-}
-
-fn messages<'a>(events: &'a [Event], reason: &'a str) -> impl Iterator<Item = &'a str> {
-    let matching = events.iter().filter(move |event| event.reason.as_deref() == Some(reason));
-    matching.filter_map(|event| event.message.as_deref())
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::{Value, from_value, json};
 
     use super::*;
-    use crate::check::TRIAL_CONTAINER;
+    use crate::check::Stage;
+
+    type Progress = Result<Option<Exits>, Fault>;
 
     fn pod(state: Value) -> Value {
         let status = json!({"name": "check", "state": state, "imageID": ""});
@@ -102,14 +70,14 @@ mod tests {
     }
 
     fn reason(progress: Progress) -> Option<Reason> {
-        if let Progress::Failed(reason, _) = progress { Some(reason) } else { None }
+        progress.err().map(|(reason, _)| reason)
     }
 
     #[test]
     fn exit_zero_counts_only_from_a_pod_that_nobody_deletes() {
         let mut pod = pod(json!({"terminated": {"exitCode": 0}}));
-        let exits = Exits { check: 0, trial: None, image_id: String::new() };
-        assert_eq!(seen(pod.clone(), None), Progress::Exited(exits));
+        let exits = Exits { codes: vec![(Stage::ConfigCheck, 0)], image_id: String::new() };
+        assert_eq!(seen(pod.clone(), None), Ok(Some(exits)));
         pod["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z".into();
         assert_eq!(reason(seen(pod, None)), Some(Reason::PodDeleted));
     }
@@ -117,15 +85,15 @@ mod tests {
     #[test]
     fn a_pass_waits_for_its_trial_start() {
         let mut pod = pod(json!({"terminated": {"exitCode": 0}}));
-        pod["spec"] = json!({"containers": [{"name": TRIAL_CONTAINER}]});
-        assert_eq!(seen(pod, None), Progress::Running);
+        pod["spec"] = json!({"containers": [{"name": "trial-start"}]});
+        assert_eq!(seen(pod, None), Ok(None));
     }
 
     #[test]
     fn a_busy_kubelet_is_no_fault() {
         let creating = pod(json!({"waiting": {"reason": "ContainerCreating"}}));
         let mount = |message| seen(creating.clone(), Some(("FailedMount", message)));
-        assert_eq!(mount("failed to sync secret cache: timed out waiting"), Progress::Running);
+        assert_eq!(mount("failed to sync secret cache: timed out waiting"), Ok(None));
         assert_eq!(reason(mount("secret \"tls\" not found")), Some(Reason::MountFailed));
     }
 
@@ -135,6 +103,6 @@ mod tests {
         assert_eq!(refused("is forbidden: exceeded quota: pods"), Some(Reason::QuotaExceeded));
         assert_eq!(refused("violates PodSecurity"), Some(Reason::AdmissionRefused));
         assert_eq!(refused("Error creating: Post \"https://api\": connection refused"), None);
-        assert_eq!(seen(Value::Null, None), Progress::Running);
+        assert_eq!(seen(Value::Null, None), Ok(None));
     }
 }

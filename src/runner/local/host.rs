@@ -1,4 +1,4 @@
-//! HAProxy as a program of this machine, with no root.
+//! Runs a stage with this machine's `haproxy` program, without root.
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
@@ -8,16 +8,16 @@ use std::{env, fs};
 
 use tokio::process::Command;
 
+use super::mounts::{Mounts, variables};
 use super::process::{self, find_program};
-use super::stage::{Stage, variables};
-use super::{Step, Trouble};
 use crate::api::Reason;
 use crate::candidate::Candidate;
-use crate::check::judge::Run;
+use crate::check::{Run, Stage};
 use crate::diagnose::config::{Config, Environment};
+use crate::runner::error::Fault;
 
-/// A trial start gets a network of its own, so it takes no traffic. As that network's root, the
-/// shell brings up its loopback.
+/// A trial start gets its own network namespace, so it takes no traffic. The shell is root in
+/// that namespace, and brings up the loopback interface.
 const OWN_NETWORK: [&str; 6] = [
     "--map-root-user",
     "--net",
@@ -26,7 +26,7 @@ const OWN_NETWORK: [&str; 6] = [
     r#"PATH="$PATH:/usr/sbin:/sbin" ip link set lo up 2>/dev/null; exec "$@""#,
     "sh",
 ];
-/// It is pid 1, so it can stop itself, and has no more rights than the official image's user.
+/// HAProxy becomes pid 1, so that it can stop itself. It runs as the official image's user.
 const OWN_PROCESSES: [&str; 5] =
     ["--map-user=99", "--map-group=99", "--pid", "--fork", "--kill-child"];
 /// What a program may need in order to start. The config sees no other variable of ours.
@@ -40,58 +40,58 @@ pub async fn version(program: &Path) -> Option<String> {
 
 pub async fn run(
     program: &Path,
-    step: Step,
+    stage: Stage,
     argv: &[String],
-    stage: &Stage,
+    mounts: &Mounts,
     candidate: &Candidate,
-) -> Result<Run, Trouble> {
-    let missing =
-        || Trouble(Reason::HAProxyNotFound, format!("{} is not a program", program.display()));
+) -> Result<Run, Fault> {
+    let missing = || (Reason::HAProxyNotFound, format!("{} is not a program", program.display()));
     let program = find_program(program).ok_or_else(missing)?;
-    let relocated = |text: &str| OsString::from_vec(stage.relocate(text.as_bytes()));
+    let relocated = |text: &str| OsString::from_vec(mounts.relocate(text.as_bytes()));
 
     // With no terminal, OpenSSL can't wait for the pass phrase of an encrypted key.
     let mut words: Vec<OsString> = find_program("setsid").into_iter().map(Into::into).collect();
     let mut created = Vec::new();
-    if step == Step::Trial {
+    if stage == Stage::TrialStart {
         let unshare =
             find_program("unshare").ok_or_else(|| cannot_isolate("there is no unshare"))?;
         for flags in [&OWN_NETWORK[..], &OWN_PROCESSES] {
             words.push(unshare.clone().into());
             words.extend(flags.iter().map(Into::into));
         }
-        created = created_by_a_start(candidate, stage)?;
+        created = created_by_a_start(candidate, mounts)?;
     }
     words.push(program.into());
     words.extend(argv.iter().skip(1).map(|arg| relocated(arg)));
-    if step == Step::Trial {
-        // Its network has no resolver, and `-c` has just resolved the names.
+    if stage == Stage::TrialStart {
+        // The network namespace has no DNS, and `-c` has already resolved the names.
         words.push("-dr".into());
     }
 
     let mut command = Command::new(&words[0]);
-    command.args(&words[1..]).current_dir(stage.empty_folder()).env_clear();
+    command.args(&words[1..]).current_dir(mounts.empty_folder()).env_clear();
     command.envs(KEPT_VARIABLES.iter().filter_map(|name| Some((name, env::var_os(name)?))));
     command.envs(variables(candidate).iter().map(|(name, value)| (name, relocated(value))));
     let run = process::run(&mut command, candidate.setting().timeout).await;
     for path in created {
-        // Most starts remove their own, or never get that far.
+        // Usually the file is gone: HAProxy has removed it, or never created it.
         let _ = fs::remove_file(path);
     }
     let run = run?;
     match run.output.lines().next() {
         Some(line) if line.starts_with("unshare: ") => Err(cannot_isolate(line)),
-        _ => Ok(Run { output: stage.restore(run.output), ..run }),
+        _ => Ok(Run { output: mounts.restore(run.output), ..run }),
     }
 }
 
-fn cannot_isolate(cause: &str) -> Trouble {
+fn cannot_isolate(cause: &str) -> Fault {
     let advice = "a trial start on this machine needs user namespaces; use --engine";
-    Trouble(Reason::NoVerdict, format!("{advice} ({cause})"))
+    (Reason::NoVerdict, format!("{advice} ({cause})"))
 }
 
-/// The sockets and pid file outside the stage. HAProxy would replace those of one that is running.
-fn created_by_a_start(candidate: &Candidate, stage: &Stage) -> Result<Vec<PathBuf>, Trouble> {
+/// The sockets and the pid file that a start would create outside the temporary folder. If one
+/// exists, it may belong to a running HAProxy, and the trial start is refused.
+fn created_by_a_start(candidate: &Candidate, mounts: &Mounts) -> Result<Vec<PathBuf>, Fault> {
     let config = Config::of(candidate.bundle());
     let env = Environment::given(&candidate.setting().env).with_config(&config);
     let words = config.lines.iter().filter_map(|line| match (line.keyword(), line.word(1)) {
@@ -107,8 +107,9 @@ fn created_by_a_start(candidate: &Candidate, stage: &Stage) -> Result<Vec<PathBu
     let paths = paths.flat_map(|path| {
         [path.to_owned(), format!("{}{path}", prefix.as_deref().unwrap_or_default())]
     });
-    let is_outside =
-        |path: &String| path.starts_with('/') && stage.relocate(path.as_bytes()) == path.as_bytes();
+    let is_outside = |path: &String| {
+        path.starts_with('/') && mounts.relocate(path.as_bytes()) == path.as_bytes()
+    };
     let paths: Vec<_> = paths.filter(is_outside).map(PathBuf::from).collect();
     match paths.iter().find(|path| path.symlink_metadata().is_ok()) {
         Some(path) => {
@@ -116,7 +117,7 @@ fn created_by_a_start(candidate: &Candidate, stage: &Stage) -> Result<Vec<PathBu
                 "a trial start would replace {} on this machine; use --engine",
                 path.display()
             );
-            Err(Trouble(Reason::NoVerdict, cause))
+            Err((Reason::NoVerdict, cause))
         }
         None => Ok(paths),
     }

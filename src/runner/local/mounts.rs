@@ -1,4 +1,4 @@
-//! What a check Pod would mount, in a temporary folder.
+//! Writes the files that a check Pod would mount to a temporary folder.
 
 use std::collections::BTreeMap;
 use std::fs::{self, Permissions};
@@ -10,15 +10,15 @@ use regex::bytes::{Captures, Regex};
 use tempfile::TempDir;
 
 use crate::candidate::{CANDIDATE_SECRET, CONFIG_DIR, Candidate, Content, EnvValue};
-use crate::check::command::{Plan, SUPPORT_DIR};
+use crate::check::{Command, SUPPORT_DIR};
 use crate::diagnose::config::Environment;
 use crate::diagnose::mounted_files;
 
 type Files = Vec<(String, Content)>;
 
-pub struct Stage {
+pub struct Mounts {
     root: TempDir,
-    pub mounts: Vec<Mount>,
+    pub list: Vec<Mount>,
     /// Finds the mounts' paths in a text.
     paths: Regex,
 }
@@ -29,10 +29,11 @@ pub struct Mount {
     pub is_writable: bool,
 }
 
-impl Stage {
-    /// With `relocate`, the files name each other by their paths here, since nothing can be mounted.
-    pub fn new(candidate: &Candidate, plan: &Plan, relocate: bool) -> io::Result<Self> {
-        let support = plan.support.iter().map(|&(name, text)| (name.to_owned(), text.into()));
+impl Mounts {
+    /// A local program can't mount anything, so `relocate` rewrites the paths inside the files.
+    pub fn new(candidate: &Candidate, commands: &[Command], relocate: bool) -> io::Result<Self> {
+        let support = commands.iter().flat_map(|command| &command.support);
+        let support = support.map(|&(name, text)| (name.to_owned(), text.into()));
         let mut volumes: Vec<(&str, bool, Files)> = vec![
             (CONFIG_DIR, false, config_files(candidate)),
             (SUPPORT_DIR, false, support.collect()),
@@ -56,20 +57,20 @@ impl Stage {
             let on_host = format!("{}/{index}", root.path().display());
             Mount { in_pod: path.to_owned(), on_host, is_writable }
         };
-        let mounts: Vec<_> = volumes.iter().enumerate().map(mount).collect();
-        let mut paths: Vec<_> = mounts.iter().map(|mount| regex::escape(&mount.in_pod)).collect();
+        let list: Vec<_> = volumes.iter().enumerate().map(mount).collect();
+        let mut paths: Vec<_> = list.iter().map(|mount| regex::escape(&mount.in_pod)).collect();
         paths.sort_by_key(|path| std::cmp::Reverse(path.len()));
         let paths = format!(r"(?-u)(^|[^\w./-])({})([^\w.-]|$)", paths.join("|"));
-        let stage = Self { root, mounts, paths: Regex::new(&paths).map_err(io::Error::other)? };
-        for (mount, (.., files)) in stage.mounts.iter().zip(&volumes) {
-            stage.fill(mount, files, relocate)?;
+        let mounts = Self { root, list, paths: Regex::new(&paths).map_err(io::Error::other)? };
+        for (mount, (.., files)) in mounts.list.iter().zip(&volumes) {
+            mounts.fill(mount, files, relocate)?;
         }
-        fs::create_dir(stage.empty_folder())?;
-        Ok(stage)
+        fs::create_dir(mounts.empty_folder())?;
+        Ok(mounts)
     }
 
     fn fill(&self, mount: &Mount, files: &[(String, Content)], relocate: bool) -> io::Result<()> {
-        // The image's user must get in, whatever our umask. The root keeps others out.
+        // The image's user needs access, whatever our umask. The top folder's mode keeps others out.
         let open = |path: &Path, mode| fs::set_permissions(path, Permissions::from_mode(mode));
         let top = Path::new(&mount.on_host);
         if files.iter().all(|(name, _)| !name.is_empty()) {
@@ -85,7 +86,7 @@ impl Stage {
                 fs::create_dir_all(folder)?;
                 open(folder, 0o755)?;
             }
-            // An error page states its own length.
+            // An error page is not rewritten, because its Content-Length would then be wrong.
             match relocate && !content.bytes().starts_with(b"HTTP/") {
                 true => fs::write(&path, self.relocate(content.bytes()))?,
                 false => fs::write(&path, content.bytes())?,
@@ -97,7 +98,7 @@ impl Stage {
 
     pub fn relocate(&self, text: &[u8]) -> Vec<u8> {
         let moved = |found: &Captures| {
-            let mount = self.mounts.iter().find(|mount| mount.in_pod.as_bytes() == &found[2]);
+            let mount = self.list.iter().find(|mount| mount.in_pod.as_bytes() == &found[2]);
             [&found[1], mount.map_or(&found[2], |mount| mount.on_host.as_bytes()), &found[3]]
                 .concat()
         };
@@ -106,10 +107,7 @@ impl Stage {
 
     /// Undoes [`Self::relocate`] in HAProxy's output.
     pub fn restore(&self, text: String) -> String {
-        self.mounts
-            .iter()
-            .rev()
-            .fold(text, |text, mount| text.replace(&mount.on_host, &mount.in_pod))
+        self.list.iter().rev().fold(text, |text, mount| text.replace(&mount.on_host, &mount.in_pod))
     }
 
     /// A working directory in which, as in a pod, a relative path finds none of the files.
@@ -123,7 +121,7 @@ impl Stage {
     }
 }
 
-/// The candidate's, over those that a workload projects into the same directory.
+/// The files that a workload projects into the config directory, overlaid with the candidate's.
 fn config_files(candidate: &Candidate) -> Files {
     let setting = candidate.setting();
     let mounts = setting.pod.volume_mounts.iter().filter(|mount| mount.mount_path == CONFIG_DIR);

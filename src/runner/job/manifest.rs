@@ -1,4 +1,4 @@
-//! The Job of a check, and the Pod in it.
+//! Builds the Job of a check, and recognises its Pod.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -12,20 +12,17 @@ use k8s_openapi::api::core::v1::{
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-use super::command;
-use super::stage::{Staging, labels};
 use super::volumes::{self, CANDIDATE_VOLUME};
 use crate::api::names::{self, annotation};
 use crate::api::{ConfigValidation, PodSettings};
 use crate::candidate::{CONFIG_DIR, Candidate};
+use crate::check::{Command, Staging, commands, labels};
 use crate::cluster::owner_reference;
 
-pub const CHECK_CONTAINER: &str = "check";
-pub const TRIAL_CONTAINER: &str = "trial-start";
-/// The official image's `haproxy`, which `runAsNonRoot` needs as a number.
+/// The UID of the user `haproxy` in the official image. `runAsNonRoot` needs a number.
 const HAPROXY_UID: i64 = 99;
 
-/// A sidecar would never exit. Istio and Kuma read a label, the others an annotation.
+/// These turn off sidecar injection, because a service mesh's sidecar would never exit.
 const NO_MESH_LABELS: [(&str, &str); 2] =
     [("sidecar.istio.io/inject", "false"), ("kuma.io/sidecar-injection", "disabled")];
 const NO_MESH_ANNOTATIONS: [(&str, &str); 2] =
@@ -71,12 +68,13 @@ pub fn pod_of(job: &Job) -> Option<&PodSpec> {
     job.spec.as_ref()?.template.spec.as_ref()
 }
 
+pub fn containers(pod: &PodSpec) -> impl Iterator<Item = &Container> {
+    pod.init_containers.iter().flatten().chain(&pod.containers)
+}
+
 /// Whether `actual` still runs our commands on our Secret. Admission may add to a Pod, and may
 /// point its image at a mirror.
 pub fn does_the_same(actual: &PodSpec, ours: &PodSpec) -> bool {
-    fn containers(pod: &PodSpec) -> impl Iterator<Item = &Container> {
-        pod.init_containers.iter().flatten().chain(&pod.containers)
-    }
     // The API server fills in a default mode, so the volumes themselves never compare equal.
     fn files(pod: &PodSpec) -> Option<impl PartialEq> {
         let volume = pod.volumes.iter().flatten().find(|volume| volume.name == CANDIDATE_VOLUME)?;
@@ -99,7 +97,7 @@ pub fn does_the_same(actual: &PodSpec, ours: &PodSpec) -> bool {
 }
 
 pub fn template(check_id: &str, candidate: &Candidate, policy: JobPolicy) -> PodTemplateSpec {
-    let plan = command::plan(candidate);
+    let commands = commands(candidate);
     let check = Staging::of(candidate).check;
     let pod = *check.pod;
     let owned = |(key, value): (&str, &str)| (key.to_owned(), value.to_owned());
@@ -108,13 +106,13 @@ pub fn template(check_id: &str, candidate: &Candidate, policy: JobPolicy) -> Pod
     let mut pod_labels = BTreeMap::from(NO_MESH_LABELS.map(owned));
     pod_labels.extend(pod.labels.clone().into_iter().chain(labels(check_id)));
 
-    let (volumes, mounts) = volumes::of(candidate, &plan.support, &mut annotations);
+    let (volumes, mounts) = volumes::of(candidate, &commands, &mut annotations);
 
-    let container = |name: &str, command: Vec<String>| Container {
-        name: name.to_owned(),
+    let container = |command: Command| Container {
+        name: command.stage.name().to_owned(),
         image: check.image.clone(),
         image_pull_policy: Some(pod.image_pull_policy.clone().unwrap_or("IfNotPresent".into())),
-        command: Some(command),
+        command: Some(command.argv),
         working_dir: pod.working_dir.clone(),
         env: Some(check.env.clone()),
         volume_mounts: Some(mounts.clone()),
@@ -122,14 +120,11 @@ pub fn template(check_id: &str, candidate: &Candidate, policy: JobPolicy) -> Pod
         security_context: Some(container_security(&pod)),
         ..Container::default()
     };
-    let checker = container(CHECK_CONTAINER, plan.check);
-    let (init_containers, main) = match plan.trial {
-        Some(trial) => (Some(vec![checker]), container(TRIAL_CONTAINER, trial)),
-        None => (None, checker),
-    };
+    // The kubelet runs init containers in order, and stops at the first that fails.
+    let mut init_containers: Vec<_> = commands.into_iter().map(container).collect();
     let mut spec = PodSpec {
-        init_containers,
-        containers: vec![main],
+        containers: Vec::from_iter(init_containers.pop()),
+        init_containers: Some(init_containers).filter(|list| !list.is_empty()),
         volumes: Some(volumes),
         restart_policy: Some("Never".to_owned()),
         // As pid 1, `haproxy -c` ignores the stop signal.

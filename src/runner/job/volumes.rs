@@ -8,18 +8,17 @@ use k8s_openapi::api::core::v1::{
     VolumeProjection,
 };
 
-use super::CHECK_CONTAINER;
-use super::command::SUPPORT_DIR;
 use crate::api::names;
 use crate::candidate::{CANDIDATE_SECRET, CONFIG_DIR, Candidate, secret_names};
+use crate::check::{Command, SUPPORT_DIR, Stage};
 
 pub const CANDIDATE_VOLUME: &str = "preflight-candidate";
 const SUPPORT_VOLUME: &str = "preflight-support";
 
-/// The `support` files are added to the Pod's `annotations`.
+/// The support files of the `commands` are added to the Pod's `annotations`.
 pub fn of(
     candidate: &Candidate,
-    support: &[(&str, &str)],
+    commands: &[Command],
     annotations: &mut BTreeMap<String, String>,
 ) -> (Vec<Volume>, Vec<VolumeMount>) {
     let pod = &candidate.setting().pod;
@@ -32,21 +31,22 @@ pub fn of(
     volumes.extend(pod.volumes.iter().filter(|volume| mounted_by(&mounts, volume)).cloned());
     volumes.iter_mut().for_each(name_our_container);
     mounts.insert(0, read_only(CANDIDATE_VOLUME, CONFIG_DIR));
+    let support: Vec<_> = commands.iter().flat_map(|command| command.support.clone()).collect();
     if !support.is_empty() {
-        volumes.push(support_volume(support, annotations));
+        volumes.push(support_volume(&support, annotations));
         mounts.push(read_only(SUPPORT_VOLUME, SUPPORT_DIR));
     }
     (volumes, mounts)
 }
 
-/// A file that shows a container's resources can't be mounted in a Pod without that container.
+/// A `resourceFieldRef` must name a container of this Pod, so it gets the name of ours.
 fn name_our_container(volume: &mut Volume) {
     let projected = volume.projected.iter_mut().flat_map(|it| it.sources.iter_mut().flatten());
     let lists = projected.filter_map(|source| source.downward_api.as_mut()?.items.as_mut());
     let files =
         lists.chain(volume.downward_api.as_mut().and_then(|it| it.items.as_mut())).flatten();
     for field in files.filter_map(|file| file.resource_field_ref.as_mut()) {
-        field.container_name = Some(CHECK_CONTAINER.to_owned());
+        field.container_name = Some(Stage::ConfigCheck.name().to_owned());
     }
 }
 
@@ -61,10 +61,11 @@ pub fn name_the_secret(pod: &mut PodSpec, secret: &str) {
     }
 }
 
-/// `beside` has the other sources of a workload that projects its config directory from several.
+/// `beside` is the workload's own volume at the config directory. If that is a projected volume,
+/// its other sources are kept.
 fn candidate_volume(candidate: &Candidate, beside: Option<&Volume>) -> Volume {
     let files = candidate.bundle().files();
-    // Listed, so that the variables in the same Secret don't appear as files.
+    // The keys are listed, so that the variables in the same Secret don't appear as files.
     let items =
         files.keys().map(|file| KeyToPath { key: file.clone(), path: file.clone(), mode: None });
     let (name, items) = (CANDIDATE_SECRET.to_owned(), Some(items.collect()));
@@ -95,7 +96,7 @@ fn candidate_volume(candidate: &Candidate, beside: Option<&Volume>) -> Volume {
     }
 }
 
-/// The files travel in the Pod's annotations, and so take none of the Secret's 1 MiB.
+/// The files are stored in the Pod's annotations, so they don't count against the Secret's 1 MiB.
 fn support_volume(files: &[(&str, &str)], annotations: &mut BTreeMap<String, String>) -> Volume {
     let items = files.iter().map(|(name, content)| {
         let key = format!("{}/{name}", names::GROUP);

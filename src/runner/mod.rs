@@ -1,0 +1,7 @@
+//! Runs the stages of a check, in a Job or on this machine.
+
+mod error;
+pub(crate) mod job;
+pub mod local;
+
+pub use job::JobPolicy;
