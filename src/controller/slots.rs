@@ -1,21 +1,38 @@
 //! The limit on running Jobs, shared fairly among namespaces.
 
-use std::collections::{BTreeMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
+use std::time::Instant;
 
 use kube::ResourceExt;
+use kube::core::DeserializeGuard;
 use parking_lot::Mutex;
 
-use super::StoredValidation;
 use crate::api::ConfigValidation;
 use crate::cluster::{Cache, Scope};
+use crate::policy::validation::Timers;
+
+type Stored = DeserializeGuard<ConfigValidation>;
 
 pub struct Slots {
     limit: usize,
-    /// The most that one namespace gets.
+    /// The most slots that one namespace gets.
     share: usize,
-    /// By UID. It covers the moment between a slot's grant and the Job showing in the status.
-    granted: Mutex<HashSet<String>>,
+    /// The validations that have no verdict yet, by UID.
+    unfinished: Mutex<HashMap<String, Entry>>,
+}
+
+struct Entry {
+    validation: Arc<Stored>,
+    /// The slot is granted before the status names a Job.
+    slot: Option<Slot>,
+}
+
+#[derive(Default)]
+struct Slot {
+    /// The Job that is being timed, if there is one yet, and when the timing began.
+    timing: Option<(Option<String>, Instant)>,
+    failing_since: Option<Instant>,
 }
 
 pub struct Load {
@@ -24,61 +41,87 @@ pub struct Load {
 }
 
 impl Slots {
-    /// Among many namespaces none gets more than half, so a flood or a row of hung checks in one
-    /// leaves room for the others.
+    /// One namespace may use only half of the slots, unless it is the only one that we watch. So
+    /// its burst of checks, or its hung checks, leave room for the others.
     pub fn new(limit: usize, scope: &Scope) -> Self {
         let share = if scope.namespace.is_some() { limit } else { limit.div_ceil(2) };
-        Self { limit, share, granted: Mutex::default() }
+        Self { limit, share, unfinished: Mutex::default() }
     }
 
-    /// For a new leader: what it granted while it followed may not be what was started.
-    pub fn deal_afresh(&self, validations: &Cache<StoredValidation>) {
-        self.granted.lock().clear();
+    /// A new leader forgets its grants, because the previous leader may have started other checks.
+    pub fn deal_afresh(&self, validations: &Cache<Stored>) {
+        self.unfinished.lock().clear();
         self.deal(validations);
     }
 
-    pub fn is_granted(&self, validation: &ConfigValidation) -> bool {
-        validation.metadata.uid.as_ref().is_some_and(|uid| self.granted.lock().contains(uid))
+    /// Returns `None` for a check that has no slot. The first call for each Job starts its timer.
+    pub fn timers(&self, validation: &ConfigValidation) -> Option<Timers> {
+        let mut unfinished = self.unfinished.lock();
+        let slot = unfinished.get_mut(&validation.uid()?)?.slot.as_mut()?;
+        let job = validation.status.as_ref().and_then(|status| status.job_name.clone());
+        slot.timing.take_if(|(timed, _)| *timed != job);
+        let elapsed = slot.timing.get_or_insert((job, Instant::now())).1.elapsed();
+        Some(Timers { elapsed, failing_for: slot.failing_since.map(|since| since.elapsed()) })
     }
 
-    pub fn load(&self, validations: &Cache<StoredValidation>) -> Load {
-        let running = self.granted.lock().len();
-        Load { running, queued: unfinished(validations).len().saturating_sub(running) }
+    pub fn set_failing(&self, validation: &ConfigValidation, is_failing: bool) {
+        let mut unfinished = self.unfinished.lock();
+        if let Some(slot) = validation.uid().and_then(|uid| unfinished.get_mut(&uid)?.slot.as_mut())
+        {
+            slot.failing_since = is_failing.then(|| slot.failing_since.unwrap_or(Instant::now()));
+        }
     }
 
-    /// Frees the slots of ended checks, and returns the validations that get one now.
-    pub fn deal(&self, validations: &Cache<StoredValidation>) -> Vec<Arc<StoredValidation>> {
-        let mut granted = self.granted.lock();
-        let uid = |validation: &StoredValidation| validation.uid().unwrap_or_default();
-        let (running, mut waiting): (Vec<_>, Vec<_>) = unfinished(validations)
-            .into_iter()
-            .partition(|validation| has_job(validation) || granted.contains(&uid(validation)));
-        waiting.sort_by_cached_key(|validation| {
-            // Within a second too: the operator's one worker waits for the first edit first.
+    pub fn load(&self, _: &Cache<Stored>) -> Load {
+        let unfinished = self.unfinished.lock();
+        let running = unfinished.values().filter(|entry| entry.slot.is_some()).count();
+        Load { running, queued: unfinished.len() - running }
+    }
+
+    pub fn deal(&self, validations: &Cache<Stored>) -> Vec<Arc<Stored>> {
+        self.deal_after(None, validations)
+    }
+
+    /// Frees the slots of ended checks, and returns the validations that get one now. It scans
+    /// the cache only if `changed` is `None`, as after a relist.
+    pub fn deal_after(&self, changed: Option<&Stored>, cache: &Cache<Stored>) -> Vec<Arc<Stored>> {
+        let mut unfinished = self.unfinished.lock();
+        let (mut before, current): (HashMap<_, _>, _) = match changed {
+            None => (std::mem::take(&mut unfinished), cache.store().state()),
+            Some(it) => (
+                unfinished.remove_entry(&it.uid().unwrap_or_default()).into_iter().collect(),
+                Vec::from_iter(cache.get(&it.namespace().unwrap_or_default(), &it.name_any())),
+            ),
+        };
+        for validation in current {
+            let Ok(it) = &validation.0 else { continue };
+            if it.verdict().is_none() && it.metadata.deletion_timestamp.is_none() {
+                let uid = it.uid().unwrap_or_default();
+                let has_job = it.status.as_ref().is_some_and(|status| status.job_name.is_some());
+                let slot = before.remove(&uid).and_then(|old| old.slot);
+                let slot = slot.or_else(|| has_job.then(Slot::default));
+                unfinished.insert(uid, Entry { validation, slot });
+            }
+        }
+
+        let (running, mut waiting): (Vec<_>, Vec<_>) =
+            unfinished.values_mut().partition(|entry| entry.slot.is_some());
+        waiting.sort_by_cached_key(|Entry { validation, .. }| {
+            // The order within a second matters too: the operator has one worker, which waits for
+            // the verdict on the earliest edit first.
             let exactly = validation.0.as_ref().ok().and_then(ConfigValidation::created_at);
             (validation.creation_timestamp(), exactly, validation.name_any())
         });
-        let namespaces = |list: &[Arc<StoredValidation>]| -> Vec<String> {
-            list.iter().map(|validation| validation.namespace().unwrap_or_default()).collect()
+        let namespaces = |list: &[&mut Entry]| -> Vec<String> {
+            list.iter().map(|entry| entry.validation.namespace().unwrap_or_default()).collect()
         };
         let chosen = choose(&namespaces(&running), &namespaces(&waiting), self.limit, self.share);
-        let chosen: Vec<_> = chosen.into_iter().map(|index| waiting[index].clone()).collect();
-        *granted = running.iter().chain(&chosen).map(|validation| uid(validation)).collect();
-        chosen
+        let grant = |index: usize| {
+            waiting[index].slot = Some(Slot::default());
+            waiting[index].validation.clone()
+        };
+        chosen.into_iter().map(grant).collect()
     }
-}
-
-fn unfinished(validations: &Cache<StoredValidation>) -> Vec<Arc<StoredValidation>> {
-    let is_open =
-        |v: &ConfigValidation| v.verdict().is_none() && v.metadata.deletion_timestamp.is_none();
-    validations.store().state_filter(|stored| stored.0.as_ref().is_ok_and(is_open))
-}
-
-fn has_job(stored: &StoredValidation) -> bool {
-    stored
-        .0
-        .as_ref()
-        .is_ok_and(|v| v.status.as_ref().is_some_and(|status| status.job_name.is_some()))
 }
 
 /// Given the namespace of each running and each waiting check, oldest first, picks the waiting
@@ -102,11 +145,38 @@ fn choose(running: &[String], waiting: &[String], limit: usize, share: usize) ->
 
 #[cfg(test)]
 mod tests {
+    use kube::runtime::watcher::Event;
+    use serde_json::{from_value, json};
+
     use super::*;
 
     fn chosen(running: &str, waiting: &str, limit: usize) -> Vec<usize> {
         let namespaces = |letters: &str| letters.chars().map(String::from).collect::<Vec<_>>();
         choose(&namespaces(running), &namespaces(waiting), limit, limit.div_ceil(2))
+    }
+
+    #[test]
+    fn single_changes_free_and_grant_slots() {
+        let (slots, cache) =
+            (Slots { limit: 1, share: 1, unfinished: Mutex::default() }, Cache::default());
+        let change = |event: fn(Stored) -> Event<Stored>, name: &str, verdict: Option<&str>| {
+            let metadata = json!({"namespace": "ns", "name": name, "uid": name});
+            let object = json!({"metadata": metadata, "spec": {}, "status": {"verdict": verdict}});
+            let object: Stored = from_value(object).unwrap();
+            cache.record(event(object.clone()));
+            slots
+                .deal_after(Some(&object), &cache)
+                .iter()
+                .map(|it| it.name_any())
+                .collect::<String>()
+        };
+        assert_eq!(
+            ["a", "b", "c", "a"].map(|it| change(Event::Apply, it, None)),
+            ["a", "", "", ""]
+        );
+        assert!(slots.deal(&cache).is_empty(), "a relist keeps the grants");
+        assert_eq!(change(Event::Apply, "a", Some("Valid")), "b");
+        assert_eq!(change(Event::Delete, "b", None), "c");
     }
 
     #[test]
@@ -121,7 +191,7 @@ mod tests {
     }
 
     #[test]
-    fn the_limit_holds_even_when_it_is_already_exceeded() {
+    fn the_limit_applies_even_when_it_is_already_exceeded() {
         assert_eq!(chosen("abc", "d", 2), [0; 0]);
     }
 }

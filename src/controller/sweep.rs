@@ -1,27 +1,27 @@
 //! Removes Jobs, Pods and temporary Secrets that no running check accounts for.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::{Pod, Secret};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::api::ListParams;
+use kube::core::DeserializeGuard;
 use kube::{Api, Resource, ResourceExt};
 use tracing::{info, warn};
 
-use super::StoredValidation;
 use super::context::Context;
+use crate::api::ConfigValidation;
 use crate::api::names::label;
-use crate::cluster::{self, ApiError, Cache, During, PAGE_SIZE, age};
+use crate::cluster::{self, ApiError, Cache, During, PAGE_SIZE};
 
-/// While there are no strays it reads only caches, and costs nothing.
+/// An object is removed only if two sweeps in a row find it, so a check's own cleanup has this
+/// long to come first. No timestamp is read, because our clock may differ from the API server's.
 const PERIOD: Duration = Duration::from_secs(10);
-/// Time for a check's own cleanup to come first.
-const GRACE: SignedDuration = SignedDuration::from_secs(10);
 
+type StoredValidation = DeserializeGuard<ConfigValidation>;
 /// Namespace and check id.
 type Check = (String, String);
 /// For each check that has a validation, whether it still runs.
@@ -29,30 +29,34 @@ type Checks = HashMap<Check, bool>;
 
 pub async fn run(context: Arc<Context>) {
     let caches = &context.caches;
+    let [mut jobs, mut pods, mut secrets] = <[HashSet<_>; 3]>::default();
     loop {
         let validations = context.records.validations.store().state();
         let mut known = Checks::new();
-        note(&mut known, validations.iter().map(Arc::as_ref));
-        sweep::<Job, _>(&context, &caches.jobs, &known).await;
-        sweep::<Pod, _>(&context, &caches.check_pods, &known).await;
-        sweep::<Secret, _>(&context, &caches.temporary_secrets, &known).await;
+        add_checks(&mut known, validations.iter().map(Arc::as_ref));
+        sweep::<Job, _>(&context, &caches.jobs, &known, &mut jobs).await;
+        sweep::<Pod, _>(&context, &caches.check_pods, &known, &mut pods).await;
+        sweep::<Secret, _>(&context, &caches.temporary_secrets, &known, &mut secrets).await;
         tokio::time::sleep(PERIOD).await;
     }
 }
 
-async fn sweep<K, Cached>(context: &Context, cache: &Cache<Cached>, known: &Checks)
-where
+/// `seen` has the UIDs of the strays that the previous sweep found.
+async fn sweep<K, Cached>(
+    context: &Context,
+    cache: &Cache<Cached>,
+    known: &Checks,
+    seen: &mut HashSet<Option<String>>,
+) where
     K: Resource<DynamicType = ()>,
     Cached: Resource<DynamicType = ()> + Clone,
 {
-    let now = Timestamp::now();
     let suspects = cache.store().state_filter(|object| {
-        is_stray(object.meta(), known)
-            && object.meta().deletion_timestamp.is_none()
-            && age(object.meta(), now) > GRACE
+        is_stray(object.meta(), known) && object.meta().deletion_timestamp.is_none()
     });
     let mut by_namespace: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for suspect in &suspects {
+    let seen = std::mem::replace(seen, suspects.iter().map(|it| it.uid()).collect());
+    for suspect in suspects.iter().filter(|it| seen.contains(&it.uid())) {
         let namespace = suspect.namespace().unwrap_or_default();
         by_namespace.entry(namespace).or_default().push(suspect.meta());
     }
@@ -69,7 +73,7 @@ async fn remove<K: Resource<DynamicType = ()>>(
     suspects: &[&ObjectMeta],
     known: &Checks,
 ) -> Result<(), ApiError> {
-    // A verdict is final. But a validation that the cache lacks may only be on its way.
+    // A cached verdict is final. But if the cache lacks a validation, it may only be behind.
     let is_unknown = |it: &&ObjectMeta| check_of(it).is_some_and(|id| !known.contains_key(&id));
     let live = match suspects.iter().any(is_unknown) {
         true => live_checks(context, namespace).await?,
@@ -90,7 +94,7 @@ async fn live_checks(context: &Context, namespace: &str) -> Result<Checks, ApiEr
     let (mut checks, mut params) = (Checks::new(), ListParams::default().limit(PAGE_SIZE));
     loop {
         let page = api.list(&params).await.during("list the validations")?;
-        note(&mut checks, page.iter());
+        add_checks(&mut checks, page.iter());
         match page.metadata.continue_.filter(|token| !token.is_empty()) {
             Some(token) => params = params.continue_token(&token),
             None => return Ok(checks),
@@ -98,8 +102,8 @@ async fn live_checks(context: &Context, namespace: &str) -> Result<Checks, ApiEr
     }
 }
 
-/// A copy of a validation has the same check id, so one that runs speaks for both.
-fn note<'a>(checks: &mut Checks, validations: impl Iterator<Item = &'a StoredValidation>) {
+/// A copy of a validation has the same check id. The check counts as running if either one runs.
+fn add_checks<'a>(checks: &mut Checks, validations: impl Iterator<Item = &'a StoredValidation>) {
     for validation in validations.filter_map(|stored| stored.0.as_ref().ok()) {
         let check = (validation.namespace().unwrap_or_default(), validation.check_id().to_owned());
         *checks.entry(check).or_default() |= validation.verdict().is_none();

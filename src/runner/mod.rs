@@ -4,4 +4,5 @@ mod error;
 pub(crate) mod job;
 pub mod local;
 
+pub(crate) use error::{CheckError, Fault};
 pub use job::JobPolicy;

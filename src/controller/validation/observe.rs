@@ -1,30 +1,23 @@
-//! Following a Job to its verdict.
+//! Reads what the decision about a validation needs.
 //!
-//! The caches say that all is well. Where they say that something is missing, they may only be
-//! behind, so the API server is asked.
+//! A cache that lacks an object may only be behind, so the API server is asked to confirm that.
 
-use std::time::Duration;
-
-use futures::AsyncReadExt;
+use futures::future::try_join_all;
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::{Event, Pod, Secret};
-use k8s_openapi::jiff::{SignedDuration, Timestamp};
-use kube::api::{ListParams, LogParams};
-use kube::{Api, ResourceExt};
+use kube::api::{ListParams, ObjectMeta};
+use kube::{Api, Resource, ResourceExt};
 
-use super::staged::{self, Staged};
-use super::{Step, Stop, launch};
-use crate::api::names::{self, annotation, label};
-use crate::api::{ConfigValidation, Reason};
-use crate::check::judge::{OUTPUT_LIMIT, Run, judge};
-use crate::check::{self, CHECK_CONTAINER, Exits, Progress, TRIAL_CONTAINER};
-use crate::cluster::{ApiError, During, is_owned_by};
+use crate::api::names::{self, label};
+use crate::api::{ConfigValidation, Culprit, Kind, Reason};
+use crate::cluster::{ApiError, Cache, During, is_owned_by};
 use crate::controller::context::Context;
-
-/// Ends the name of the Job that shows whether a crash repeats.
-const AGAIN: &str = "-2";
-/// At its deadline a Job deletes its Pod before it says why, and it counts from a whole second.
-const DEADLINE_SLACK: Duration = Duration::from_secs(1);
+use crate::policy::validation::{
+    Leftovers, Observed, Progress, Started, State, Timers, may_await_secret,
+};
+use crate::runner::CheckError;
+use crate::runner::job::{self, Exits, secret};
+use crate::source::{self, Edits, Family};
 
 struct Observer<'a> {
     context: &'a Context,
@@ -32,108 +25,101 @@ struct Observer<'a> {
     namespace: String,
 }
 
-pub async fn run(
-    context: &Context,
-    validation: &ConfigValidation,
-    job: &str,
-) -> Result<Step, Stop> {
-    let observer =
-        Observer { context, validation, namespace: validation.namespace().unwrap_or_default() };
-    let job = observer.job(job).await?;
-    let step = observer.follow(&job).await;
-    // A deleted Job takes its Pod and Secret along, and their watches may be the quicker.
-    if let Err(Stop::With(outcome)) = &step
-        && matches!(
-            outcome.reason,
-            Reason::PodDeleted | Reason::CandidateMissing | Reason::CandidateChanged
-        )
-    {
-        observer.live_job(&job.name_any()).await?;
+pub async fn observe(context: &Context, validation: &ConfigValidation) -> Observed {
+    let namespace = validation.namespace().unwrap_or_default();
+    let timers = context.slots.timers(validation);
+    Observed {
+        state: Observer { context, validation, namespace }.state(timers).await,
+        validation: validation.clone(),
+        job_policy: context.options.job_policy,
+        timers: timers.unwrap_or_default(),
     }
-    step
-}
-
-fn time_left(validation: &ConfigValidation, job: &Job) -> SignedDuration {
-    let started = validation.status.as_ref().and_then(|status| status.start_time.as_ref());
-    let running = started.map(|start| Timestamp::now().duration_since(start.0)).unwrap_or_default();
-    let allowed =
-        job.spec.as_ref().and_then(|spec| spec.active_deadline_seconds).unwrap_or_default();
-    SignedDuration::from_secs(allowed).saturating_sub(running)
 }
 
 impl Observer<'_> {
-    fn api<K>(&self) -> Api<K>
-    where
-        K: kube::Resource<DynamicType = (), Scope = k8s_openapi::NamespaceResourceScope>,
-    {
-        Api::namespaced(self.context.client().clone(), &self.namespace)
+    async fn state(&self, slot: Option<Timers>) -> Result<State, CheckError> {
+        let (validation, caches) = (self.validation, &self.context.caches);
+        let status = validation.status.as_ref();
+        if validation.verdict().is_some() {
+            // An object that is not in a cache yet starts another reconcile when it arrives.
+            return Ok(State::Finished(Leftovers {
+                secrets: self.leftovers(&caches.temporary_secrets),
+                jobs: self.leftovers(&caches.jobs),
+                pods: self.leftovers(&caches.check_pods),
+            }));
+        }
+        if let Some(job) = status.and_then(|status| status.job_name.as_ref()) {
+            let started = self.started(job).await?.map(Box::new);
+            return Ok(started.map_or_else(|| State::JobDeleted(job.clone()), State::Started));
+        }
+        let Some(timers) = slot else { return Ok(State::Queued) };
+        // The digest is stored before any Pod mounts the Secret, so nothing is staged twice.
+        if validation.spec.candidate.is_none() && status.is_none_or(|it| it.digest.is_none()) {
+            return Ok(self.inputs().await?);
+        }
+        if self.cached_secret_uid().is_none() && may_await_secret(validation, timers) {
+            return Ok(State::Staged(None));
+        }
+        Ok(State::Staged(secret::load(&self.context.reader(&self.namespace), validation).await?))
     }
 
-    async fn follow(&self, job: &Job) -> Result<Step, Stop> {
-        let pod = self.pod(job).await?;
-        let time_left = Duration::try_from(time_left(self.validation, job)).ok();
-        let progress = check::progress(job, pod.as_ref(), &self.events(job, pod.as_ref()));
-        let (reason, message) = match (progress, &pod, time_left) {
-            (Progress::Exited(exits), Some(pod), _) => {
-                return match self.conclude(job, pod, exits).await {
-                    Err(Stop::Retry(error)) if error.is_forbidden() => {
-                        Err(Stop::unchecked(Reason::ApiError, error.to_string()))
-                    }
-                    result => result,
-                };
-            }
-            (Progress::Failed(Reason::PodDeleted, _), ..) if time_left < Some(DEADLINE_SLACK) => {
-                check::timed_out(job)
-            }
-            (Progress::Failed(reason, message), ..) => (reason, message),
-            (_, _, None) => check::timed_out(job),
-            (_, _, Some(time_left)) => {
-                return self.secret_is_intact(job).await.map(|()| Step::Wait(time_left));
-            }
+    async fn inputs(&self) -> Result<State, source::Error> {
+        let (spec, reader) = (&self.validation.spec, &self.context.reader(&self.namespace));
+        if let Some(running) = &spec.running {
+            let candidate = source::running::candidate(reader, running, &spec.check).await?;
+            return Ok(State::Unstaged(candidate, Vec::new()));
+        }
+        let source =
+            spec.source.as_ref().ok_or_else(|| source::Error::invalid_spec("source is missing"))?;
+        let edits = Edits::of(spec, reader.namespace())?;
+        let family = Family::of_source(reader, source, &edits).await?;
+        let owner = Culprit::new(Kind::ConfigValidation, self.validation.name_any());
+        let request = source::Request { source, check: &spec.check, owner, runtime_secret: None };
+        let (candidate, warnings) = request.candidate(reader, family.as_ref()).await?;
+        request.refuse_if_strict(&warnings)?;
+        Ok(State::Unstaged(candidate, warnings))
+    }
+
+    /// Returns `None` if the Job is gone or being deleted.
+    async fn started(&self, name: &str) -> Result<Option<Started>, ApiError> {
+        let is_alive = |job: &Job| job.metadata.deletion_timestamp.is_none();
+        let live = async || self.api().get_opt(name).await.during("read the check's Job");
+        let job = match self.context.caches.jobs.get(&self.namespace, name) {
+            Some(cached) => Some((*cached).clone()),
+            None => live().await?,
         };
-        if reason == Reason::MountFailed || reason == Reason::ContainerConfigError {
-            self.secret_is_intact(job).await?;
+        let Some(job) = job.filter(is_alive) else { return Ok(None) };
+        let pods = self.pods(&job).await?;
+        let pod = pods.first();
+        let progress = match (job::progress(&job, pod, &self.events(&job, pod)), pod) {
+            (Ok(Some(exits)), Some(pod)) => self.results(pod, exits).await,
+            (Ok(_), _) => Progress::Running,
+            (Err(fault), _) => Progress::Failed(fault),
+        };
+        let mut started = Started { job, pods, progress, secret_uid: self.cached_secret_uid() };
+        if let Progress::Exited { staged, .. } = &started.progress {
+            started.secret_uid = (**staged).as_ref().ok().and_then(|it| it.secret.uid.clone());
+        } else if started.verify_secret().is_err() {
+            let name = names::check(self.validation.check_id());
+            let found = self.api::<Secret>().get_metadata_opt(&name).await;
+            started.secret_uid = found.during("read the temporary Secret")?.and_then(|it| it.uid());
         }
-        Err(Stop::unchecked(reason, message))
+        // Deleting a Job also deletes its Pod and Secret, and their watches may report it first.
+        let lost_a_part = started.verify_secret().is_err()
+            || matches!(started.progress, Progress::Failed((Reason::PodDeleted, _)));
+        let is_gone = lost_a_part && live().await?.filter(is_alive).is_none();
+        Ok((!is_gone).then_some(started))
     }
 
-    async fn job(&self, name: &str) -> Result<Job, Stop> {
-        match self.context.caches.jobs.get(&self.namespace, name) {
-            Some(cached) => self.our_job(name, Some((*cached).clone())),
-            None => self.live_job(name).await,
-        }
-    }
-
-    async fn live_job(&self, name: &str) -> Result<Job, Stop> {
-        self.our_job(name, self.api().get_opt(name).await.during("read the check's Job")?)
-    }
-
-    fn our_job(&self, name: &str, found: Option<Job>) -> Result<Job, Stop> {
-        match found.filter(|job| job.metadata.deletion_timestamp.is_none()) {
-            Some(job) if is_owned_by(&job.metadata, &self.validation.metadata) => Ok(job),
-            Some(_) => Err(launch::foreign(name)),
-            None => Err(Stop::unchecked(Reason::JobDeleted, format!("Job {name} was deleted"))),
-        }
-    }
-
-    async fn pod(&self, job: &Job) -> Result<Option<Pod>, Stop> {
+    async fn pods(&self, job: &Job) -> Result<Vec<Pod>, ApiError> {
         let is_its = |pod: &Pod| is_owned_by(&pod.metadata, &job.metadata);
         let cached = self.context.caches.check_pods.select(&self.namespace, is_its);
-        let mut pods: Vec<Pod> = cached.iter().map(|pod| (**pod).clone()).collect();
-        if pods.is_empty() && check::had_a_pod(job) {
-            let ours = format!("{}={}", label::CHECK_ID, self.validation.check_id());
-            let listed = self.api().list(&ListParams::default().labels(&ours)).await;
-            pods = listed.during("list the check's Pods")?.into_iter().filter(is_its).collect();
+        if !cached.is_empty() || !job::had_a_pod(job) {
+            return Ok(cached.iter().map(|pod| (**pod).clone()).collect());
         }
-        // With `backoffLimit: 0` a Job makes one Pod, so a second is someone else's.
-        let is_altered = |pod: &Pod| {
-            let specs = pod.spec.as_ref().zip(check::pod_of(job));
-            specs.is_none_or(|(actual, asked)| !check::does_the_same(actual, asked))
-        };
-        if pods.len() > 1 || pods.iter().any(is_altered) {
-            return Err(launch::foreign(&job.name_any()));
-        }
-        Ok(pods.pop())
+        let ours = format!("{}={}", label::CHECK_ID, self.validation.check_id());
+        let listed = self.api().list(&ListParams::default().labels(&ours)).await;
+        Ok(listed.during("list the check's Pods")?.into_iter().filter(is_its).collect())
     }
 
     fn events(&self, job: &Job, pod: Option<&Pod>) -> Vec<Event> {
@@ -146,84 +132,35 @@ impl Observer<'_> {
         about.iter().map(|event| (**event).clone()).collect()
     }
 
-    async fn secret_is_intact(&self, job: &Job) -> Result<(), Stop> {
+    async fn results(&self, pod: &Pod, Exits { codes, image_id }: Exits) -> Progress {
+        let (reader, pods) = (self.context.reader(&self.namespace), self.api());
+        let logs = try_join_all(codes.into_iter().map(|exit| job::read_log(&pods, pod, exit)));
+        let (staged, runs) = tokio::join!(secret::load(&reader, self.validation), logs);
+        let staged = staged.and_then(|found| found.ok_or_else(CheckError::secret_missing));
+        Progress::Exited { staged: Box::new(staged), runs, image_id }
+    }
+
+    fn cached_secret_uid(&self) -> Option<String> {
         let name = names::check(self.validation.check_id());
-        let cached = self.context.caches.temporary_secrets.get(&self.namespace, &name);
-        if cached.is_some_and(|secret| is_recorded(job, &secret.metadata.uid).is_ok()) {
-            return Ok(());
-        }
-        let found = self
-            .api::<Secret>()
-            .get_metadata_opt(&name)
-            .await
-            .during("read the temporary Secret")?;
-        is_recorded(job, &found.ok_or_else(staged::missing)?.metadata.uid)
+        self.context.caches.temporary_secrets.get(&self.namespace, &name)?.uid()
     }
 
-    async fn conclude(&self, job: &Job, pod: &Pod, exits: Exits) -> Result<Step, Stop> {
-        let reader = self.context.reader(&self.namespace);
-        let trial = async {
-            match exits.trial {
-                Some(code) => self.output(pod, TRIAL_CONTAINER, code).await.map(Some),
-                None => Ok(None),
-            }
-        };
-        let check = self.output(pod, CHECK_CONTAINER, exits.check);
-        let (staged, check, trial) =
-            tokio::join!(staged::load(&reader, self.validation), check, trial);
-        let staged = staged?.ok_or_else(staged::missing)?;
-        self.ran_what_was_staged(job, pod, &staged)?;
-        let (check, trial) = (check?, trial?);
-
-        let is_second = job.name_any() != names::check(self.validation.check_id());
-        let candidate = staged.candidate.clone();
-        let judging =
-            move || judge(&candidate, &check, trial.as_ref(), is_second, Timestamp::now());
-        let judged = tokio::task::spawn_blocking(judging).await;
-        let mut outcome = judged
-            .map_err(|_| Stop::unchecked(Reason::NoVerdict, "the output could not be read"))?;
-        if outcome.reason == Reason::Crashed && !is_second {
-            let again = job.name_any() + AGAIN;
-            return launch::job(self.context, self.validation, &staged, &again).await;
-        }
-        // The renderer's warnings have waited in the status since the start.
-        outcome.findings.extend_from_slice(self.validation.findings());
-        Ok(Step::Ended { outcome, image_id: Some(exits.image_id) })
+    fn leftovers<K: Resource<DynamicType = ()> + Clone>(
+        &self,
+        cache: &Cache<K>,
+    ) -> Vec<ObjectMeta> {
+        let found = cache.select(&self.namespace, |object| {
+            let check_id = object.meta().name.as_deref().and_then(names::check_id);
+            check_id == Some(self.validation.check_id())
+                && object.meta().deletion_timestamp.is_none()
+        });
+        found.iter().map(|object| object.meta().clone()).collect()
     }
 
-    fn ran_what_was_staged(&self, job: &Job, pod: &Pod, staged: &Staged) -> Result<(), Stop> {
-        is_recorded(job, &staged.secret.uid)?;
-        let policy = self.context.options.job_policy;
-        let ours = check::template(self.validation.check_id(), &staged.candidate, policy).spec;
-        match pod.spec.as_ref().zip(ours) {
-            Some((actual, ours)) if check::does_the_same(actual, &ours) => Ok(()),
-            _ => Err(launch::foreign(&job.name_any())),
-        }
-    }
-
-    async fn output(&self, pod: &Pod, container: &str, exit_code: i32) -> Result<Run, ApiError> {
-        let action = "read the check's log";
-        let params = LogParams {
-            container: Some(container.to_owned()),
-            limit_bytes: Some(OUTPUT_LIMIT as i64),
-            ..LogParams::default()
-        };
-        let stream = self.api::<Pod>().log_stream(&pod.name_any(), &params).await.during(action)?;
-        let mut bytes = Vec::new();
-        std::pin::pin!(stream)
-            .read_to_end(&mut bytes)
-            .await
-            .map_err(|error| ApiError::new(action, error))?;
-        Ok(Run { exit_code, output: String::from_utf8_lossy(&bytes).into_owned() })
-    }
-}
-
-/// A Pod names its Secret and not the UID, so one made again under that name could have been
-/// checked in its place.
-fn is_recorded(job: &Job, secret_uid: &Option<String>) -> Result<(), Stop> {
-    if job.annotations().get(annotation::SECRET_UID) == secret_uid.as_ref() {
-        Ok(())
-    } else {
-        Err(staged::replaced())
+    fn api<K>(&self) -> Api<K>
+    where
+        K: Resource<DynamicType = (), Scope = k8s_openapi::NamespaceResourceScope>,
+    {
+        Api::namespaced(self.context.client().clone(), &self.namespace)
     }
 }
