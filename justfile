@@ -20,6 +20,10 @@ e2e *filter:
 soak seconds="600" seed="":
     SOAK_SECONDS="$1" SOAK_SEED="${2:-$(date +%s)}" e2e/test cluster -- soak:: --nocapture
 
+# Upgrade the test cluster from the released version, built from Git, to this checkout
+upgrade:
+    e2e/upgrade
+
 # Format the code
 fmt:
     cargo fmt --all

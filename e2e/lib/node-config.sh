@@ -65,6 +65,8 @@ clusterDNS: [$NODE_IP]
 clusterDomain: cluster.local
 resolvConf: ""
 maxPods: 250
+kubeAPIQPS: 200
+kubeAPIBurst: 400
 podLogsDir: $STATE/pods
 imageGCHighThresholdPercent: 100
 evictionHard: {memory.available: 0%, nodefs.available: 0%, imagefs.available: 0%}

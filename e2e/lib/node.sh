@@ -43,8 +43,9 @@ make_network() {
   ip route add default dev cni0
 }
 
+# The tests are short of CPU and not of memory, so Go collects garbage less often.
 start() {
-  (cd "$STATE" && exec setsid "$@") >>"$STATE/log/$1.log" 2>&1 </dev/null &
+  (cd "$STATE" && GOGC=400 exec setsid "$@") >>"$STATE/log/$1.log" 2>&1 </dev/null &
   echo $! >"/run/$1.pid"
 }
 
@@ -60,12 +61,33 @@ start_api_server() {
 
 api_server_runs() { [[ -e /run/kube-apiserver.pid ]]; }
 
-stop_api_server() {
+stop() {
   local pid
-  pid=$(</run/kube-apiserver.pid)
-  kill -KILL "$pid"
+  pid=$(<"/run/$1.pid")
+  # The program may have ended by itself.
+  kill -KILL "$pid" || true
   wait_for test ! -e "/proc/$pid"
-  rm /run/kube-apiserver.pid
+  rm "/run/$1.pid"
+}
+
+start_api_clients() {
+  # At the default of 20 requests a second, Jobs and the garbage collector wait for the rate limit.
+  start kube-controller-manager --kubeconfig=kubeconfig --leader-elect=false \
+    --service-account-private-key-file=tls.key --root-ca-file=ca.crt --kube-api-qps=200 --kube-api-burst=400
+  start kube-scheduler --kubeconfig=kubeconfig --leader-elect=false
+  start kubelet --kubeconfig=kubeconfig --config=kubelet.yaml --hostname-override=node --node-ip="$NODE_IP"
+  # The zeros keep kube-proxy from changing the machine's connection tracking.
+  start kube-proxy --kubeconfig=kubeconfig --hostname-override=node --cluster-cidr="$POD_NETWORK" \
+    --conntrack-max-per-core=0 --conntrack-tcp-timeout-established=0 --conntrack-tcp-timeout-close-wait=0
+  start coredns -conf Corefile
+}
+
+# After an outage the API server's clients back off for up to a minute. New ones connect at once.
+end_outage() {
+  local client
+  start_api_server
+  for client in kube-controller-manager kube-scheduler kubelet kube-proxy coredns; do stop $client; done
+  start_api_clients
 }
 
 boot() {
@@ -75,13 +97,6 @@ boot() {
   start etcd --data-dir /run/etcd
   start containerd --config containerd.toml
   start_api_server
-  start kube-controller-manager --kubeconfig=kubeconfig --leader-elect=false \
-    --service-account-private-key-file=tls.key --root-ca-file=ca.crt
-  start kube-scheduler --kubeconfig=kubeconfig --leader-elect=false
-  start kubelet --kubeconfig=kubeconfig --config=kubelet.yaml --hostname-override=node --node-ip="$NODE_IP"
-  # The zeros keep kube-proxy from changing the machine's connection tracking.
-  start kube-proxy --kubeconfig=kubeconfig --hostname-override=node --cluster-cidr="$POD_NETWORK" \
-    --conntrack-max-per-core=0 --conntrack-tcp-timeout-established=0 --conntrack-tcp-timeout-close-wait=0
-  start coredns -conf Corefile
+  start_api_clients
   wait
 }

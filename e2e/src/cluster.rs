@@ -5,10 +5,7 @@ use kube::api::{DeleteParams, Patch, PatchParams};
 use serde_json::{Value, json};
 
 use crate::kind::{DEPLOYMENT, POD};
-use crate::{Namespace, Object, PATIENCE, eventually, node};
-
-/// The name of the controller's Deployment, and of its namespace.
-pub const CONTROLLER: &str = "haproxy-preflight";
+use crate::{CONTROLLER, Namespace, Object, PATIENCE, eventually, node, shell};
 
 pub struct Cluster {
     /// The controller's namespace.
@@ -20,6 +17,10 @@ impl Cluster {
     pub(crate) async fn as_found(client: &Client) -> Self {
         let home = Namespace::existing(client, CONTROLLER);
         Self { found: home.get(DEPLOYMENT, CONTROLLER).await, home }
+    }
+
+    pub(crate) fn has_controller(&self) -> bool {
+        self.found["spec"]["replicas"] != 0
     }
 
     /// The image under test.
@@ -44,13 +45,23 @@ impl Cluster {
         .await;
     }
 
+    /// Runs the controller as it was installed.
     pub async fn restore_controller(&self) {
-        let template = json!([
-            {"op": "replace", "path": "/spec/template", "value": self.found["spec"]["template"]},
-        ]);
-        let restore = r#"kubectl -n "$NAME" patch deployment "$NAME" --type json -p "$PATCH""#;
-        crate::shell(restore, &[("NAME", CONTROLLER), ("PATCH", &template.to_string())]).await;
-        self.run_controller_with(&[]).await;
+        self.restore_template().await;
+        self.controller_is_ready().await;
+    }
+
+    /// Applies a folder like manifests/ with this image, as e2e/up does, and waits for the rollout.
+    pub async fn install(&self, manifests: &str, image: &str) {
+        let script = r#"
+            cp -r "$MANIFESTS" "$OVERLAY/manifests"
+            echo "{resources: [manifests], images: [{name: haproxy-preflight, newTag: ${IMAGE##*:}}]}" \
+                >"$OVERLAY/kustomization.yaml"
+            kubectl apply -k "$OVERLAY""#;
+        let overlay = tempfile::tempdir().expect("a temporary folder");
+        let overlay = overlay.path().to_string_lossy();
+        shell(script, &[("MANIFESTS", manifests), ("OVERLAY", &overlay), ("IMAGE", image)]).await;
+        self.wait_for_rollout().await;
     }
 
     /// Ends every replica with no time to finish or to give up the Lease. New ones take over.
@@ -81,15 +92,36 @@ impl Cluster {
         }
     }
 
-    async fn roll_out(&self, spec: Value) {
+    async fn restore_template(&self) {
+        let template = &self.found["spec"]["template"];
+        if self.home.get(DEPLOYMENT, CONTROLLER).await["spec"]["template"] != *template {
+            let patch = json!([{"op": "replace", "path": "/spec/template", "value": template}]);
+            let script = r#"kubectl -n "$NAME" patch deployment "$NAME" --type json -p "$PATCH""#;
+            shell(script, &[("NAME", CONTROLLER), ("PATCH", &patch.to_string())]).await;
+        }
+    }
+
+    /// Replaces all replicas at once, which takes half the time of a rolling update.
+    async fn roll_out(&self, mut spec: Value) {
+        spec["strategy"] = json!({"rollingUpdate": {"maxSurge": "100%", "maxUnavailable": "100%"}});
+        self.patch(spec).await;
+        self.wait_for_rollout().await;
+        self.patch(json!({"strategy": self.found["spec"]["strategy"]})).await;
+    }
+
+    async fn patch(&self, spec: Value) {
         let (api, patch) = (self.home.api(DEPLOYMENT), Patch::Strategic(json!({"spec": spec})));
         api.patch(CONTROLLER, &PatchParams::default(), &patch).await.expect("a patched Deployment");
+    }
+
+    async fn wait_for_rollout(&self) {
         eventually("the controller's rollout", PATIENCE, async || {
             let deployment = self.home.get(DEPLOYMENT, CONTROLLER).await;
             let count = |field: &str| deployment["status"][field].as_u64().unwrap_or(0);
             let pods = self.home.list(POD).await.len() as u64;
             let counts = [pods, count("updatedReplicas"), count("readyReplicas")];
-            let done = deployment.is_observed() && counts.iter().all(|n| spec["replicas"] == *n);
+            let wanted = &deployment["spec"]["replicas"];
+            let done = deployment.is_observed() && counts.iter().all(|n| *wanted == *n);
             if done { Ok(()) } else { Err(format!("{pods} pods, {}", deployment["status"])) }
         })
         .await;

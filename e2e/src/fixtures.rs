@@ -27,6 +27,19 @@ pub const OLD_IMAGE: &str = "haproxy:2.6";
 /// Nothing listens on that port of the node, so the pull fails at once.
 pub const MISSING_IMAGE: &str = "localhost:1/haproxy:3.0";
 
+/// Lua that keeps `haproxy -c` from ending until the test calls `release_checks`.
+pub const WAITING_SCRIPT: &str = r#"local released = [[
+  while read -r key domain _; do test "$key" = search && break; done </etc/resolv.conf
+  (nslookup "release.$domain" || getent hosts "release.$domain") >/dev/null 2>&1 && exit
+  sleep 0.3
+  exit 1
+]]
+for _ = 1, 600 do
+  if os.execute(released) then return end
+end
+error('never released')
+"#;
+
 /// An image whose entrypoint reloads HAProxy when its config changes.
 pub fn wrapper_image() -> String {
     env::var("E2E_WRAPPER_IMAGE").expect("e2e/run sets E2E_WRAPPER_IMAGE")

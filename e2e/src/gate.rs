@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::kind::{GATE, JOB, POD, SECRET};
 use crate::{Namespace, Object, eventually};
 
-/// Half the default `--job-ttl`, so the TTL cannot pass for the controller's own clean-up.
+/// Half the default `--job-ttl`, so only the controller's own clean-up can meet this deadline.
 const CLEAN_UP: Duration = Duration::from_secs(30);
 
 impl Namespace {
@@ -50,19 +50,8 @@ impl Namespace {
         .await
     }
 
-    /// Lua that keeps `haproxy -c` from ending until [`Self::release_checks`] is called.
-    pub fn holding_script(&self) -> String {
-        let name = format!("release.{}.svc.cluster.local", self.name);
-        format!(
-            "for _ = 1, 600 do\n  \
-               if os.execute('(nslookup {name} || getent hosts {name}) >/dev/null 2>&1') then return end\n  \
-               os.execute('sleep 0.2')\n\
-             end\n\
-             error('never released')\n"
-        )
-    }
-
-    /// The signal is a name in DNS, since anything that the Pod mounts would change the digest.
+    /// Lets every check that runs [`crate::fixtures::WAITING_SCRIPT`] end. The signal is a name in
+    /// DNS, since anything that the Pod mounts would change the digest.
     pub async fn release_checks(&self) {
         self.apply(json!({
             "apiVersion": "v1", "kind": "Service", "metadata": {"name": "release"},
@@ -84,6 +73,10 @@ impl Namespace {
     /// Waits until no check has an object here. Every test ends with this.
     pub async fn nothing_left(&self) {
         eventually("every check's objects to go", CLEAN_UP, async || {
+            // The Pod goes last, so one list is enough until then.
+            if let Some(pod) = self.list(POD).await.into_iter().find(Object::belongs_to_a_check) {
+                return Err(format!("Pod/{}", pod.name()));
+            }
             let left = self.check_objects().await;
             if left.is_empty() { Ok(()) } else { Err(left.join(", ")) }
         })

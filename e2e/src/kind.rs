@@ -24,6 +24,7 @@ pub const CONFIG_MAP: Kind = Kind::new("v1", "ConfigMap");
 pub const DEPLOYMENT: Kind = Kind::new("apps/v1", "Deployment");
 pub const EVENT: Kind = Kind::new("v1", "Event");
 pub const JOB: Kind = Kind::new("batch/v1", "Job");
+pub const LEASE: Kind = Kind::new("coordination.k8s.io/v1", "Lease");
 pub const POD: Kind = Kind::new("v1", "Pod");
 pub const QUOTA: Kind = Kind::new("v1", "ResourceQuota");
 pub const SECRET: Kind = Kind::new("v1", "Secret");

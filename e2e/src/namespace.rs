@@ -5,15 +5,20 @@ use std::rc::Rc;
 
 use k8s_openapi::api::core::v1 as core;
 use kube::api::{DeleteParams, DynamicObject, ListParams, Patch, PatchParams, PostParams};
+use kube::runtime::watcher;
 use kube::{Api, Client, ResourceExt};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
 use crate::fixtures::IMAGE;
 use crate::kind::{EVENT, Kind, POD, SERVICE_ACCOUNT};
+use crate::wait::first_match;
 use crate::{Object, Operator, PATIENCE, Recording, eventually};
 
-/// On every namespace of a test; its value is the name of the first.
+/// The name of the controller's Deployment, and of its namespace.
+pub const CONTROLLER: &str = "haproxy-preflight";
+
+/// Marks every namespace of a test. Its value is the name of the test's first namespace.
 const TEST_LABEL: &str = "e2e.haproxy-preflight.dev/test";
 
 pub struct Namespace {
@@ -132,12 +137,8 @@ impl Namespace {
         what: &str,
         holds: impl Fn(&Object) -> bool,
     ) -> Object {
-        eventually(&format!("{} {name} to {what}", kind.name), PATIENCE, async || {
-            let object = self.api(kind).get(name).await.map_err(|error| error.to_string())?;
-            let object = Object::from(object);
-            if holds(&object) { Ok(object) } else { Err(format!("status {}", object["status"])) }
-        })
-        .await
+        let config = watcher::Config::default().fields(&format!("metadata.name={name}"));
+        first_match(self.api(kind), config, &format!("{} {name} to {what}", kind.name), holds).await
     }
 
     /// Waits for any object of the kind to do `what`, which `holds` tests.
@@ -147,12 +148,8 @@ impl Namespace {
         what: &str,
         holds: impl Fn(&Object) -> bool,
     ) -> Object {
-        eventually(&format!("a {} to {what}", kind.name), PATIENCE, async || {
-            let all = self.list(kind).await;
-            let found = all.iter().find(|object| holds(object)).cloned();
-            found.ok_or_else(|| format!("none of {} does", all.len()))
-        })
-        .await
+        let what = format!("a {} to {what}", kind.name);
+        first_match(self.api(kind), watcher::Config::default(), &what, holds).await
     }
 
     /// Waits until there is no such object.
@@ -200,7 +197,7 @@ impl Namespace {
         operator
     }
 
-    /// Ends those that the test holds no handle to.
+    /// Stops each operator that the test holds no handle to.
     pub fn stop_operators(&self) {
         self.operators.take();
     }

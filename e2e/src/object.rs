@@ -34,6 +34,11 @@ impl Object {
         self.text("/status/phase")
     }
 
+    /// The replica that holds a Lease; empty if none does.
+    pub fn holder(&self) -> &str {
+        self.text("/spec/holderIdentity")
+    }
+
     pub fn condition(&self, type_: &str) -> Option<Self> {
         self.items("/status/conditions").into_iter().find(|condition| condition["type"] == type_)
     }

@@ -1,10 +1,10 @@
-//! What pods say: their pages, logs and metrics.
+//! Reads what a user can see: pages, logs, metrics, statuses and Events.
 
 use k8s_openapi::api::core::v1::Pod;
 use kube::Api;
 use kube::api::LogParams;
 
-use crate::kind::POD;
+use crate::kind::{BACKEND, EVENT, FRONTEND, GATE, INSTANCE, LISTEN, POD, VALIDATION};
 use crate::{CONTROLLER, Namespace, Object};
 
 impl Namespace {
@@ -27,6 +27,16 @@ impl Namespace {
             all += &self.log(&pod).await.expect("a log");
         }
         all
+    }
+
+    /// The text of every status and Event here.
+    pub async fn statuses_and_events(&self) -> String {
+        let mut text = String::new();
+        for kind in [GATE, VALIDATION, INSTANCE, FRONTEND, BACKEND, LISTEN] {
+            text.extend(self.list(kind).await.iter().map(|object| object["status"].to_string()));
+        }
+        text.extend(self.list(EVENT).await.iter().map(|event| event.text("/message").to_owned()));
+        text
     }
 
     /// The installed controller's namespace.

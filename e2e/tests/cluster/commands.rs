@@ -47,11 +47,11 @@ fn validate_answers_for_each_image_and_changes_nothing() {
 #[test]
 fn validate_cleans_up_on_ctrl_c_and_on_its_timeout() {
     side_by_side(async |ns| {
-        // The gate checks nothing itself. It lends its volume, whose script keeps a check from ending.
+        // The gate is suspended. `validate` copies its volume, whose script keeps a check running.
         ns.apply(INSTANCE_EXAMPLE).await;
         let global = json!({"additionalParameters": "lua-load /etc/hold/hold.lua"});
         ns.patch(INSTANCE, "edge", json!({"spec": {"configuration": {"global": global}}})).await;
-        ns.apply(config_map("hold", json!({"hold.lua": ns.holding_script()}))).await;
+        ns.apply(config_map("hold", json!({"hold.lua": WAITING_SCRIPT}))).await;
         ns.apply(format!("{GATE_EXAMPLE}  suspend: true\n")).await;
         let pod = json!({
             "volumes": [{"name": "hold", "configMap": {"name": "hold"}}],

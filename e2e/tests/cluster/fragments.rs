@@ -34,10 +34,11 @@ fn fragments_come_and_go_and_the_last_wipes_nothing() {
 }
 
 #[test]
-fn a_fault_names_its_fragment_and_the_line_there() {
+fn a_fault_names_its_fragment_and_line_even_after_a_rename() {
     side_by_side(async |ns| {
         ns.apply(fragment("10-base", json!({"cfg": config("base")}))).await;
-        ns.apply(fragment("20-team", json!({"api.cfg": "backend api\n  balanse first\n"}))).await;
+        let faulty = json!({"api.cfg": "backend api\n  balanse first\n"});
+        ns.apply(fragment("20-team", faulty.clone())).await;
         ns.apply(gate_of_fragments()).await;
         let finding = &ns.stalled("edge", "InvalidConfig").await["status"]["findings"][0];
         assert_eq!(
@@ -47,6 +48,14 @@ fn a_fault_names_its_fragment_and_the_line_there() {
         assert_eq!((&finding["file"], &finding["line"]), (&json!("api.cfg"), &json!(2)));
         let event = ns.event_about("ConfigMap", "20-team", "InvalidConfig").await;
         assert!(event.text("/message").contains("api.cfg:2"), "{event:?}");
+
+        // The joined bytes are the same as before, so the gate may reuse their verdict.
+        ns.delete(CONFIG_MAP, "20-team").await;
+        ns.promoted("edge", "base").await;
+        ns.apply(fragment("30-renamed", faulty)).await;
+        let gate = ns.stalled("edge", "InvalidConfig").await;
+        assert_eq!(gate["status"]["findings"][0]["culprit"]["name"], "30-renamed");
+        assert!(!gate.message().contains("20-team"), "{}", gate.message());
     });
 }
 

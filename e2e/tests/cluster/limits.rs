@@ -44,12 +44,16 @@ fn a_file_name_that_leads_out_of_the_bundle_is_refused() {
 #[test]
 fn a_flood_of_output_is_cut_and_is_no_pass() {
     side_by_side(async |ns| {
-        let flood = "for _ = 1, 2000 do print(string.rep('x', 9999)) end\n";
-        ns.apply(gate_with_lua(flood, &broken_config())).await;
+        // 6 MB is more than the controller reads, and too little for the kubelet to rotate the log.
+        let flood = "for _ = 1, 600 do print(string.rep('x', 9999)) end\n";
+        ns.apply(gate_with_lua(flood, &config("valid"))).await;
         let ended =
             ns.wait_any(VALIDATION, "have a verdict", |it| !it.outcome().0.is_empty()).await;
         ns.delete(GATE, "edge").await;
-        assert_ne!(ended.outcome().0, "Valid");
+        assert_eq!(ended["status"]["exitCode"], 0, "HAProxy itself must accept the config");
+        assert_eq!(ended.outcome(), ("Unchecked", "NoVerdict"));
+        assert!(ended.message().contains("printed too much"), "{}", ended.message());
         assert!(ended["status"].to_string().len() < 100_000);
+        assert_eq!(ns.find(SECRET, RUNTIME_SECRET).await, None);
     });
 }

@@ -2,24 +2,21 @@
 //! check has left a Job, a Pod or a temporary Secret.
 
 mod commands;
+mod exclusive;
 mod faults;
 mod findings;
 mod flux;
 mod fragments;
-mod helm;
 mod images;
-mod leadership;
 mod life_cycle;
 mod limits;
 mod manual;
 mod metrics;
-mod namespaced;
 mod operator;
 mod pod_security;
 mod promotion;
-mod races;
 mod refusal;
-mod restarts;
+mod replicas;
+mod roles;
 mod schema;
-mod soak;
 mod unchecked;

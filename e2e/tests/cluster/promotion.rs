@@ -76,11 +76,13 @@ fn a_changed_config_map_is_promoted() {
 }
 
 #[test]
-fn the_keys_of_a_secret_are_joined_into_one_file() {
+fn the_keys_of_a_secret_are_joined_and_the_name_of_a_service_resolves() {
     side_by_side(async |ns| {
         let certificate = Certificate::generate();
         ns.apply(certificate.secret()).await;
-        let config = config("secure") + "  bind :8443 ssl crt /usr/local/etc/haproxy/site.pem\n";
+        let config = config("secure")
+            + "  bind :8443 ssl crt /usr/local/etc/haproxy/site.pem\n"
+            + "backend api\n  server one kubernetes.default.svc:443 disabled\n";
         ns.apply(gate_of_files(json!([
             {"name": "haproxy.cfg", "inline": config},
             {"name": "site.pem", "secret": {"name": "site-tls", "keys": ["tls.crt", "tls.key"]}},
@@ -92,26 +94,7 @@ fn the_keys_of_a_secret_are_joined_into_one_file() {
 }
 
 #[test]
-fn a_renewed_certificate_is_promoted_with_no_edit() {
-    side_by_side(async |ns| {
-        ns.apply(Certificate::generate().secret()).await;
-        ns.apply(INSTANCE_EXAMPLE).await;
-        ns.patch(FRONTEND, "web", serving_tls()).await;
-        ns.apply(GATE_EXAMPLE).await;
-        let first = ns.promoted("edge", "site.crt").await;
-
-        let (renewed, jobs) = (Certificate::generate(), ns.record(JOB).await);
-        ns.apply(renewed.secret()).await;
-        ns.wait(SECRET, first.name(), "hold the new certificate", |secret| {
-            secret.file("site.crt").starts_with(renewed.chain.trim())
-        })
-        .await;
-        assert_eq!(jobs.created().len(), 1);
-    });
-}
-
-#[test]
-fn a_rollback_starts_no_job() {
+fn a_rollback_starts_no_job_and_cancels_the_running_check() {
     side_by_side(async |ns| {
         let jobs = ns.record(JOB).await;
         ns.apply(gate(&config("first"))).await;
@@ -122,16 +105,16 @@ fn a_rollback_starts_no_job() {
         assert_eq!(jobs.created().len(), 2);
 
         ns.apply(gate(&config("first"))).await;
-        assert_eq!(ns.promoted("edge", "first").await["data"], first["data"]);
+        let rolled_back = ns.promoted("edge", "first").await;
+        assert_eq!(rolled_back["data"], first["data"]);
         assert_eq!(jobs.created().len(), 2);
-    });
-}
 
-#[test]
-fn a_server_may_be_named_by_its_service() {
-    side_by_side(async |ns| {
-        let backend = "backend api\n  server one kubernetes.default.svc:443 disabled\n";
-        ns.apply(gate(&(config("resolved") + backend))).await;
-        ns.promoted("edge", "kubernetes.default.svc").await;
+        // This check is never released, so only a cancellation removes it.
+        ns.apply(gate_with_lua(WAITING_SCRIPT, &config("stale"))).await;
+        ns.check_is_running().await;
+        ns.apply(gate(&config("first"))).await;
+        ns.promoted("edge", "first").await;
+        ns.nothing_left().await;
+        ns.assert_untouched(&rolled_back).await;
     });
 }

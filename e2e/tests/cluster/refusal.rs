@@ -55,31 +55,15 @@ fn a_broken_instance_is_refused_until_it_is_fixed() {
 #[test]
 fn a_broken_first_config_makes_no_secret() {
     side_by_side(async |ns| {
-        ns.apply(gate(&broken_config())).await;
-        let gate = ns.stalled("edge", "InvalidConfig").await;
-        assert_eq!(gate["status"]["findings"][0]["file"], "haproxy.cfg");
-        assert_eq!(gate["status"]["findings"][0]["line"], broken_config().lines().count());
-        assert_eq!(ns.find(SECRET, RUNTIME_SECRET).await, None);
-    });
-}
-
-#[test]
-fn quiet_does_not_hide_an_error() {
-    side_by_side(async |ns| {
-        ns.apply(gate(&config("good"))).await;
-        let good = ns.promoted("edge", "good").await;
-
-        ns.apply(gate(&format!("global\n  quiet\n{}", broken_config()))).await;
-        let message = ns.stalled("edge", "InvalidConfig").await.message();
-        assert!(message.contains("unknown keyword 'no-such-keyword'"), "{message}");
+        // With `quiet`, HAProxy prints its errors only if the check asks for them.
+        let quiet = format!("global\n  quiet\n{}", broken_config());
+        ns.apply(gate(&quiet)).await;
+        let refused = ns.stalled("edge", "InvalidConfig").await;
+        assert!(refused.message().contains("unknown keyword 'no-such-keyword'"), "{refused:?}");
+        assert_eq!(refused["status"]["findings"][0]["file"], "haproxy.cfg");
+        assert_eq!(refused["status"]["findings"][0]["line"], quiet.lines().count());
         a_refusal_has_exit_code(ns, 1).await;
-        ns.assert_untouched(&good).await;
-    });
-}
 
-#[test]
-fn a_config_with_no_listener_is_invalid() {
-    side_by_side(async |ns| {
         ns.apply(gate("defaults\n  mode http\n")).await;
         let message = ns.stalled("edge", "InvalidConfig").await.message();
         assert!(message.contains("no listener"), "{message}");
@@ -89,7 +73,7 @@ fn a_config_with_no_listener_is_invalid() {
 }
 
 #[test]
-fn a_missing_certificate_holds_the_change_until_it_arrives() {
+fn a_missing_certificate_is_awaited_and_a_renewed_one_is_promoted_with_no_edit() {
     side_by_side(async |ns| {
         ns.apply(INSTANCE_EXAMPLE).await;
         ns.apply(GATE_EXAMPLE).await;
@@ -106,5 +90,13 @@ fn a_missing_certificate_holds_the_change_until_it_arrives() {
         ns.apply(certificate.secret()).await;
         let runtime = ns.promoted("edge", "site.crt").await;
         assert!(runtime.file("site.crt").contains(certificate.key.trim()));
+
+        let (renewed, jobs) = (Certificate::generate(), ns.record(JOB).await);
+        ns.apply(renewed.secret()).await;
+        ns.wait(SECRET, runtime.name(), "hold the new certificate", |secret| {
+            secret.file("site.crt").starts_with(renewed.chain.trim())
+        })
+        .await;
+        assert_eq!(jobs.created().len(), 1);
     });
 }

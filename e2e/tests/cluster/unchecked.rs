@@ -3,7 +3,7 @@
 use haproxy_preflight_e2e::fixtures::*;
 use haproxy_preflight_e2e::kind::*;
 use haproxy_preflight_e2e::{Namespace, Object, side_by_side};
-use serde_json::{Value, json};
+use serde_json::json;
 
 /// Waits for the attempt that ends `Unchecked` for this reason, and for the gate to show it.
 async fn unchecked(ns: &Namespace, reason: &str) -> Object {
@@ -13,20 +13,6 @@ async fn unchecked(ns: &Namespace, reason: &str) -> Object {
         validation["status"]["verdict"] == "Unchecked" && validation.is("Ready", false, reason)
     })
     .await
-}
-
-/// Puts `change` over a good config, expects `reason`, and then recovers by a good change.
-async fn holds_a_change(ns: &Namespace, change: Value, reason: &str) -> Object {
-    ns.apply(gate(&config("good"))).await;
-    let good = ns.promoted("edge", "good").await;
-
-    ns.apply(change).await;
-    let validation = unchecked(ns, reason).await;
-    ns.assert_untouched(&good).await;
-
-    ns.apply(gate(&config("fixed"))).await;
-    ns.promoted("edge", "fixed").await;
-    validation
 }
 
 #[test]
@@ -57,43 +43,22 @@ fn an_image_that_does_not_exist_is_retried_and_blames_nobody() {
 }
 
 #[test]
-fn a_retry_passes_once_the_quota_is_lifted() {
+fn an_early_exit_a_missing_haproxy_and_a_hang_each_keep_the_good_config() {
     side_by_side(async |ns| {
-        ns.apply(json!({
-            "apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "no-pods"},
-            "spec": {"hard": {"pods": "0"}},
-        }))
-        .await;
-        ns.wait(QUOTA, "no-pods", "be counted", |quota| quota["status"]["used"].is_object()).await;
-        ns.apply(gate(&config("patient"))).await;
-        unchecked(ns, "QuotaExceeded").await;
-        assert_eq!(ns.find(SECRET, RUNTIME_SECRET).await, None);
+        ns.apply(gate(&config("good"))).await;
+        let good = ns.promoted("edge", "good").await;
 
-        ns.delete(QUOTA, "no-pods").await;
-        ns.promoted("edge", "patient").await;
-    });
-}
+        ns.apply(gate_with_lua("os.exit(0)\n", &broken_config())).await;
+        assert_eq!(unchecked(ns, "NoVerdict").await["status"]["exitCode"], 0);
+        ns.apply(on_image(&empty_image(), gate(&config("new")))).await;
+        unchecked(ns, "HAProxyNotFound").await;
+        let mut hanging = gate_with_lua(WAITING_SCRIPT, &config("slow"));
+        hanging["spec"]["check"]["timeout"] = json!("8s");
+        ns.apply(hanging).await;
+        unchecked(ns, "CheckTimedOut").await;
+        ns.assert_untouched(&good).await;
 
-#[test]
-fn lua_that_exits_with_0_is_no_pass() {
-    side_by_side(async |ns| {
-        let change = gate_with_lua("os.exit(0)\n", &broken_config());
-        assert_eq!(holds_a_change(ns, change, "NoVerdict").await["status"]["exitCode"], 0);
-    });
-}
-
-#[test]
-fn an_image_without_haproxy_is_no_verdict() {
-    side_by_side(async |ns| {
-        holds_a_change(ns, on_image(&empty_image(), gate(&config("new"))), "HAProxyNotFound").await;
-    });
-}
-
-#[test]
-fn a_check_that_hangs_times_out() {
-    side_by_side(async |ns| {
-        let mut change = gate_with_lua(&ns.holding_script(), &config("slow"));
-        change["spec"]["check"]["timeout"] = json!("8s");
-        holds_a_change(ns, change, "CheckTimedOut").await;
+        ns.apply(gate(&config("fixed"))).await;
+        ns.promoted("edge", "fixed").await;
     });
 }

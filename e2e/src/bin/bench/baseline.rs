@@ -18,7 +18,7 @@ const PREFIX: &str = "bare-";
 /// What one namespace gets of the default `--max-jobs`.
 const SLOTS: usize = 10;
 
-/// The floor: until each container's exit shows on its Pod.
+/// The shortest possible time: until each container's exit shows on its Pod.
 pub async fn until_exit(ns: &Namespace, count: usize) -> Duration {
     at_once(ns, (POD, count), has_exited).await
 }

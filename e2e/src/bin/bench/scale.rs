@@ -15,7 +15,7 @@ use crate::table::{self, median, shown};
 
 const GATES: usize = 200;
 
-/// Of one piece of work.
+/// What one piece of work costs.
 struct Cost {
     time: Duration,
     /// How far the peak of memory lies above that of an idle controller.

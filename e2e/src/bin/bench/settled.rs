@@ -86,7 +86,7 @@ impl Settled<'_> {
         let watched = usage(self.cluster).await;
         let (_, listed) = self.restarted().await;
         for (how, with) in [("added", watched), ("there at a restart", listed)] {
-            // The program's own pages come and go as the kernel pleases.
+            // The kernel may drop the program's own pages at any time.
             let grown = (with.heap_mib - without.heap_mib) / without.resident_mib * 100.0;
             table::row(
                 &format!("memory with 5,000 unrelated Secrets of 20 kB {how}"),
@@ -105,7 +105,7 @@ impl Settled<'_> {
             if self.were_all_reconciled(count) { Ok(()) } else { Err(count.to_string()) }
         })
         .await;
-        // Time for a write that should not come. To create a Job is one too.
+        // Give an unwanted write, such as a new Job, the time to appear.
         tokio::time::sleep(Duration::from_secs(10)).await;
         (self.requests.now().await.since(before), usage(self.cluster).await)
     }

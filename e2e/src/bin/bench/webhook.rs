@@ -38,7 +38,7 @@ impl Writer {
         let files = [("haproxy.cfg", config.into_bytes()), ("padding", padding)];
         self.secret.data =
             Some(files.map(|(name, bytes)| (name.to_owned(), ByteString(bytes))).into());
-        // What a write sets off in the cluster must not fall on the next.
+        // Let the cluster finish reacting to one write before the next is timed.
         tokio::time::sleep(Duration::from_millis(250)).await;
         let start = Instant::now();
         self.secret = self.api.replace(NAME, &Default::default(), &self.secret).await?;

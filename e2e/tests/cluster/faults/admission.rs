@@ -1,10 +1,9 @@
 //! The cluster refuses the check's Secret, Job or Pod. The gate recovers with no edit.
 
-use haproxy_preflight_e2e::side_by_side;
 use kube::Api;
 use kube::api::{DynamicObject, PostParams};
 
-use super::*;
+use super::support::*;
 
 #[test]
 fn each_quota_is_named() {
@@ -22,7 +21,7 @@ fn each_quota_is_named() {
         ns.apply(new_gate()).await;
         for (number, resource) in resources.into_iter().enumerate() {
             ns.wait(GATE, "edge", "name the quota", |gate| gate.message().contains(resource)).await;
-            is_held_by(ns, "QuotaExceeded", resource).await;
+            is_unchecked(ns, "QuotaExceeded", resource).await;
             ns.delete(QUOTA, &format!("quota-{number}")).await;
         }
         ns.promoted("edge", "new").await;
@@ -36,7 +35,7 @@ fn pod_security_is_named() {
         ns.label(label, Some("restricted")).await;
         ns.pods_are_refused("violates PodSecurity").await;
         ns.apply(with_pod(json!({"securityContext": {"runAsUser": 0}}), new_gate())).await;
-        is_held_by(ns, "AdmissionRefused", "violates PodSecurity").await;
+        is_unchecked(ns, "AdmissionRefused", "violates PodSecurity").await;
 
         ns.label(label, None).await;
         ns.promoted("edge", "new").await;
@@ -54,12 +53,12 @@ fn a_limit_range_and_then_a_missing_service_account_are_named() {
         .await;
         ns.pods_are_refused("maximum memory").await;
         ns.apply(new_gate()).await;
-        is_held_by(ns, "AdmissionRefused", "maximum memory").await;
+        is_unchecked(ns, "AdmissionRefused", "maximum memory").await;
 
         ns.apply(with_pod(json!({"serviceAccountName": "proxy"}), new_gate())).await;
         let cause = "serviceaccount \"proxy\" not found";
         ns.wait(GATE, "edge", "name the account", |gate| gate.message().contains(cause)).await;
-        is_held_by(ns, "AdmissionRefused", cause).await;
+        is_unchecked(ns, "AdmissionRefused", cause).await;
 
         ns.delete(limit_range, "small").await;
         ns.apply("{apiVersion: v1, kind: ServiceAccount, metadata: {name: proxy}}").await;
@@ -96,7 +95,7 @@ fn an_admission_policy_is_named() {
         }
         ns.pods_are_refused("a change freeze").await;
         ns.apply(new_gate()).await;
-        is_held_by(ns, "AdmissionRefused", "a change freeze").await;
+        is_unchecked(ns, "AdmissionRefused", "a change freeze").await;
 
         ns.label("thawed", Some("yes")).await;
         ns.promoted("edge", "new").await;
@@ -111,7 +110,7 @@ fn a_webhook_that_fails_on_jobs_is_named() {
     side_by_side(async |ns| {
         let broken = Admission::start(ns, JOB, async |_| json!("not a patch")).await;
         ns.apply(new_gate()).await;
-        is_held_by(ns, "AdmissionRefused", "webhook").await;
+        is_unchecked(ns, "AdmissionRefused", "webhook").await;
 
         broken.remove().await;
         ns.promoted("edge", "new").await;

@@ -1,19 +1,18 @@
 //! Someone removes a part of a running check.
 
-use haproxy_preflight_e2e::side_by_side;
 use k8s_openapi::api::core::v1 as core;
 use kube::Api;
 use kube::api::{DeleteParams, EvictParams};
 
-use super::*;
+use super::support::*;
 
 /// `disturb` gets the running Pod. The next attempt passes with no edit.
 fn in_mid_check(reason: &str, cause: &str, disturb: impl AsyncFnOnce(&Namespace, &Object)) {
     side_by_side(async |ns| {
-        ns.apply(held_gate(ns)).await;
+        ns.apply(waiting_gate()).await;
         let pod = ns.check_is_running().await;
         disturb(ns, &pod).await;
-        is_held_by(ns, reason, cause).await;
+        is_unchecked(ns, reason, cause).await;
         ns.gone(POD, pod.name()).await;
 
         ns.release_checks().await;
@@ -90,7 +89,7 @@ fn the_temporary_secret_is_replaced_before_the_mount() {
 #[test]
 fn the_validation_is_deleted() {
     side_by_side(async |ns| {
-        ns.apply(held_gate(ns)).await;
+        ns.apply(waiting_gate()).await;
         let pod = ns.check_is_running().await;
         ns.delete(VALIDATION, ns.list(VALIDATION).await[0].name()).await;
         ns.gone(POD, pod.name()).await;
@@ -119,7 +118,7 @@ fn the_pod_is_deleted_while_haproxy_really_runs() {
 
         let in_good_time = DeleteParams::default().grace_period(30);
         ns.api(POD).delete(pod.name(), &in_good_time).await.expect("a deleted Pod");
-        is_held_by(ns, "PodDeleted", "Pod was deleted").await;
+        is_unchecked(ns, "PodDeleted", "Pod was deleted").await;
         ns.gone(POD, pod.name()).await;
         let exit = "/status/containerStatuses/0/state/terminated/exitCode";
         assert!(pods.versions().iter().any(|pod| pod.pointer(exit) == Some(&json!(0))));
@@ -133,7 +132,7 @@ fn the_namespace_is_deleted() {
     side_by_side(async |ns| {
         let doomed = ns.neighbour("x").await;
         let (secrets, attempts) = (doomed.record(SECRET).await, doomed.record(VALIDATION).await);
-        doomed.apply(pruning(held_gate(&doomed))).await;
+        doomed.apply(pruning(waiting_gate())).await;
         doomed.check_is_running().await;
 
         let namespaces = Api::<core::Namespace>::all(ns.client.clone());

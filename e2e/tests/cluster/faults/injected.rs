@@ -1,14 +1,12 @@
 //! Faults that only a mutating webhook can bring into the check's Pod.
 
-use haproxy_preflight_e2e::side_by_side;
-
-use super::*;
+use super::support::*;
 
 fn add(path: &str, value: Value) -> Value {
     json!({"op": "add", "path": path, "value": value})
 }
 
-fn shell(name: &str, script: &str) -> Value {
+fn container(name: &str, script: &str) -> Value {
     json!({"name": name, "image": IMAGE, "command": ["sh", "-c", script]})
 }
 
@@ -21,11 +19,11 @@ fn with_mutation(patch: Value, test: impl AsyncFnOnce(&Namespace, Admission<'_>)
     }
 }
 
-/// The gate is held while Pods get this patch, and then recovers with no edit.
-fn holds(patch: Value, reason: &str, cause: &str) {
+/// No check gives a verdict while Pods get this patch. The gate then recovers with no edit.
+fn blocks_the_check(patch: Value, reason: &str, cause: &str) {
     with_mutation(patch, async |ns, admission| {
         ns.apply(new_gate()).await;
-        is_held_by(ns, reason, cause).await;
+        is_unchecked(ns, reason, cause).await;
         admission.remove().await;
         ns.promoted("edge", "new").await;
     });
@@ -34,25 +32,25 @@ fn holds(patch: Value, reason: &str, cause: &str) {
 #[test]
 fn a_config_that_cannot_be_read() {
     let patch = json!([add("/spec/volumes/0/secret/defaultMode", json!(0o400))]);
-    holds(patch, "ConfigUnreadable", "could not open");
+    blocks_the_check(patch, "ConfigUnreadable", "could not open");
 }
 
 #[test]
 fn a_config_that_is_absent() {
     let patch = json!([add("/spec/volumes/0/secret/items/0/path", json!("elsewhere.cfg"))]);
-    holds(patch, "ForeignJob", "not the one that we made");
+    blocks_the_check(patch, "ForeignJob", "not the one that we made");
 }
 
 #[test]
 fn a_flag_that_fakes_a_pass() {
     let patch = json!([add("/spec/containers/0/command/-", json!("-v"))]);
-    holds(patch, "ForeignJob", "not the one that we made");
+    blocks_the_check(patch, "ForeignJob", "not the one that we made");
 }
 
 #[test]
 fn a_command_that_would_never_end() {
     let patch = json!([add("/spec/containers/0/command", json!(["sleep", "600"]))]);
-    holds(patch, "ForeignJob", "not the one that we made");
+    blocks_the_check(patch, "ForeignJob", "not the one that we made");
 }
 
 #[test]
@@ -61,32 +59,32 @@ fn a_volume_whose_secret_is_missing() {
         add("/spec/volumes/-", json!({"name": "mesh", "secret": {"secretName": "mesh-ca"}})),
         add("/spec/containers/0/volumeMounts/-", json!({"name": "mesh", "mountPath": "/mesh"})),
     ]);
-    holds(patch, "MountFailed", "secret \"mesh-ca\" not found");
+    blocks_the_check(patch, "MountFailed", "secret \"mesh-ca\" not found");
 }
 
 #[test]
 fn a_variable_whose_secret_is_missing() {
     let patch = json!([add("/spec/containers/0/envFrom", json!([{"secretRef": {"name": "apm"}}]))]);
-    holds(patch, "ContainerConfigError", "secret \"apm\" not found");
+    blocks_the_check(patch, "ContainerConfigError", "secret \"apm\" not found");
 }
 
 #[test]
 fn a_named_user_under_run_as_non_root() {
     let patch = json!([{"op": "remove", "path": "/spec/securityContext/runAsUser"}]);
-    holds(patch, "ContainerConfigError", "non-numeric user");
+    blocks_the_check(patch, "ContainerConfigError", "non-numeric user");
 }
 
 #[test]
 fn an_init_container_that_fails() {
-    let patch = json!([add("/spec/initContainers", json!([shell("mesh-init", "exit 3")]))]);
-    holds(patch, "InitContainerFailed", "mesh-init exited with 3");
+    let patch = json!([add("/spec/initContainers", json!([container("mesh-init", "exit 3")]))]);
+    blocks_the_check(patch, "InitContainerFailed", "mesh-init exited with 3");
 }
 
 #[test]
 fn a_deadline_on_the_pod() {
     with_mutation(json!([add("/spec/activeDeadlineSeconds", json!(6))]), async |ns, admission| {
-        ns.apply(held_gate(ns)).await;
-        is_held_by(ns, "CheckTimedOut", "deadline").await;
+        ns.apply(waiting_gate()).await;
+        is_unchecked(ns, "CheckTimedOut", "deadline").await;
         admission.remove().await;
         ns.release_checks().await;
         ns.promoted("edge", "new").await;
@@ -95,14 +93,14 @@ fn a_deadline_on_the_pod() {
 
 #[test]
 fn a_pod_that_is_deleted_before_its_container_starts() {
-    let patch = json!([add("/spec/initContainers", json!([shell("slow", "sleep 600")]))]);
+    let patch = json!([add("/spec/initContainers", json!([container("slow", "sleep 600")]))]);
     with_mutation(patch, async |ns, admission| {
         ns.apply(new_gate()).await;
         let is_initialising =
             |pod: &Object| pod["status"]["initContainerStatuses"][0]["started"] == true;
         let pod = ns.wait_any(POD, "run its init container", is_initialising).await;
         ns.delete(POD, pod.name()).await;
-        is_held_by(ns, "PodDeleted", "Pod was deleted").await;
+        is_unchecked(ns, "PodDeleted", "Pod was deleted").await;
 
         admission.remove().await;
         // A retry may have got the init container too.
@@ -113,10 +111,10 @@ fn a_pod_that_is_deleted_before_its_container_starts() {
 
 #[test]
 fn sidecars_that_never_exit_change_no_verdict() {
-    let mut native = shell("native", "sleep 600");
+    let mut native = container("native", "sleep 600");
     native["restartPolicy"] = "Always".into();
     let patch = json!([
-        add("/spec/containers/0", shell("sidecar", "sleep 600")),
+        add("/spec/containers/0", container("sidecar", "sleep 600")),
         add("/spec/initContainers", json!([native])),
     ]);
     with_mutation(patch, async |ns, _admission| {

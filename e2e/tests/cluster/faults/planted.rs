@@ -1,9 +1,8 @@
 //! Someone else's objects under our names or labels.
 
-use haproxy_preflight_e2e::side_by_side;
 use kube::api::{Patch, PatchParams};
 
-use super::*;
+use super::support::*;
 
 const FAKE_PASS: [&str; 2] = ["echo", "Configuration file is valid"];
 
@@ -51,7 +50,7 @@ fn a_job_that_even_names_our_validation_as_its_owner() {
 #[test]
 fn a_pod_with_our_label_is_ignored_and_one_in_our_job_ends_the_attempt() {
     side_by_side(async |ns| {
-        ns.apply(held_gate(ns)).await;
+        ns.apply(waiting_gate()).await;
         let ours = ns.check_is_running().await;
         let name = |suffix| format!("{}-{suffix}", check_name(&ours));
         let labels = json!({CHECK_ID: ours["metadata"]["labels"][CHECK_ID]});
@@ -66,7 +65,7 @@ fn a_pod_with_our_label_is_ignored_and_one_in_our_job_ends_the_attempt() {
             "ownerReferences": ours["metadata"]["ownerReferences"],
         })))
         .await;
-        is_held_by(ns, "ForeignJob", "not the one that we made").await;
+        is_unchecked(ns, "ForeignJob", "not the one that we made").await;
         ns.patch(POD, &name("owned"), json!({"metadata": {"finalizers": null}})).await;
 
         ns.release_checks().await;
@@ -103,26 +102,14 @@ fn a_validation_with_the_next_name_and_a_forged_pass() {
 }
 
 #[test]
-fn a_copy_of_a_running_validation_leaves_that_check_alone() {
+fn a_running_check_survives_a_copy_of_its_validation_and_the_sweep_of_strays() {
     side_by_side(async |ns| {
         let jobs = ns.record(JOB).await;
-        ns.apply(held_gate(ns)).await;
+        ns.apply(waiting_gate()).await;
         ns.check_is_running().await;
         let copy = ns.validate("copy", ns.list(VALIDATION).await[0]["spec"].clone()).await;
         assert_eq!(copy.outcome(), ("Unchecked", "ForeignJob"));
 
-        ns.release_checks().await;
-        ns.promoted("edge", "new").await;
-        assert_eq!(jobs.created().len(), 1);
-    });
-}
-
-#[test]
-fn the_sweep_removes_strays_and_nothing_else() {
-    side_by_side(async |ns| {
-        let jobs = ns.record(JOB).await;
-        ns.apply(held_gate(ns)).await;
-        ns.check_is_running().await;
         let name = "haproxy-check-00000000-0000-4000-8000-000000000000";
         ns.apply(opaque_secret(name, json!({}))).await;
         let older = ns.check_objects().await;

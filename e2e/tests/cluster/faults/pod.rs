@@ -1,8 +1,6 @@
 //! The check's Pod can't start, for a cause in the gate's own spec.
 
-use haproxy_preflight_e2e::side_by_side;
-
-use super::*;
+use super::support::*;
 
 #[test]
 fn each_kind_of_bad_image_is_named() {
@@ -15,7 +13,7 @@ fn each_kind_of_bad_image_is_named() {
         ];
         for (gate, reason, cause) in cases {
             ns.apply(gate).await;
-            is_held_by(ns, reason, cause).await;
+            is_unchecked(ns, reason, cause).await;
         }
         recovers_by_an_edit(ns).await;
     });
@@ -25,7 +23,7 @@ fn each_kind_of_bad_image_is_named() {
 fn a_pod_that_fits_no_node_is_named() {
     side_by_side(async |ns| {
         ns.apply(with_pod(json!({"nodeSelector": {"no-such": "node"}}), new_gate())).await;
-        is_held_by(ns, "Unschedulable", "affinity/selector").await;
+        is_unchecked(ns, "Unschedulable", "affinity/selector").await;
 
         ns.apply(new_gate()).await;
         ns.promoted("edge", "new").await;
@@ -47,7 +45,7 @@ fn a_missing_secret_is_named_before_any_job_and_a_missing_key_by_its_event() {
         assert_eq!(jobs.created(), []);
 
         ns.apply(opaque_secret("extra", json!({}))).await;
-        is_held_by(ns, "MountFailed", "non-existent secret key: token").await;
+        is_unchecked(ns, "MountFailed", "non-existent secret key: token").await;
 
         ns.patch(SECRET, "extra", json!({"stringData": {"token": "here"}})).await;
         ns.promoted("edge", "new").await;

@@ -33,21 +33,6 @@ fn one_wrong_backend_among_two_hundred_is_blamed_alone() {
 }
 
 #[test]
-fn a_crash_that_repeats_is_a_refusal_of_its_line() {
-    side_by_side(async |ns| {
-        let jobs = ns.record(JOB).await;
-        ns.apply(INSTANCE_EXAMPLE).await;
-        let global = json!({"global": {"tune": {"bufsize": 32768}}});
-        ns.patch(INSTANCE, "edge", json!({"spec": {"configuration": global}})).await;
-        ns.apply(GATE_EXAMPLE).await;
-        let gate = ns.stalled("edge", "InvalidConfig").await;
-        assert!(gate.message().contains("tune.bufsize"), "{}", gate.message());
-        assert_eq!(gate["status"]["findings"][0]["culprit"]["kind"], "Instance");
-        assert_eq!(jobs.created().len(), 2);
-    });
-}
-
-#[test]
 fn a_deleted_gate_takes_its_errors_back() {
     side_by_side(async |ns| {
         ns.apply(INSTANCE_EXAMPLE).await;

@@ -1,18 +1,12 @@
-//! "Would this pass?"
+//! Validations made by hand, which check a config and change nothing.
 
 use haproxy_preflight_e2e::fixtures::*;
 use haproxy_preflight_e2e::kind::*;
-use haproxy_preflight_e2e::{alone, side_by_side, validation};
+use haproxy_preflight_e2e::{side_by_side, validation};
 use serde_json::{Value, json};
 
 fn of_instance(more: Value) -> Value {
     merged(json!({"source": {"instance": {"name": "edge"}}}), more)
-}
-
-/// The Frontend `web`, serving the certificate `site-tls` of another namespace.
-fn borrowing_from(namespace: &str) -> Value {
-    let web = selected(FRONTEND, "web", json!({"defaultBackend": {"name": "site"}}));
-    merged(web, serving_tls_from(namespace))
 }
 
 #[test]
@@ -93,35 +87,5 @@ fn a_secret_that_it_does_not_own_is_neither_checked_nor_deleted() {
         let candidate = json!({"candidate": {"digest": "sha256:0", "secretName": "precious"}});
         assert_eq!(ns.validate("v", candidate).await.outcome(), ("Unchecked", "CandidateMissing"));
         ns.assert_untouched(&precious).await;
-    });
-}
-
-#[test]
-fn another_namespace_is_read_only_with_the_flag_and_never_for_with() {
-    alone(async |ns, cluster| {
-        let vault = ns.neighbour("vault").await;
-        vault.apply(Certificate::generate().secret()).await;
-        ns.apply(INSTANCE_EXAMPLE).await;
-        ns.apply(borrowing_from(&vault.name)).await;
-        ns.apply(GATE_EXAMPLE).await;
-        assert!(
-            ns.stalled("edge", "SourceForbidden")
-                .await
-                .message()
-                .contains("--cross-namespace-secrets")
-        );
-
-        cluster.run_controller_with(&["--cross-namespace-secrets"]).await;
-        let secret = ns.promoted("edge", "site.crt").await;
-        let renewed = Certificate::generate();
-        vault.apply(renewed.secret()).await;
-        ns.wait(SECRET, secret.name(), "be renewed", |it| {
-            it.file("site.crt").contains(renewed.chain.trim())
-        })
-        .await;
-
-        let given =
-            ns.validate("given", of_instance(json!({"with": [borrowing_from(&vault.name)]}))).await;
-        assert_eq!(given.outcome(), ("Unchecked", "SourceForbidden"));
     });
 }

@@ -1,4 +1,5 @@
-//! The recorded cases in `SHARED_DIR`, through a real Job on both versions of HAProxy.
+//! The recorded cases in `SHARED_DIR` that need a Pod, through a real Job on both versions of
+//! HAProxy. The offline tests cover the others; with `E2E_ALL_CASES` set, these tests do too.
 //! What they expect beyond exit codes is model-labelled.
 
 use std::path::{Path, PathBuf};
@@ -10,8 +11,6 @@ use futures::{StreamExt, stream};
 use haproxy_preflight_e2e::fixtures::*;
 use haproxy_preflight_e2e::{Namespace, Object, side_by_side, skipped};
 use serde_json::{Map, Value, json};
-
-use super::redaction::all_that_is_said;
 
 struct Case {
     name: String,
@@ -47,6 +46,13 @@ impl Case {
             facts,
             files: entries(copy.path()).iter().map(encoded).collect(),
         })
+    }
+
+    /// Whether the verdict depends on the Pod's settings, or on a trial start within its limits.
+    fn needs_a_pod(&self, version: &str) -> bool {
+        let facts = &self.facts;
+        facts["pod"].is_object()
+            || (facts["kind"] == "false-pass" && facts["starts"][version] == false)
     }
 
     /// Stores the files, and gives the spec that checks them as the case's pod would run them.
@@ -119,8 +125,9 @@ fn run_all(version: &str) {
     let Some(shared) = env::var_os("SHARED_DIR") else {
         return skipped("the recorded cases need SHARED_DIR");
     };
-    let cases: Vec<_> =
+    let mut cases: Vec<_> =
         entries(&Path::new(&shared).join("cases")).iter().filter_map(|c| Case::read(c)).collect();
+    cases.retain(|case| case.needs_a_pod(version) || env::var_os("E2E_ALL_CASES").is_some());
     assert!(!cases.is_empty());
     side_by_side(async |ns| {
         let run = async |case: &Case| {
@@ -129,7 +136,7 @@ fn run_all(version: &str) {
         };
         let complaints: Vec<_> = stream::iter(&cases).map(run).buffer_unordered(3).collect().await;
         assert_eq!(complaints.into_iter().flatten().collect::<Vec<_>>().join("\n"), "");
-        let said = all_that_is_said(ns).await;
+        let said = ns.statuses_and_events().await + &ns.home().logs().await;
         for hidden in
             cases.iter().flat_map(|case| list(&case.facts["hides"])).filter_map(Value::as_str)
         {
@@ -139,11 +146,11 @@ fn run_all(version: &str) {
 }
 
 #[test]
-fn every_case_on_2_6() {
+fn the_cases_on_2_6() {
     run_all("2.6");
 }
 
 #[test]
-fn every_case_on_3_0() {
+fn the_cases_on_3_0() {
     run_all("3.0");
 }

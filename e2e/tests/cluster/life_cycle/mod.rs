@@ -1,7 +1,6 @@
 //! A gate from its creation to its deletion.
 
-mod holds;
-mod late_crds;
+mod overrides;
 mod rechecks;
 mod reporting;
 mod target;

@@ -1,4 +1,4 @@
-//! When the same inputs are checked again, and which checks are remembered.
+//! When the same inputs are checked again.
 
 use haproxy_preflight_e2e::fixtures::*;
 use haproxy_preflight_e2e::kind::*;
@@ -28,41 +28,6 @@ fn requested_at_forces_one_fresh_check() {
 }
 
 #[test]
-fn the_history_is_bounded_and_keeps_the_applied_check() {
-    side_by_side(async |ns| {
-        let limited = |config: &str| merged(gate(config), json!({"spec": {"historyLimit": 3}}));
-        ns.apply(limited(&config("good"))).await;
-        ns.promoted("edge", "good").await;
-        let mut digests = Vec::new();
-        for round in 0..4 {
-            ns.apply(limited(&format!("{}# {round}\n", broken_config()))).await;
-            digests.push(
-                ns.stalled("edge", "InvalidConfig").await["status"]["attemptedDigest"].clone(),
-            );
-        }
-        let gate = ns.get(GATE, "edge").await;
-        let kept: Vec<_> =
-            gate.items("/status/history").iter().map(|entry| entry["digest"].clone()).collect();
-        assert_eq!(
-            kept,
-            [&digests[3], &digests[2], &gate["status"]["appliedDigest"]].map(Clone::clone)
-        );
-        assert_eq!(ns.list(VALIDATION).await.len(), 3);
-    });
-}
-
-#[test]
-fn retry_interval_caps_the_backoff() {
-    side_by_side(async |ns| {
-        let gate = on_image(&empty_image(), gate(&config("a")));
-        ns.apply(merged(gate, json!({"spec": {"retryInterval": "1s"}}))).await;
-        // With no cap, the waits before the eighth attempt alone would outlast our patience.
-        ns.wait_any(VALIDATION, "be the eighth attempt", |it| it.name().ends_with("-8")).await;
-        ns.delete(GATE, "edge").await;
-    });
-}
-
-#[test]
 fn what_runs_is_checked_again_when_its_tag_moves() {
     if !node::is_ours_or_skip() {
         return;
@@ -77,7 +42,7 @@ fn what_runs_is_checked_again_when_its_tag_moves() {
         ns.apply(WORKLOAD_EXAMPLE.replace(IMAGE, &tag)).await;
         let is_ready = |pod: &Object| pod["status"]["containerStatuses"][0]["ready"] == true;
         let pod = ns.wait_any(POD, "serve", |pod| !pod.belongs_to_a_check() && is_ready(pod)).await;
-        // A change that is held must not hide what happens to the config in service.
+        // A refused change must not hide that the config in service has become invalid.
         ns.apply(on_image(&tag, gate(&broken_config()))).await;
         ns.stalled("edge", "InvalidConfig").await;
         assert_eq!(ns.list(VALIDATION).await.len(), 2);

@@ -10,7 +10,7 @@ use serde_json::json;
 fn each_transition_is_one_write_and_one_event() {
     side_by_side(async |ns| {
         let gates = ns.record(GATE).await;
-        // Each second it is reconciled again, with nothing new to say.
+        // The gate is reconciled every second, which must cause no write.
         let restless = |config: &str| merged(gate(config), json!({"spec": {"interval": "1s"}}));
         ns.apply(restless(&config("good"))).await;
         ns.promoted("edge", "good").await;

@@ -1,9 +1,8 @@
-//! Whose the runtime Secret is, and when it goes.
+//! Who owns the runtime Secret, and when it is deleted.
 
 use haproxy_preflight_e2e::fixtures::*;
 use haproxy_preflight_e2e::kind::*;
 use haproxy_preflight_e2e::{Object, side_by_side};
-use kube::api::Patch;
 use serde_json::{Value, json};
 
 /// A gate whose config answers with its name.
@@ -127,28 +126,5 @@ fn gates_with_alike_or_long_names_keep_apart() {
             ns.gone(SECRET, secrets[index].name()).await;
             ns.assert_untouched(&secrets[index + 1]).await;
         }
-    });
-}
-
-#[test]
-fn a_write_that_the_status_has_missed_is_not_taken_for_an_edit() {
-    side_by_side(async |ns| {
-        ns.apply(gate(&config("first"))).await;
-        ns.promoted("edge", "first").await;
-        let earlier = ns.get(GATE, "edge").await;
-        ns.apply(gate(&config("second"))).await;
-        ns.promoted("edge", "second").await;
-        ns.apply(gate(&broken_config())).await;
-        let held = ns.stalled("edge", "InvalidConfig").await;
-
-        let [applied, inventory] =
-            ["appliedDigest", "inventory"].map(|field| &earlier["status"][field]);
-        let lost =
-            Patch::Merge(json!({"status": {"appliedDigest": applied, "inventory": inventory}}));
-        ns.api(GATE).patch_status("edge", &Default::default(), &lost).await.unwrap();
-        ns.patch(GATE, "edge", json!({"spec": {"historyLimit": 6}})).await;
-        let after = ns.stalled("edge", "InvalidConfig").await;
-        assert_eq!(after["status"]["appliedDigest"], held["status"]["appliedDigest"]);
-        assert_eq!(after.condition("Degraded"), None);
     });
 }

@@ -2,27 +2,14 @@
 
 use super::support::*;
 
-/// Alone, since other tests' checks could slow this one past the webhook's hold.
-#[test]
-fn a_good_change_passes_with_no_error_in_between() {
-    alone(async |ns, _| {
-        let instances = ns.record(INSTANCE).await;
-        gated(ns, json!({})).await;
-        let jobs = ns.record(JOB).await;
-        for answer in ["goodbye", "hello"] {
-            ns.patch(BACKEND, "site", answering(answer)).await;
-            admitted(ns, answer).await;
-        }
-        assert_eq!(jobs.created().len(), 1, "the way back needs no check");
-        edit_instance(ns, json!({"image": OLD_IMAGE})).await;
-        ns.wait(STATEFUL_SET, SET_NAME, "have the image", |set| {
-            set.to_string().contains(OLD_IMAGE)
-        })
-        .await;
-
-        let versions = instances.versions_up_to(&ns.get(INSTANCE, "edge").await).await;
-        assert!(versions.iter().all(|it| it.phase() != "Error"), "{versions:?}");
+/// Makes each check of the Instance run until it is released.
+async fn load_waiting_script(ns: &Namespace) {
+    // A certificate is the one way to put a file of any content into the Secret.
+    let slow = json!({
+        "additionalCertificates": [{"name": "slow", "value": WAITING_SCRIPT}],
+        "additionalParameters": "lua-load /usr/local/etc/haproxy/slow.crt",
     });
+    edit_instance(ns, global(slow)).await;
 }
 
 #[test]
@@ -63,18 +50,12 @@ fn the_culprit_and_those_it_holds_back_show_it_until_the_fix() {
         active(ns, BACKEND, "site").await;
         active(ns, FRONTEND, "web").await;
         assert!(ns.get(GATE, "edge").await.items("/status/findings").is_empty());
-    });
-}
 
-#[test]
-fn an_error_clears_from_a_resource_that_is_no_longer_selected() {
-    side_by_side(async |ns| {
-        gated(ns, json!({})).await;
+        // A culprit also loses its error when the Instance no longer selects it.
         ns.apply(selected(BACKEND, "extra", broken_balance())).await;
         shows(ns, BACKEND, "extra", BROKEN).await;
-
         ns.patch(BACKEND, "extra", json!({"metadata": {"labels": null}})).await;
-        admitted(ns, "hello").await;
+        admitted(ns, "leastconn").await;
         ns.wait(BACKEND, "extra", "lose its error", |backend| backend.phase() != "Error").await;
     });
 }
@@ -84,12 +65,7 @@ fn a_slow_check_completes_without_the_operators_backoff() {
     side_by_side(async |ns| {
         let operator = gated(ns, json!({})).await;
         let jobs = ns.record(JOB).await;
-        // A certificate is the one way to put a file of any content into the Secret.
-        let slow = json!({
-            "additionalCertificates": [{"name": "slow", "value": ns.holding_script()}],
-            "additionalParameters": "lua-load /usr/local/etc/haproxy/slow.crt",
-        });
-        edit_instance(ns, global(slow)).await;
+        load_waiting_script(ns).await;
         shows(ns, INSTANCE, "edge", "being checked").await;
         ns.gate_is("edge", "Ready", false, "Checking").await;
         exhaust_backoff(ns, &operator).await;
@@ -120,5 +96,22 @@ fn the_operators_bytes_decide_where_ours_differ() {
         ns.assert_untouched(&secret).await;
         mend_backend(ns).await;
         admitted(ns, "maxconn 77").await;
+    });
+}
+
+#[test]
+fn a_hung_check_is_cancelled_when_a_fix_supersedes_it() {
+    side_by_side(async |ns| {
+        gated(ns, json!({})).await;
+        ns.nothing_left().await;
+        load_waiting_script(ns).await;
+        ns.check_is_running().await;
+        shows(ns, INSTANCE, "edge", "being checked").await;
+
+        let fix = json!({"additionalCertificates": null, "additionalParameters": "maxconn 77"});
+        edit_instance(ns, global(fix)).await;
+        admitted(ns, "maxconn 77").await;
+        // The hung check is never released, so only a cancellation frees its slot.
+        ns.nothing_left().await;
     });
 }

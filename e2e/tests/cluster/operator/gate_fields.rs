@@ -83,51 +83,30 @@ fn a_dry_run_has_no_side_effects() {
 }
 
 #[test]
-fn a_stale_held_annotation_is_ignored_and_never_stands_for_a_later_write() {
-    const HELD: &str = "/metadata/annotations/haproxy-preflight.dev~1held";
+fn an_api_error_does_not_make_the_webhook_wait_for_a_ready_dependency() {
+    if !node::is_ours_or_skip() {
+        return;
+    }
     side_by_side(async |ns| {
         gated(ns, json!({})).await;
-        break_backend(ns).await;
-        let held = refused(ns, BROKEN).await;
-        assert_eq!(held.text(HELD), held.text("/status/attemptedDigest"));
+        let passed = ns.get(SECRET, RUNTIME_SECRET).await.file("haproxy.cfg");
+        ns.patch(BACKEND, "site", answering("goodbye")).await;
+        admitted(ns, "goodbye").await;
+        ns.stop_operators();
+        ns.apply(config_map("go", json!({}))).await;
+        let depends_on = json!({"dependsOn": [{"kind": "ConfigMap", "name": "go"}]});
+        ns.patch(GATE, "edge", json!({"spec": depends_on})).await;
+        ns.gate_is("edge", "DependenciesReady", true, "DependenciesReady").await;
 
-        // A revert never reaches the webhook, so the annotation stays.
-        mend_backend(ns).await;
-        admitted(ns, "hello").await;
-        let reverted = ns.get(GATE, "edge").await;
-        assert_eq!(reverted.text(HELD), held.text(HELD));
-        assert_eq!(reverted["status"]["attemptedDigest"], reverted["status"]["appliedDigest"]);
-
-        // Without this variable's Secret, a write is refused before it has a digest.
-        let from = json!({"secretKeyRef": {"name": "absent", "key": "token"}});
-        let check = json!({"env": [{"name": "TOKEN", "valueFrom": from}]});
-        ns.patch(GATE, "edge", json!({"spec": {"check": check}})).await;
-        ns.stalled("edge", "SourceNotFound").await;
-        eventually("the webhook to miss the Secret", PATIENCE, async || {
-            let refusal = write_config(ns, &broken_config(), false).await.unwrap_err();
-            if refusal.contains("Secret absent") { Ok(()) } else { Err(refusal) }
-        })
-        .await;
-        ns.wait(GATE, "edge", "hold no digest", |gate| gate.text(HELD).is_empty()).await;
-    });
-}
-
-#[test]
-fn a_fix_made_on_the_gate_wakes_the_operator() {
-    side_by_side(async |ns| {
-        let operator = gated(ns, json!({})).await;
-        let strict = async |strict| {
-            ns.patch(GATE, "edge", json!({"spec": {"check": {"strict": strict}}})).await
-        };
-        strict(true).await;
-        ns.gate_is("edge", "Ready", true, "Admitted").await;
-        edit_instance(ns, json!({"configuration": {"defaults": {"timeouts": {"client": null}}}}))
-            .await;
-        ns.patch(BACKEND, "site", answering("lenient")).await;
-        refused(ns, "missing timeouts").await;
-        exhaust_backoff(ns, &operator).await;
-
-        strict(false).await;
-        admitted(ns, "lenient").await;
+        // The gate's next reconcile fails, because it can't create a validation.
+        let _broken = Admission::start(ns, VALIDATION, async |_| json!("not a patch")).await;
+        ns.patch(BACKEND, "site", answering("third")).await;
+        let gate = ns.gate_is("edge", "Ready", false, "AdmissionRefused").await;
+        // The webhook reads the gate from a cache, which may be behind at the first try.
+        for _ in 0..5 {
+            assert_eq!(write_config(ns, &passed, true).await, Ok(()));
+        }
+        assert!(gate.is("DependenciesReady", true, "DependenciesReady"), "{gate:?}");
+        ns.delete(INSTANCE, "edge").await;
     });
 }

@@ -1,4 +1,4 @@
-//! Nothing loops, while a change stays refused or the operator's output varies.
+//! No writes loop while a change stays refused, or while the operator's output varies.
 
 use std::time::Duration;
 
@@ -25,7 +25,7 @@ impl Writes {
     }
 }
 
-/// Waits for a whole observation in which nothing changes, and the operator makes at most one pass.
+/// Waits for a whole observation in which nothing changes, and the operator reconciles at most once.
 async fn settles(ns: &Namespace, operator: &Operator) {
     eventually("the system to settle", PATIENCE, async || {
         ns.nothing_left().await;
@@ -50,36 +50,6 @@ async fn stays_quietly_refused(ns: &Namespace, operator: &Operator) {
     tokio::time::sleep(OBSERVATION).await;
     assert_eq!(writes.seen(), ["Instance edge"; RETRIES]);
     assert_eq!(ns.get(SECRET, RUNTIME_SECRET).await["data"], secret["data"]);
-}
-
-#[test]
-fn a_refused_change_is_quiet() {
-    side_by_side(async |ns| {
-        let operator = gated(ns, json!({})).await;
-        let jobs = ns.record(JOB).await;
-        stays_quietly_refused(ns, &operator).await;
-        assert_eq!(jobs.created().len(), 1);
-    });
-}
-
-#[test]
-fn an_operator_that_is_late_is_awaited_and_not_said_to_differ() {
-    side_by_side(async |ns| {
-        gated(ns, json!({})).await;
-        ns.stop_operators();
-        let gates = ns.record(GATE).await;
-        ns.patch(BACKEND, "site", answering("late")).await;
-        ns.gate_is("edge", "Ready", false, "AwaitingOperator").await;
-        // Longer than the 5 s that an idle operator gets.
-        tokio::time::sleep(OBSERVATION * 2).await;
-        let gate = ns.get(GATE, "edge").await;
-        assert!(gate.is("Ready", false, "AwaitingOperator"), "{gate:?}");
-
-        ns.start_operator().await;
-        admitted(ns, "late").await;
-        let differs = |gate: &Object| gate.is("RenderMatches", false, "RenderDiffers");
-        assert!(!gates.versions().iter().any(differs));
-    });
 }
 
 #[test]

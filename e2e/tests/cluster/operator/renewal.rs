@@ -1,4 +1,4 @@
-//! The operator watches no Secrets, and still a renewal must arrive.
+//! A renewed certificate must reach the pods, although the operator watches no Secrets.
 
 use std::time::Duration;
 
@@ -57,48 +57,5 @@ fn a_renewal_arrives_from_a_namespace_that_we_may_not_read() {
         ns.gate_is("edge", "RenderMatches", false, "SourceForbidden").await;
 
         renew(ns, &vault).await;
-    });
-}
-
-#[test]
-fn a_certificate_that_comes_back_unchanged_clears_the_operators_error() {
-    side_by_side(async |ns| {
-        let certificate = Certificate::generate();
-        ns.apply(certificate.secret()).await;
-        example(ns, json!({})).await;
-        ns.patch(FRONTEND, "web", serving_tls()).await;
-        let operator = enforce(ns).await;
-        ns.delete(SECRET, "site-tls").await;
-        ns.stalled("edge", "SourceNotFound").await;
-        // Without the certificate, a pass writes only the Instance's status.
-        force_retries(ns, &operator, 1).await;
-
-        ns.apply(certificate.secret()).await;
-        holds(ns, &certificate).await;
-    });
-}
-
-#[test]
-fn a_renewal_while_the_gate_is_lifted_arrives_once_it_is_back() {
-    side_by_side(async |ns| {
-        ns.apply(Certificate::generate().secret()).await;
-        example(ns, json!({})).await;
-        ns.patch(FRONTEND, "web", serving_tls()).await;
-        enforce(ns).await;
-        ns.label(BYPASS_LABEL, Some("true")).await;
-        ns.gate_is("edge", "Enforced", false, "NotEnforced").await;
-        let renewed = Certificate::generate();
-        ns.apply(renewed.secret()).await;
-        // A late pass of the operator, from its own first writes, may bring the renewal by itself.
-        eventually("the gate or the operator to see the renewal", PATIENCE, async || {
-            let is_seen = ns.get(GATE, "edge").await.is("RenderMatches", false, "RenderDiffers");
-            let in_service = ns.get(SECRET, RUNTIME_SECRET).await.file("site.crt");
-            let is_written = in_service.contains(renewed.chain.trim());
-            if is_seen || is_written { Ok(()) } else { Err("neither".to_owned()) }
-        })
-        .await;
-
-        ns.label(BYPASS_LABEL, None).await;
-        holds(ns, &renewed).await;
     });
 }

@@ -7,9 +7,11 @@ pub use haproxy_preflight_e2e::kind::*;
 pub use haproxy_preflight_e2e::*;
 pub use serde_json::{Value, json};
 
+/// The Secret with the webhook's certificate and URL.
+pub const IDENTITY: &str = "haproxy-preflight-webhook";
 pub const SET_NAME: &str = "edge-haproxy";
 pub const FIRST_POD: &str = "edge-haproxy-0";
-/// Enough failed passes to take the operator's backoff to its ceiling of 1000 s.
+/// Enough failed reconciles to take the operator's backoff to its ceiling of 1000 s.
 pub const RETRIES: usize = 19;
 
 /// Applies the example with no pods, and with these fields in the Instance's spec.
@@ -100,16 +102,12 @@ pub fn listen_with_variable(port: usize, name: &str, value: &str) -> Value {
 
 /// Makes the operator retry its refused write, until it would not do so by itself for 1000 s.
 pub async fn exhaust_backoff(ns: &Namespace, operator: &Operator) {
-    // The refused write, and the Instance's status.
-    force_retries(ns, operator, 2).await;
-}
-
-/// Makes the operator fail [`RETRIES`] passes. Each is over when it has sent this many writes.
-pub async fn force_retries(ns: &Namespace, operator: &Operator, writes: usize) {
+    // Each reconcile sends the refused write, and then the Instance's status.
+    let writes = 2;
     for round in 0..RETRIES {
         let (before, value) = (operator.writes(), round.to_string());
         ns.patch(INSTANCE, "edge", json!({"metadata": {"annotations": {"retry": value}}})).await;
-        eventually("another pass of the operator", PATIENCE, async || {
+        eventually("another reconcile of the operator", PATIENCE, async || {
             if operator.writes() >= before + writes { Ok(()) } else { Err("none".to_owned()) }
         })
         .await;

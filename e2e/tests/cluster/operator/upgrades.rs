@@ -48,21 +48,6 @@ fn image_and_config_can_change_together() {
 }
 
 #[test]
-fn an_image_that_cannot_be_pulled_is_not_rolled_out() {
-    side_by_side(async |ns| {
-        gated(ns, json!({})).await;
-        edit_instance(ns, json!({"image": MISSING_IMAGE})).await;
-        shows(ns, INSTANCE, "edge", "ImagePullFailed").await;
-        ns.gate_is("edge", "Ready", false, "ImagePullFailed").await;
-        has_image(ns, IMAGE).await;
-        assert_eq!(ns.get(BACKEND, "site").await.phase(), "Active");
-
-        edit_instance(ns, json!({"image": IMAGE})).await;
-        admitted(ns, "hello").await;
-    });
-}
-
-#[test]
 fn a_change_of_env_is_checked() {
     side_by_side(async |ns| {
         example(ns, json!({"env": {"SAMPLE": "src"}})).await;

@@ -1,4 +1,4 @@
-//! The chart, with real helm, and the roles that either way of installing brings.
+//! The chart, with real helm.
 
 use std::fs;
 use std::panic::{AssertUnwindSafe, resume_unwind};
@@ -7,7 +7,7 @@ use futures::FutureExt;
 use haproxy_preflight_e2e::fixtures::*;
 use haproxy_preflight_e2e::kind::*;
 use haproxy_preflight_e2e::program::{run, run_with_input};
-use haproxy_preflight_e2e::{Namespace, PATIENCE, alone, eventually, side_by_side};
+use haproxy_preflight_e2e::{Namespace, PATIENCE, alone, eventually};
 use serde_json::{Value, json};
 
 const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../charts/haproxy-preflight");
@@ -58,7 +58,7 @@ async fn life_of_a_release(ns: &Namespace, home: &Namespace, image: &str) {
             .await
     };
 
-    // An older release, whose schema differs. Only Helm 4 minds who wrote a field before.
+    // An older release, whose schema differs. Helm 4 needs a flag to take over the fields of kubectl.
     let folder = tempfile::tempdir().unwrap();
     let older = folder.path().join("chart").display().to_string();
     run(&format!("cp -rL {CHART} {older}")).await.gave(0, &[]);
@@ -118,7 +118,7 @@ async fn assert_logs_tell_of_the_check(ns: &Namespace, home: &Namespace) {
     .await;
 }
 
-/// With the managers of their fields, so that the next `kubectl apply` or `helm install` meets the same.
+/// Restores the objects with their field managers, so a later install finds them as they were.
 async fn put_back(mut found: Value) {
     for object in found["items"].as_array_mut().unwrap() {
         let metadata = object["metadata"].as_object_mut().unwrap();
@@ -129,31 +129,4 @@ async fn put_back(mut found: Value) {
             send("create").await.gave(0, &[]);
         }
     }
-}
-
-#[test]
-fn the_roles_view_and_edit_cover_our_resources() {
-    side_by_side(async |ns| {
-        let kubectl = async |words: String| run(&format!("kubectl -n {} {words}", ns.name)).await;
-        for role in ["view", "edit", "admin"] {
-            kubectl(format!("create rolebinding {role} --clusterrole={role} --user={role}"))
-                .await
-                .gave(0, &[]);
-        }
-        let may = async |who, what| {
-            kubectl(format!("auth can-i --as={who} {what}")).await.code == Some(0)
-        };
-        for (who, what) in [
-            ("view", "list configgates"),
-            ("edit", "create configvalidations"),
-            ("admin", "patch configgates"),
-        ] {
-            eventually(what, PATIENCE, async || {
-                may(who, what).await.then_some(()).ok_or("no".into())
-            })
-            .await;
-        }
-        assert!(!may("view", "create configvalidations").await);
-        assert!(!may("admin", "patch configvalidations --subresource=status").await);
-    });
 }

@@ -5,12 +5,13 @@ use std::path::Path;
 
 use haproxy_preflight_e2e::fixtures::*;
 use haproxy_preflight_e2e::kind::*;
-use haproxy_preflight_e2e::{CONTROLLER, Cluster, Namespace, alone, shell};
+use haproxy_preflight_e2e::{CONTROLLER, Namespace, shell, with_replicas};
 use serde_json::{Value, json};
 
 /// The example, for this namespace and with the image under test.
-async fn manifests(ns: &Namespace, cluster: &Cluster) -> Vec<Value> {
-    let tag = cluster.controller_image().rsplit(':').next();
+async fn manifests(ns: &Namespace) -> Vec<Value> {
+    let installed = ns.home().get(DEPLOYMENT, CONTROLLER).await;
+    let tag = installed.text("/spec/template/spec/containers/0/image").rsplit(':').next();
     let folder = tempfile::tempdir().expect("a temporary folder");
     // kustomize takes no absolute path.
     let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("../examples/one-namespace");
@@ -26,11 +27,10 @@ async fn manifests(ns: &Namespace, cluster: &Cluster) -> Vec<Value> {
 
 #[test]
 fn roles_alone_run_direct_gates_and_validations() {
-    alone(async |ns, cluster| {
-        cluster.stop_controller().await;
+    with_replicas(async |ns| {
         let outside = ns.neighbour("x").await;
         outside.apply(gate(&config("outside"))).await;
-        for object in manifests(ns, cluster).await {
+        for object in manifests(ns).await {
             assert_eq!(object["metadata"]["namespace"], ns.name, "not namespaced: {object}");
             ns.apply(object).await;
         }

@@ -4,14 +4,7 @@ use std::panic::{AssertUnwindSafe, resume_unwind};
 
 use futures::FutureExt;
 
-use super::support::*;
-
-/// As e2e/up does it, with the image that was running.
-const INSTALL: &str = r#"
-    cp -r manifests "$OVERLAY"
-    echo "{resources: [manifests], images: [{name: haproxy-preflight, newTag: ${IMAGE##*:}}]}" \
-        >"$OVERLAY/kustomization.yaml"
-    kubectl apply -k "$OVERLAY""#;
+use crate::operator::support::*;
 
 #[test]
 fn uninstalling_leaves_the_operator_working_and_every_secret_in_place() {
@@ -39,9 +32,7 @@ fn uninstalling_leaves_the_operator_working_and_every_secret_in_place() {
         };
         let outcome = AssertUnwindSafe(uninstalled).catch_unwind().await;
 
-        let overlay = tempfile::tempdir().unwrap();
-        let image = cluster.controller_image();
-        shell(INSTALL, &[("OVERLAY", overlay.path().to_str().unwrap()), ("IMAGE", image)]).await;
+        cluster.install("manifests", cluster.controller_image()).await;
         outcome.unwrap_or_else(|panic| resume_unwind(panic));
     });
 }

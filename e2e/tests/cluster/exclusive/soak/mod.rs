@@ -1,6 +1,6 @@
 //! Random edits and kills on 20 gates of both modes. `just soak` runs it for longer.
 //!
-//! The seed fixes the order of edits and faults. What the cluster does between them it can't fix.
+//! The seed fixes the order of edits and faults. It does not fix the cluster's timing.
 
 mod subject;
 mod watcher;

@@ -1,19 +1,17 @@
-//! The controller is killed after each of its writes, from staging to cleanup.
+//! The controller is killed: after each of its writes, and during a check.
 
 use std::collections::BTreeSet;
 use std::pin::pin;
 
 use futures::{StreamExt, stream};
-use haproxy_preflight_e2e::{Replica, alone};
 
-use super::*;
+use crate::faults::support::*;
 
 const AT_ONCE: usize = 4;
 
 #[test]
 fn a_kill_at_any_write_loses_nothing() {
-    alone(async |ns, cluster| {
-        cluster.stop_controller().await;
+    with_replicas(async |ns| {
         let mut fatal = BTreeSet::new();
         let mut rounds = stream::iter(1..).map(|nth| life_cycle(ns, nth)).buffered(AT_ONCE);
         // A round with no kill is past the last write.
@@ -47,19 +45,20 @@ async fn life_cycle(parent: &Namespace, nth: usize) -> Vec<String> {
     let secrets = ns.record(SECRET).await;
     let broken = patient(gate(&broken_config()));
     let by_hand = validation_spec(&broken);
+    let replica = &mut Replica::single(ns).await;
     let fatal = [
-        survive(ns, nth, async {
+        survive(ns, replica, nth, async {
             ns.apply(patient(gate(&config("first")))).await;
             ns.promoted("edge", "first").await;
         })
         .await,
-        survive(ns, nth, async {
+        survive(ns, replica, nth, async {
             ns.apply(&broken).await;
             ns.stalled("edge", "InvalidConfig").await;
         })
         .await,
-        survive(ns, nth, recovers_by_an_edit(ns)).await,
-        survive(ns, nth, async {
+        survive(ns, replica, nth, recovers_by_an_edit(ns)).await,
+        survive(ns, replica, nth, async {
             assert_eq!(ns.validate("by-hand", by_hand).await.outcome().0, "Invalid");
         })
         .await,
@@ -70,20 +69,59 @@ async fn life_cycle(parent: &Namespace, nth: usize) -> Vec<String> {
     fatal.into_iter().flatten().collect()
 }
 
-async fn survive(ns: &Namespace, nth: usize, change: impl Future<Output = ()>) -> Option<String> {
+/// Kills the replica at its `nth` write for `change`, and leaves a new one in its place.
+async fn survive(
+    ns: &Namespace,
+    replica: &mut Replica,
+    nth: usize,
+    change: impl Future<Output = ()>,
+) -> Option<String> {
     let mut settled = pin!(async {
         change.await;
         ns.nothing_left().await;
     });
-    let mut doomed = Replica::single(ns).await;
-    tokio::select! {
+    let write = tokio::select! {
         biased;
-        write = doomed.kill_at_write(nth) => {
-            println!("{}: killed at write {nth}, {write}", ns.name);
-            let _next = Replica::single(ns).await;
-            settled.await;
-            Some(write)
-        }
+        write = replica.kill_at_write(nth) => Some(write),
         () = &mut settled => None,
+    };
+    // A replica that was spared is replaced too, since its next write could be the fatal one.
+    *replica = Replica::single(ns).await;
+    if let Some(write) = &write {
+        println!("{}: killed at write {nth}, {write}", ns.name);
+        settled.await;
     }
+    write
+}
+
+#[test]
+fn the_ttl_cleans_up_while_the_controller_is_stopped() {
+    with_replicas(async |ns| {
+        let replica = Replica::start(ns, &["--leader-elect=false", "--job-ttl=5s"]).await;
+        ns.apply(gate_with_lua(WAITING_SCRIPT, &config("orphan"))).await;
+        ns.check_is_running().await;
+        ns.wait_any(SECRET, "belong to its Job alone", |secret| {
+            let owners = secret.items("/metadata/ownerReferences");
+            matches!(&owners[..], [owner] if owner["kind"] == "Job")
+        })
+        .await;
+
+        ns.wait_any(VALIDATION, "have its Job", |it| it["status"]["jobName"].is_string()).await;
+        drop(replica);
+        let left = ns.check_objects().await;
+        assert_eq!(left.len(), 3, "not a Job, a Pod and a Secret: {left:?}");
+        ns.release_checks().await;
+        ns.nothing_left().await;
+        assert_eq!(ns.find(SECRET, RUNTIME_SECRET).await, None);
+
+        // No controller saw that Job pass, so the gate needs a second attempt.
+        let _next = Replica::single(ns).await;
+        ns.promoted("edge", "orphan").await;
+        ns.nothing_left().await;
+        let validations = ns.list(VALIDATION).await;
+        assert!(
+            validations.iter().any(|it| it.is("Ready", false, "JobDeleted")),
+            "{validations:?}"
+        );
+    });
 }

@@ -1,4 +1,4 @@
-//! Runs real HAProxy on every version of every runtime Secret. It trusts nothing of the product.
+//! Runs real HAProxy on every version of every runtime Secret. It uses no code of the product.
 
 use std::path::PathBuf;
 use std::{env, fs};

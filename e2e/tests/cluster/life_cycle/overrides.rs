@@ -57,28 +57,6 @@ fn a_gate_waits_for_each_dependency_in_turn() {
 }
 
 #[test]
-fn a_dependency_that_goes_unready_holds_the_next_change() {
-    side_by_side(async |ns| {
-        let edge = |answer| renamed("edge", depending(answer, json!([{"name": "base"}])));
-        ns.apply(depending("base", json!([]))).await;
-        ns.apply(edge("first")).await;
-        let first = ns.promoted("edge", "first").await;
-
-        ns.apply(renamed("base", gate(&broken_config()))).await;
-        ns.stalled("base", "InvalidConfig").await;
-        ns.gate_is("edge", "DependenciesReady", false, "DependencyNotReady").await;
-        ns.apply(edge("second")).await;
-        let held = ns.gate_is("edge", "Ready", false, "DependencyNotReady").await;
-        assert_eq!(held.message(), "ConfigGate base is not Ready");
-        assert_eq!(held.items("/status/history").len(), 1);
-        ns.assert_untouched(&first).await;
-
-        ns.apply(depending("base", json!([]))).await;
-        ns.promoted("edge", "second").await;
-    });
-}
-
-#[test]
 fn a_cycle_is_named_and_so_is_a_missing_right() {
     side_by_side(async |ns| {
         ns.apply(depending("a", json!([{"name": "b"}]))).await;

@@ -2,7 +2,7 @@
 
 use kube::api::DeleteParams;
 
-use super::support::*;
+use crate::operator::support::*;
 
 /// A gated namespace with an Instance that no operator serves, and its Secret.
 async fn instance_with_secret(beside: &Namespace, suffix: &str) -> Namespace {
@@ -50,7 +50,7 @@ fn only_gated_writes_wait_for_us_and_one_line_lifts_the_gate() {
         as_documented(ns, "When we are down").await;
         written(ns, "goodbye").await;
 
-        // We start in a gated namespace too, and wake the operator that still waits for us.
+        // The controller starts even if its own namespace is gated, and wakes the waiting operator.
         cluster.home.label(MODE_LABEL, Some("enforce")).await;
         cluster.restore_controller().await;
         cluster.home.label(MODE_LABEL, None).await;

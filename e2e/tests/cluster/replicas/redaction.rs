@@ -2,30 +2,13 @@
 
 use haproxy_preflight_e2e::fixtures::*;
 use haproxy_preflight_e2e::kind::*;
-use haproxy_preflight_e2e::{CONTROLLER, Namespace, alone};
-use kube::api::Patch;
+use haproxy_preflight_e2e::{Replica, with_replicas};
 use serde_json::json;
-
-/// Every status and Event of a namespace, and the controller's logs.
-pub async fn all_that_is_said(ns: &Namespace) -> String {
-    let mut said = String::new();
-    for kind in [GATE, VALIDATION, INSTANCE, FRONTEND, BACKEND, LISTEN] {
-        said.extend(ns.list(kind).await.iter().map(|object| object["status"].to_string()));
-    }
-    said.extend(ns.list(EVENT).await.iter().map(|event| event.text("/message").to_owned()));
-    said + &ns.home().logs().await
-}
 
 #[test]
 fn nothing_secret_is_said_at_any_log_level() {
-    alone(async |ns, cluster| {
-        let container =
-            json!({"name": "controller", "env": [{"name": "RUST_LOG", "value": "trace"}]});
-        let patch =
-            Patch::Strategic(json!({"spec": {"template": {"spec": {"containers": [container]}}}}));
-        cluster.home.api(DEPLOYMENT).patch(CONTROLLER, &Default::default(), &patch).await.unwrap();
-        cluster.controller_is_ready().await;
-
+    with_replicas(async |ns| {
+        let replica = Replica::tracing(ns).await;
         let key = Certificate::generate().key;
         let planted = json!({
             "address": "Walrus5521:Ferret8810",
@@ -59,9 +42,11 @@ fn nothing_secret_is_said_at_any_log_level() {
             ns.stalled(name, "InvalidConfig").await;
             ns.event_about("ConfigGate", name, "InvalidConfig").await;
         }
-        let mut said = all_that_is_said(ns).await + &format!("{:?}", jobs.created());
+        ns.nothing_left().await;
+        let mut said =
+            ns.statuses_and_events().await + &replica.log() + &format!("{:?}", jobs.created());
         said.extend(ns.list(VALIDATION).await.iter().map(|validation| validation.to_string()));
-        said += &ns.controller_metrics().await;
+        said += &replica.metrics().await;
 
         for expected in ["server api/one", "staged a candidate", "haproxy_preflight_checks_total"] {
             assert!(said.contains(expected), "{expected} is missing, so this proves nothing");
