@@ -40,7 +40,13 @@ pub mod annotation {
     /// On a Job: the UID of the temporary Secret whose bytes were digested.
     pub const SECRET_UID: &str = "haproxy-preflight.dev/secret-uid";
     /// On a gate: the digests of the operator's write that the webhook last refused.
-    pub const HELD: &str = "haproxy-preflight.dev/held";
+    pub const REFUSED_DIGESTS: &str = "haproxy-preflight.dev/held";
+    #[deprecated(note = "renamed to `REFUSED_DIGESTS`")]
+    pub const HELD: &str = REFUSED_DIGESTS;
+    /// On a gate: what the webhook answered to that write.
+    pub(crate) const REFUSAL: &str = "haproxy-preflight.dev/refusal";
+    /// On a gate's validation: the digest of the source map that its findings are blamed by.
+    pub(crate) const SOURCE_MAP_DIGEST: &str = "haproxy-preflight.dev/source-map-digest";
     /// On an Instance: a new value makes the operator look again.
     pub const WAKE: &str = "haproxy-preflight.dev/wake";
     /// On a serving pod: a new value makes the kubelet refresh its volumes.

@@ -1,11 +1,11 @@
 //! What the webhook says to a write of the operator. The gate works out the same answer, to see
 //! whether the operator has heard it.
 //!
-//! A refusal holds no time, id or digest. The operator copies it into the Instance's status, and
+//! A refusal contains no time, id or digest. The operator copies it into the Instance's status, and
 //! a text that varies would make it loop.
 
 use super::{Attempt, CheckHistory, CheckState, Outcome};
-use crate::api::{ConditionType, ConfigGate, Finding, Reason, Severity};
+use crate::api::{Finding, Reason, Severity};
 use crate::candidate::Candidate;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -30,21 +30,12 @@ impl Refusal {
         Self { reason, text: text.into() }
     }
 
-    /// Why this gate admits nothing at all for now.
-    pub fn of_gate(gate: &ConfigGate) -> Option<Self> {
-        let ready = gate.condition(ConditionType::DependenciesReady).is_some_and(|condition| {
-            condition.is_true() && condition.observed_generation == gate.metadata.generation
-        });
-        if gate.spec.suspend {
-            Some(Self::new(Reason::Suspended, "held: the ConfigGate is suspended"))
-        } else if !gate.spec.depends_on.is_empty() && !ready {
-            Some(Self::new(
-                Reason::DependencyNotReady,
-                "held: the ConfigGate waits for its dependencies",
-            ))
-        } else {
-            None
-        }
+    pub(crate) fn suspended() -> Self {
+        Self::new(Reason::Suspended, "the ConfigGate is suspended")
+    }
+
+    pub(crate) fn dependencies_not_ready() -> Self {
+        Self::new(Reason::DependencyNotReady, "the ConfigGate waits for its dependencies")
     }
 
     pub fn dry_run() -> Self {
@@ -54,7 +45,7 @@ impl Refusal {
         )
     }
 
-    fn checking() -> Self {
+    pub(crate) fn checking() -> Self {
         Self::new(
             Reason::Checking,
             "the change is being checked, and goes on by itself if it passes",
@@ -79,33 +70,33 @@ impl Refusal {
     }
 }
 
-/// The digest whose verdict answers for these bytes. A refusal stands for all variants of a
-/// change, or each retry of the operator would start a Job and get a new text. A pass never does.
-pub fn deciding_digest(ledger: &CheckHistory<'_>, candidate: &Candidate) -> String {
+/// The digest whose verdict answers for these bytes. A refusal counts for all variants of a
+/// change, or each retry of the operator would start a Job. A pass counts only for its own bytes.
+pub fn deciding_digest(history: &CheckHistory<'_>, candidate: &Candidate) -> String {
     let change = candidate.change();
     let mut variants =
-        ledger.attempts().iter().filter(|a| a.change.as_deref() == Some(change.as_str()));
-    let bypassed = variants.clone().map(|it| &it.digest).find(|it| ledger.bypass_of(it).is_some());
-    let latest = variants.find_map(|variant| match ledger.standing_of(&variant.digest) {
+        history.attempts().iter().filter(|a| a.change.as_deref() == Some(change.as_str()));
+    let bypassed = variants.clone().map(|it| &it.digest).find(|it| history.bypass_of(it).is_some());
+    let latest = variants.find_map(|variant| match history.state_of(&variant.digest) {
         CheckState::Valid(..) => Some(None),
         CheckState::Invalid(..) => Some(Some(&variant.digest)),
         _ => None,
     });
-    let refused = bypassed.or(latest.flatten()).filter(|_| ledger.passed(candidate).is_none());
+    let refused = bypassed.or(latest.flatten()).filter(|_| history.passed(candidate).is_none());
     refused.cloned().unwrap_or_else(|| candidate.digest().to_string())
 }
 
 /// `digests` are the write's bytes with the running image and env, and then, if the Instance asks
 /// for others, with those. It is enough that one passes.
-pub fn answer(ledger: &CheckHistory<'_>, digests: &[String]) -> Answer {
+pub fn answer(history: &CheckHistory<'_>, digests: &[String]) -> Answer {
     let mut refusal = None;
-    if digests.iter().any(|digest| ledger.bypass_of(digest).is_some()) {
+    if digests.iter().any(|digest| history.bypass_of(digest).is_some()) {
         return Answer::Admit { reason: Reason::Bypassed, warning: None };
     }
     let mut pending = None;
     for digest in digests {
-        match ledger.standing_of(digest) {
-            // Whether the old pods can restart is not known yet, and worth a moment's wait.
+        match history.state_of(digest) {
+            // Wait for the running image's verdict too: it tells whether old pods can restart.
             CheckState::Valid(..) if pending == Some(Refusal::checking()) => {}
             CheckState::Valid(attempt, _) => {
                 let warning = refusal.or(pending).map(|_| restart_warning(attempt));

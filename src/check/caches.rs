@@ -1,50 +1,87 @@
-//! The caches from which a gate's ledger is read.
+//! The caches from which a gate's check history is read.
 
 use k8s_openapi::jiff::Timestamp;
 use kube::core::DeserializeGuard;
 use kube::{Resource, ResourceExt};
 
+use super::history::StoredChecks;
 use super::{Attempt, CheckHistory};
-use crate::api::{ConfigGate, ConfigValidation, Mode, names::label};
-use crate::cluster::{Cache, ServingPod, is_owned_by};
+use crate::api::names::{annotation, label};
+use crate::api::{ConfigGate, ConfigValidation, Mode};
+use crate::cluster::{Cache, ServingPod, controller_uid};
+
+/// A gate as its watch shows it. One that can't be decoded must not stop the watch.
+pub type StoredGate = DeserializeGuard<ConfigGate>;
 
 /// Every replica keeps these, since each answers the webhook.
-#[derive(Default)]
 pub struct GateCaches {
-    pub gates: Cache<DeserializeGuard<ConfigGate>>,
+    /// Indexed by the name of the runtime Secret.
+    pub gates: Cache<StoredGate>,
+    /// Indexed by the UID of the gate, and by the check's id.
     pub validations: Cache<DeserializeGuard<ConfigValidation>>,
+    /// The pods that mount a runtime Secret, indexed by that Secret's name.
     pub serving_pods: Cache<ServingPod>,
 }
 
+impl Default for GateCaches {
+    fn default() -> Self {
+        let gate_keys = |gate: &StoredGate| gate.0.iter().map(ConfigGate::secret_name).collect();
+        let validation_keys = |validation: &DeserializeGuard<ConfigValidation>| {
+            let check_id = validation.0.iter().map(ConfigValidation::check_id);
+            check_id.chain(controller_uid(validation.meta())).map(str::to_owned).collect()
+        };
+        Self {
+            gates: Cache::default().indexed_by(gate_keys),
+            validations: Cache::default().indexed_by(validation_keys),
+            serving_pods: Cache::default()
+                .indexed_by(|pod: &ServingPod| pod.secrets.iter().cloned().collect()),
+        }
+    }
+}
+
 impl GateCaches {
-    pub fn ledger<'a>(&self, gate: &'a ConfigGate, now: Timestamp) -> CheckHistory<'a> {
-        let namespace = gate.namespace().unwrap_or_default();
-        let own = self.validations.select(&namespace, |v| is_owned_by(v.meta(), &gate.metadata));
-        let attempts = own.iter().filter_map(|guard| Attempt::of(guard.0.as_ref().ok()?, gate));
-        let secret = gate.secret_name();
-        let pods = self.serving_pods.select(&namespace, |pod| pod.secrets.contains(&secret));
-        let serving = pods.iter().flat_map(|pod| pod.images.clone()).collect();
-        CheckHistory::new(gate, attempts.collect(), serving, now)
+    pub fn history<'a>(&self, gate: &'a ConfigGate, now: Timestamp) -> CheckHistory<'a> {
+        CheckHistory::of(gate, self.checks(gate), &[], now)
     }
 
-    /// The one gate that decides on the operator's writes for an Instance: the oldest that a
-    /// person made, or else the automatic one.
+    pub(crate) fn checks(&self, gate: &ConfigGate) -> StoredChecks {
+        let namespace = gate.namespace().unwrap_or_default();
+        let owned = self.validations.lookup(&namespace, &gate.uid().unwrap_or_default());
+        let owned = owned.iter().filter_map(|stored| stored.0.as_ref().ok());
+        let source_map = |validation: &ConfigValidation| {
+            validation.uid().zip(validation.annotations().get(annotation::SOURCE_MAP_DIGEST).cloned())
+        };
+        let pods = self.serving_pods.lookup(&namespace, &gate.secret_name());
+        StoredChecks {
+            attempts: owned.clone().filter_map(|it| Attempt::of(it, gate)).collect(),
+            source_maps: owned.filter_map(source_map).collect(),
+            serving: pods.iter().flat_map(|pod| pod.images.clone()).collect(),
+        }
+    }
+
+    /// The one gate that decides on the operator's writes for an Instance.
     pub fn operator_gate(&self, namespace: &str, instance: &str) -> Option<ConfigGate> {
-        let gates = self.gates.decoded(namespace, |gate| {
-            gate.spec.mode == Mode::Operator
-                && gate.instance() == Some(instance)
-                && gate.metadata.deletion_timestamp.is_none()
-        });
-        gates.into_iter().min_by_key(|gate| {
-            (
-                gate.labels().contains_key(label::AUTOMATIC),
-                gate.creation_timestamp(),
-                gate.name_any(),
-            )
-        })
+        let gates = self.gates.decoded(namespace, |gate| gate.instance() == Some(instance));
+        deciding_gate(&gates, instance).cloned()
     }
 
     pub async fn filled(&self) {
         tokio::join!(self.gates.filled(), self.validations.filled(), self.serving_pods.filled());
     }
+}
+
+/// Of an Instance's gates in mode `Operator`: the oldest that a person made, or else the
+/// automatic one.
+pub fn deciding_gate<'a>(
+    gates: impl IntoIterator<Item = &'a ConfigGate>,
+    instance: &str,
+) -> Option<&'a ConfigGate> {
+    let eligible = gates.into_iter().filter(|gate| {
+        gate.spec.mode == Mode::Operator
+            && gate.instance() == Some(instance)
+            && gate.metadata.deletion_timestamp.is_none()
+    });
+    eligible.min_by_key(|gate| {
+        (gate.labels().contains_key(label::AUTOMATIC), gate.creation_timestamp(), gate.name_any())
+    })
 }

@@ -1,13 +1,19 @@
 //! The released names of items that were renamed or moved.
 
+use k8s_openapi::jiff::Timestamp;
+
+use super::{CheckHistory, CheckState, GateCaches, Refusal};
+use crate::api::{ConditionType, ConfigGate};
+use crate::candidate::Candidate;
+
 #[deprecated(note = "renamed to `CheckHistory`")]
-pub type Ledger<'a> = super::CheckHistory<'a>;
+pub type Ledger<'a> = CheckHistory<'a>;
 
 #[deprecated(note = "renamed to `CheckState`")]
-pub type Standing<'a> = super::CheckState<'a>;
+pub type Standing<'a> = CheckState<'a>;
 
 #[deprecated(note = "renamed to `GateCaches`")]
-pub type Records = super::GateCaches;
+pub type Records = GateCaches;
 
 #[allow(deprecated)]
 pub use runners::*;
@@ -122,5 +128,35 @@ mod runners {
             runs.extend(trial.map(|run| (TrialStart, run.clone())));
             crate::check::judge_runs(candidate, &runs, crashed_before, now)
         }
+    }
+}
+
+impl GateCaches {
+    #[deprecated(note = "renamed to `history`")]
+    pub fn ledger<'a>(&self, gate: &'a ConfigGate, now: Timestamp) -> CheckHistory<'a> {
+        self.history(gate, now)
+    }
+}
+
+impl CheckHistory<'_> {
+    #[deprecated(note = "renamed to `state`")]
+    pub fn standing(&self, candidate: &Candidate) -> CheckState<'_> {
+        self.state(candidate)
+    }
+
+    #[deprecated(note = "renamed to `state_of`")]
+    pub fn standing_of(&self, digest: &str) -> CheckState<'_> {
+        self.state_of(digest)
+    }
+}
+
+impl Refusal {
+    #[deprecated(note = "it goes by the gate's status; the webhook reads the dependencies itself")]
+    pub fn of_gate(gate: &ConfigGate) -> Option<Self> {
+        let ready = gate.condition(ConditionType::DependenciesReady).is_some_and(|condition| {
+            condition.is_true() && condition.observed_generation == gate.metadata.generation
+        });
+        let is_waiting = !gate.spec.depends_on.is_empty() && !ready;
+        gate.spec.suspend.then(Self::suspended).or(is_waiting.then(Self::dependencies_not_ready))
     }
 }

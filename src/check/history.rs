@@ -1,6 +1,6 @@
-//! What a gate's attempts say of a digest. Pure: the gate and the webhook decide by it alike.
+//! What a gate's attempts say of a digest. The gate and the webhook both decide by it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
@@ -15,12 +15,23 @@ use crate::cluster::retry;
 /// How long a verdict for a tag is trusted while no pod shows what the tag means.
 const TAG_TRUST: SignedDuration = SignedDuration::from_hours(1);
 
+/// What the cluster stores about a gate's checks.
+#[derive(Clone, Default)]
+pub struct StoredChecks {
+    pub attempts: Vec<Attempt>,
+    /// By an attempt's UID, the digest of the source map that its findings were blamed by.
+    pub source_maps: HashMap<String, String>,
+    /// Each image of the serving pods, with the ID that runs under that name.
+    pub serving: BTreeSet<(String, String)>,
+}
+
+#[derive(Clone)]
 pub struct CheckHistory<'a> {
     gate: &'a ConfigGate,
-    /// Newest first.
-    attempts: Vec<Attempt>,
-    /// Each image of the serving pods, with the ID that runs under that name.
-    serving: BTreeSet<(String, String)>,
+    /// Its attempts are sorted, the newest first.
+    stored: StoredChecks,
+    /// The candidates that the gate has built from its latest inputs.
+    latest: &'a [Candidate],
     now: Timestamp,
 }
 
@@ -39,7 +50,7 @@ pub enum CheckState<'a> {
         attempt: &'a Attempt,
         failure: Option<&'a Outcome>,
     },
-    /// It takes a new attempt.
+    /// A new attempt is needed.
     Due {
         failure: Option<&'a Outcome>,
     },
@@ -66,12 +77,21 @@ impl<'a> Passed<'a> {
 impl<'a> CheckHistory<'a> {
     pub fn new(
         gate: &'a ConfigGate,
-        mut attempts: Vec<Attempt>,
+        attempts: Vec<Attempt>,
         serving: BTreeSet<(String, String)>,
         now: Timestamp,
     ) -> Self {
-        attempts.sort_by(|a, b| (b.created, &b.name).cmp(&(a.created, &a.name)));
-        Self { gate, attempts, serving, now }
+        Self::of(gate, StoredChecks { attempts, serving, ..StoredChecks::default() }, &[], now)
+    }
+
+    pub(crate) fn of(
+        gate: &'a ConfigGate,
+        mut stored: StoredChecks,
+        latest: &'a [Candidate],
+        now: Timestamp,
+    ) -> Self {
+        stored.attempts.sort_by(|a, b| (b.created, &b.name).cmp(&(a.created, &a.name)));
+        Self { gate, stored, latest, now }
     }
 
     pub fn gate(&self) -> &'a ConfigGate {
@@ -84,18 +104,18 @@ impl<'a> CheckHistory<'a> {
 
     /// Newest first.
     pub fn attempts(&self) -> &[Attempt] {
-        &self.attempts
+        &self.stored.attempts
     }
 
-    /// Takes in an attempt that the watch has not shown yet.
+    /// Adds an attempt that the watch has not shown yet.
     pub fn add(&mut self, attempt: Attempt) {
-        if self.attempts.iter().all(|known| known.uid != attempt.uid) {
-            self.attempts.insert(0, attempt);
+        if self.stored.attempts.iter().all(|known| known.uid != attempt.uid) {
+            self.stored.attempts.insert(0, attempt);
         }
     }
 
     pub fn forget(&mut self, uid: &str) {
-        self.attempts.retain(|attempt| attempt.uid != uid);
+        self.stored.attempts.retain(|attempt| attempt.uid != uid);
     }
 
     pub fn passed<'c>(&self, candidate: &'c Candidate) -> Option<Passed<'c>>
@@ -103,7 +123,7 @@ impl<'a> CheckHistory<'a> {
         'a: 'c,
     {
         let digest = candidate.digest().as_str();
-        match self.standing_of(digest) {
+        match self.state_of(digest) {
             CheckState::Valid(..) => Some(Passed { candidate, bypass: None }),
             _ => self.bypass_of(digest).map(|bypass| Passed { candidate, bypass: Some(bypass) }),
         }
@@ -113,19 +133,19 @@ impl<'a> CheckHistory<'a> {
         self.gate.live_bypass(self.now).filter(|bypass| bypass.digest == digest)
     }
 
-    /// As `standing_of`, but a changed timeout, toleration or the like skips the wait for a retry.
-    pub fn standing(&self, candidate: &Candidate) -> CheckState<'_> {
-        match self.standing_of(candidate.digest().as_str()) {
+    /// As `state_of`, but a changed timeout, toleration or the like skips the wait for a retry.
+    pub fn state(&self, candidate: &Candidate) -> CheckState<'_> {
+        match self.state_of(candidate.digest().as_str()) {
             CheckState::Waiting { attempt, .. }
                 if attempt.check != Staging::of(candidate).check =>
             {
                 CheckState::Due { failure: None }
             }
-            standing => standing,
+            state => state,
         }
     }
 
-    pub fn standing_of(&self, digest: &str) -> CheckState<'_> {
+    pub fn state_of(&self, digest: &str) -> CheckState<'_> {
         let mut attempts = self.attempts_at(digest).into_iter();
         let Some(attempt) = attempts.next() else { return CheckState::Due { failure: None } };
         let Some(end) = &attempt.end else {
@@ -141,7 +161,9 @@ impl<'a> CheckHistory<'a> {
         }
         match end.outcome.verdict {
             Verdict::Unchecked => {
-                let delay = retry::delay(attempt.number, self.gate.spec.retry_interval.into());
+                let since = self.last_verdict(digest).map_or(0, |verdict| verdict.number);
+                let failures_in_a_row = attempt.number.saturating_sub(since);
+                let delay = retry::delay(failures_in_a_row, self.gate.spec.retry_interval.into());
                 // The stored time is rounded down to a second.
                 let until =
                     end.at.max(attempt.created).saturating_add(delay).unwrap_or(Timestamp::MAX);
@@ -151,7 +173,9 @@ impl<'a> CheckHistory<'a> {
                     CheckState::Due { failure: Some(&end.outcome) }
                 }
             }
-            _ if !self.image_is_unchanged(attempt, end) => CheckState::Due { failure: None },
+            _ if !self.image_is_unchanged(attempt, end) || self.blames_old_sources(attempt, end) => {
+                CheckState::Due { failure: None }
+            }
             Verdict::Valid => CheckState::Valid(attempt, &end.outcome),
             Verdict::Invalid => CheckState::Invalid(attempt, &end.outcome),
         }
@@ -159,20 +183,40 @@ impl<'a> CheckHistory<'a> {
 
     /// The attempts at a digest, the latest first.
     pub fn attempts_at(&self, digest: &str) -> Vec<&Attempt> {
-        let mut attempts: Vec<_> = self.attempts.iter().filter(|a| a.digest == digest).collect();
+        let mut attempts: Vec<_> = self.stored.attempts.iter().filter(|a| a.digest == digest).collect();
         attempts.sort_by_key(|attempt| std::cmp::Reverse(attempt.number));
         attempts
     }
 
-    pub(super) fn next_number(&self, digest: &Digest) -> u32 {
+    /// The latest attempt at a digest that ended as `Valid` or `Invalid`.
+    pub(crate) fn last_verdict(&self, digest: &str) -> Option<&Attempt> {
+        let has_verdict = |end: &End| end.outcome.is_about_config();
+        self.attempts_at(digest).into_iter().find(|it| it.end.as_ref().is_some_and(has_verdict))
+    }
+
+    /// Known only for a candidate that the gate has built from its latest inputs.
+    pub(crate) fn source_map_digest(&self, digest: &str) -> Option<String> {
+        let candidate = self.latest.iter().find(|it| it.digest().as_str() == digest)?;
+        Some(Digest::of(serde_json::to_vec(&candidate.bundle().source_map)).to_string())
+    }
+
+    /// The same bytes can come from other objects, as after a fragment is renamed. The verdict's
+    /// findings then name the wrong object or line, so the check is repeated.
+    fn blames_old_sources(&self, attempt: &Attempt, end: &End) -> bool {
+        let blames_someone = end.outcome.findings.iter().any(|finding| finding.culprit.is_some());
+        let then = self.stored.source_maps.get(&attempt.uid).filter(|_| blames_someone);
+        then.is_some_and(|then| self.source_map_digest(&attempt.digest).is_some_and(|now| now != *then))
+    }
+
+    pub(crate) fn next_number(&self, digest: &Digest) -> u32 {
         self.attempts_at(digest.as_str()).first().map_or(1, |last| last.number.saturating_add(1))
     }
 
-    pub(super) fn serving_ids(&self, image: &str) -> BTreeSet<&str> {
-        self.serving.iter().filter(|(name, _)| name == image).map(|(_, id)| id.as_str()).collect()
+    pub(crate) fn serving_ids(&self, image: &str) -> BTreeSet<&str> {
+        self.stored.serving.iter().filter(|(name, _)| name == image).map(|(_, id)| id.as_str()).collect()
     }
 
-    /// Where the check's node and the serving pods mean different images by one tag.
+    /// Warns if one tag gave the check another image than the serving pods run.
     pub fn other_image_warning(&self, attempt: &Attempt) -> Option<Finding> {
         let (image, checked) =
             (attempt.check.image.as_ref()?, attempt.end.as_ref()?.image_id.as_ref()?);
@@ -190,7 +234,7 @@ impl<'a> CheckHistory<'a> {
         if image.contains('@') || (!serving.is_empty() && serving.iter().all(was_checked)) {
             return true;
         }
-        // Pods that already ran another ID when we checked would be no closer after a second check.
+        // If the pods already ran another image ID at the check, a second check would not get it.
         let has_moved = serving.iter().any(|id| !was_checked(id) && !attempt.serving.contains(*id));
         let is_current = self.gate.status.as_ref().is_some_and(|status| {
             let is = |digest: &Option<String>| digest.as_ref() == Some(&attempt.digest);

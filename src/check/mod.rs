@@ -10,9 +10,13 @@ mod outcome;
 mod stages;
 mod staging;
 mod verdict;
+mod start;
 
 pub use answer::{Answer, Refusal, answer, deciding_digest};
-pub use attempt::{Attempt, End, NotStarted, start};
+pub use attempt::{Attempt, End};
+pub use start::{NotStarted, start};
+pub(crate) use caches::{StoredGate, deciding_gate};
+pub(crate) use history::StoredChecks;
 pub use automatic::automatic_gate;
 pub use caches::GateCaches;
 #[allow(deprecated)]

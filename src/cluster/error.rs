@@ -47,7 +47,7 @@ impl ApiError {
 
     /// The API server understood and said no, so the same request would fail again.
     pub fn is_refusal(&self) -> bool {
-        matches!(self.code, Some(400 | 403 | 413 | 422))
+        matches!(self.code, Some(400 | 403 | 405 | 413 | 422))
     }
 }
 

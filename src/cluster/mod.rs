@@ -16,6 +16,8 @@ pub use object::{
 };
 pub use serving_pod::ServingPod;
 pub use watch::{Change, PAGE_SIZE, Scope, follow};
+pub(crate) use watch::watch_events;
+pub(crate) use write::annotate_all;
 pub use write::{annotate, delete, patch_status, write_status};
 
 use kube::api::{Api, DynamicObject};

@@ -1,10 +1,9 @@
 //! A watch that never ends.
 
 use std::fmt::Debug;
-use std::pin::pin;
 use std::time::Duration;
 
-use futures::StreamExt;
+use futures::{Stream, StreamExt, future, stream};
 use kube::runtime::watcher::{self, Event, watcher};
 use kube::{Api, Client, Resource};
 use serde::de::DeserializeOwned;
@@ -71,35 +70,40 @@ impl<'a, K> Change<'a, K> {
     }
 }
 
-/// Hands over every event, and rides out an absent API server or CRD.
-pub async fn follow<K>(api: Api<K>, config: watcher::Config, mut handle: impl FnMut(Event<K>))
+/// Calls `handle` with each of the events that [`watch_events`] gives.
+pub async fn follow<K>(api: Api<K>, config: watcher::Config, handle: impl FnMut(Event<K>))
+where
+    K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
+{
+    watch_events(api, config).map(handle).for_each(future::ready).await;
+}
+
+/// Lists and then watches. While the API server or the CRD is absent, it retries.
+pub(crate) fn watch_events<K>(api: Api<K>, config: watcher::Config) -> impl Stream<Item = Event<K>>
 where
     K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
 {
     let action = format!("watch {}", api.resource_url());
-    let mut events = pin!(watcher(api, config.page_size(PAGE_SIZE)));
-    let mut failures = 0;
-    while let Some(result) = events.next().await {
-        match result {
-            Ok(event) => {
+    let results = watcher(api, config.page_size(PAGE_SIZE)).boxed();
+    stream::unfold((results, action, 0), async |(mut results, action, mut failures)| {
+        loop {
+            match results.next().await? {
                 // Each attempt at a list starts with `Init`, whether or not it will succeed.
-                if !matches!(event, Event::Init) {
-                    failures = 0;
+                Ok(Event::Init) => return Some((Event::Init, (results, action, failures))),
+                Ok(event) => return Some((event, (results, action, 0))),
+                // Our resource version has expired, and the watcher lists again.
+                Err(watcher::Error::WatchError(status)) if status.code == 410 => {}
+                Err(error) => {
+                    failures += 1;
+                    match describe(&action, &error) {
+                        error if error.is_not_found() => debug!(%error, "the CRD is not installed"),
+                        error => warn!(%error, "retrying"),
+                    }
+                    tokio::time::sleep(retry::delay(failures, RETRY_CEILING)).await;
                 }
-                handle(event);
-            }
-            // Our place in the history has expired, and the watcher lists again.
-            Err(watcher::Error::WatchError(status)) if status.code == 410 => {}
-            Err(error) => {
-                failures += 1;
-                match describe(&action, &error) {
-                    error if error.is_not_found() => debug!(%error, "the CRD is not installed"),
-                    error => warn!(%error, "retrying"),
-                }
-                tokio::time::sleep(retry::delay(failures, RETRY_CEILING)).await;
             }
         }
-    }
+    })
 }
 
 fn describe(action: &str, error: &watcher::Error) -> ApiError {

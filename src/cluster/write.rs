@@ -1,5 +1,6 @@
 //! Small writes that several modules need.
 
+use std::collections::BTreeMap;
 use std::fmt::Debug;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -32,9 +33,22 @@ pub async fn annotate<K>(api: &Api<K>, name: &str, key: &str, value: &str) -> Re
 where
     K: Resource + Clone + DeserializeOwned + Debug,
 {
-    let patch = Patch::Merge(json!({"metadata": {"annotations": {key: value}}}));
+    annotate_all(api, name, &BTreeMap::from([(key, value.to_owned())])).await
+}
+
+/// Sets several annotations in one write. It is no error if the object is gone.
+pub async fn annotate_all<K>(
+    api: &Api<K>,
+    name: &str,
+    annotations: &BTreeMap<&str, String>,
+) -> Result<(), ApiError>
+where
+    K: Resource + Clone + DeserializeOwned + Debug,
+{
+    let patch = Patch::Merge(json!({"metadata": {"annotations": annotations}}));
     let result = api.patch_metadata(name, &PatchParams::default(), &patch).await;
-    match result.during(format!("set {key} on {name}")) {
+    let keys = Vec::from_iter(annotations.keys().copied()).join(" and ");
+    match result.during(format!("set {keys} on {name}")) {
         Err(error) if !error.is_not_found() => Err(error),
         _ => Ok(()),
     }

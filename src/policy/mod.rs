@@ -1,3 +1,12 @@
 //! Every decision of the controller and the webhook, as pure functions of what they have observed.
 
-pub(crate) mod validation;
+pub mod admission;
+pub mod enrolment;
+pub mod finalizer;
+pub mod gate;
+pub mod pause;
+pub mod refusal;
+#[cfg(test)]
+mod samples;
+pub mod wake;
+pub mod validation;

@@ -2,6 +2,7 @@
 //!
 //! Only `reader`, `fetch`, `running` and `manifests` do I/O. The other modules are pure.
 
+pub(crate) mod dependencies;
 mod deprecated;
 mod env;
 mod error;

@@ -49,7 +49,7 @@ fn unchecked() -> Option<Outcome> {
     Some(Outcome::unchecked(Reason::ImagePullFailed, format!("Pod {}", Uuid::new_v4())))
 }
 
-fn ledger(gate: &ConfigGate, attempts: Vec<Attempt>) -> CheckHistory<'_> {
+fn history(gate: &ConfigGate, attempts: Vec<Attempt>) -> CheckHistory<'_> {
     CheckHistory::new(gate, attempts, BTreeSet::new(), Timestamp::now())
 }
 
@@ -57,7 +57,7 @@ fn ledger(gate: &ConfigGate, attempts: Vec<Attempt>) -> CheckHistory<'_> {
 fn answer_to<const N: usize>(outcomes: [Option<Outcome>; N]) -> Answer {
     let digests = [(); N].map(|()| Uuid::new_v4().to_string());
     let attempts = digests.iter().zip(outcomes).map(|(digest, outcome)| attempt(digest, outcome));
-    answer(&ledger(&gate(), attempts.collect()), &digests)
+    answer(&history(&gate(), attempts.collect()), &digests)
 }
 
 const ADMITTED: Answer = Answer::Admit { reason: Reason::Admitted, warning: None };
@@ -80,11 +80,11 @@ fn no_text_depends_on_the_attempt() {
 fn a_failing_check_has_one_text_through_its_retries() {
     let (gate, digests) = (gate(), ["a".to_owned()]);
     let mut attempts = vec![attempt("a", unchecked())];
-    let Answer::Refuse(waiting) = answer(&ledger(&gate, attempts.clone()), &digests) else {
+    let Answer::Refuse(waiting) = answer(&history(&gate, attempts.clone()), &digests) else {
         panic!("not refused");
     };
     attempts.push(Attempt { number: 2, ..attempt("a", None) });
-    assert_eq!(answer(&ledger(&gate, attempts), &digests), Answer::NotYet(waiting));
+    assert_eq!(answer(&history(&gate, attempts), &digests), Answer::NotYet(waiting));
 }
 
 #[test]
@@ -108,8 +108,8 @@ fn a_bypass_admits_its_digest_until_its_time() {
         let mut gate = gate();
         let until = Time(Timestamp::now() + SignedDuration::from_secs(seconds));
         gate.spec.bypass = Some(Bypass { digest: digest.into(), until, reason: "why".into() });
-        let ledger = ledger(&gate, vec![attempt("a", invalid(&["one"]))]);
-        matches!(answer(&ledger, &["a".to_owned()]), Answer::Admit { .. })
+        let history = history(&gate, vec![attempt("a", invalid(&["one"]))]);
+        matches!(answer(&history, &["a".to_owned()]), Answer::Admit { .. })
     };
     assert_eq!([admits("a", 60), admits("b", 60), admits("a", -1)], [true, false, false]);
 }
@@ -129,7 +129,7 @@ fn a_refusal_stands_for_every_variant_and_a_pass_for_none() {
     let deciding = |outcome, candidate: &Candidate| {
         let change = Some(one.change().to_string());
         let checked = Attempt { change, ..attempt(one.digest().as_str(), outcome) };
-        deciding_digest(&ledger(&gate(), vec![checked]), candidate)
+        deciding_digest(&history(&gate(), vec![checked]), candidate)
     };
     assert_eq!(deciding(invalid(&["one"]), &other), one.digest().as_str());
     assert_eq!(deciding(valid(), &other), other.digest().as_str());

@@ -1,0 +1,52 @@
+//! What the webhook does about one write of the operator.
+
+use super::pause::Pause;
+use crate::candidate::Candidate;
+use crate::check::{Answer, CheckHistory, CheckState, Refusal, answer, deciding_digest};
+
+pub struct Observed<'a> {
+    pub history: &'a CheckHistory<'a>,
+    pub pause: Option<&'a Pause>,
+    /// The written bytes with the running image and env, and then with the wanted ones.
+    pub candidates: &'a [Candidate],
+    pub dry_run: bool,
+}
+
+#[derive(Debug)]
+pub enum Decision<'a> {
+    Answer(Answer),
+    /// Start checks of these candidates, if any, and wait a little for the verdict.
+    Hold { start: Vec<&'a Candidate> },
+}
+
+impl Observed<'_> {
+    /// The digests whose verdicts answer for the write.
+    pub fn digests(&self) -> Vec<String> {
+        self.candidates.iter().map(|candidate| deciding_digest(self.history, candidate)).collect()
+    }
+
+    /// The answer if there is no more time to wait.
+    pub fn answer(&self) -> Answer {
+        match self.pause {
+            Some(pause) => Answer::Refuse(pause.refusal()),
+            None => answer(self.history, &self.digests()),
+        }
+    }
+}
+
+pub fn decide<'a>(observed: &Observed<'a>) -> Decision<'a> {
+    let digests = observed.digests();
+    let is_due = |candidate: &&Candidate| {
+        digests.contains(&candidate.digest().to_string())
+            && matches!(observed.history.state(candidate), CheckState::Due { .. })
+    };
+    let due: Vec<_> = observed.candidates.iter().filter(is_due).collect();
+    match observed.answer() {
+        Answer::NotYet(_) if !observed.dry_run => Decision::Hold { start: due },
+        Answer::NotYet(_) if !due.is_empty() => Decision::Answer(Answer::NotYet(Refusal::dry_run())),
+        answer => Decision::Answer(answer),
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,36 @@
+//! When the certificates in service end.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::jiff::Timestamp;
+
+use super::summary::{ExtraCondition, Headline, Health};
+use crate::api::{ConditionType, Reason};
+use crate::diagnose;
+use crate::source::Stored;
+
+/// For each file with certificates, when the first of them ends. Also the condition
+/// `CertificateExpiring`: a blocked change may be the renewal, so a near end makes it urgent.
+pub fn expiries(
+    secret: Option<&Stored>,
+    headline: &Headline,
+    now: Timestamp,
+) -> (BTreeMap<String, Timestamp>, Option<ExtraCondition>) {
+    let mut served = diagnose::certificates(&secret.map(Stored::files).unwrap_or_default());
+    served.sort_by_key(|certificate| certificate.not_after);
+    let is_blocked = headline.health != Health::Ready
+        && !matches!(
+            headline.reason,
+            Reason::Checking | Reason::AwaitingOperator | Reason::TargetConflict
+        );
+    let is_near = |end: Timestamp| end.duration_since(now) < diagnose::NEAR_END;
+    let condition = served.first().filter(|it| is_blocked && is_near(it.not_after)).map(|first| {
+        let message = format!(
+            "changes are blocked, and the certificate in service for {} ({}) ends at {}",
+            first.subject, first.file, first.not_after
+        );
+        let type_ = ConditionType::CertificateExpiring;
+        ExtraCondition::new(type_, true, Reason::CertificateExpiring, message)
+    });
+    (served.into_iter().rev().map(|it| (it.file, it.not_after)).collect(), condition)
+}

@@ -1,0 +1,54 @@
+//! Which checks a gate starts, and which it cancels.
+
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+
+use crate::candidate::Candidate;
+use crate::check::{Attempt, CheckHistory, CheckState};
+
+/// How long a check of older inputs delays the next. A burst of edits then costs a few Jobs,
+/// and a check that hangs delays its fix only this long.
+pub const COALESCE: SignedDuration = SignedDuration::from_secs(3);
+
+#[derive(Debug)]
+pub struct CheckPlan<'a> {
+    pub start: Vec<&'a Candidate>,
+    pub cancel: Vec<Attempt>,
+    /// Every digest whose verdict matters now.
+    pub needed: Vec<String>,
+    /// When a check that was put off can start, or a superseded one is to be cancelled.
+    pub revisit: Option<Timestamp>,
+}
+
+impl<'a> CheckPlan<'a> {
+    /// Has each of `candidates` checked. A running check of a digest that is not `needed` is
+    /// superseded, and is cancelled once it is as old as `grace` allows.
+    pub fn new(
+        history: &CheckHistory<'_>,
+        candidates: impl IntoIterator<Item = &'a Candidate>,
+        needed: Vec<String>,
+        grace: impl Fn(&Attempt) -> SignedDuration,
+    ) -> Self {
+        let now = history.now();
+        let is_superseded = |it: &&Attempt| it.end.is_none() && !needed.contains(&it.digest);
+        let superseded = history.attempts().iter().filter(is_superseded);
+        let put_off_until = superseded.clone().map(|attempt| attempt.created + COALESCE).max();
+        let put_off_until = put_off_until.filter(|until| now < *until);
+
+        let mut start: Vec<&Candidate> = Vec::new();
+        for candidate in candidates.into_iter().filter(|_| put_off_until.is_none()) {
+            let is_due = history.passed(candidate).is_none()
+                && matches!(history.state(candidate), CheckState::Due { .. });
+            if is_due && start.iter().all(|other| other.digest() != candidate.digest()) {
+                start.push(candidate);
+            }
+        }
+        let deadline = |attempt: &Attempt| attempt.created + grace(attempt);
+        let (cancel, spared): (Vec<_>, Vec<_>) = superseded.partition(|it| deadline(it) <= now);
+        let revisit = spared.into_iter().map(deadline).chain(put_off_until).min();
+        Self { start, cancel: cancel.into_iter().cloned().collect(), needed, revisit }
+    }
+}
+
+pub fn digests<'a>(candidates: impl IntoIterator<Item = &'a Candidate>) -> Vec<String> {
+    candidates.into_iter().map(|candidate| candidate.digest().to_string()).collect()
+}

@@ -1,0 +1,126 @@
+//! Mode `Direct`: we render, check, and write the runtime Secret.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+
+use super::checks::{COALESCE, CheckPlan, digests};
+use super::observed::{DirectInputs, Observed};
+use super::summary::{ExtraCondition, Headline, Health, Summary};
+use super::target::{LastWrite, Promotion};
+use crate::api::{ConditionType, Reason};
+use crate::candidate::Candidate;
+use crate::check::{CheckHistory, Passed, Staging};
+use crate::source::{self, Request};
+
+pub enum Step<'a> {
+    Promote(Passed<'a>),
+    Check(&'a Candidate),
+    Reject(source::Error),
+}
+
+pub fn promote_or_check<'a>(inputs: &'a DirectInputs, history: &CheckHistory<'a>) -> Step<'a> {
+    let (candidate, warnings) = match &inputs.desired {
+        Ok(built) => (&built.value, &built.warnings),
+        Err(error) => return Step::Reject(error.clone()),
+    };
+    let is_bypassed = history.bypass_of(candidate.digest().as_str()).is_some();
+    let strictly = Request::of_gate(history.gate(), None).refuse_if_strict(warnings);
+    match (strictly, history.passed(candidate)) {
+        (Err(error), _) if !is_bypassed => Step::Reject(error),
+        (_, Some(passed)) => Step::Promote(passed),
+        (_, None) => match Staging::of(candidate).check_size() {
+            Ok(()) => Step::Check(candidate),
+            Err(error) => Step::Reject(error.into()),
+        },
+    }
+}
+
+/// While the latest inputs are blocked, the last good config is all that the pods have. It is
+/// then checked too, to find out whether their image and env still accept it.
+pub fn plan_checks<'a>(
+    inputs: &'a DirectInputs,
+    step: &Step<'a>,
+    history: &CheckHistory<'_>,
+) -> CheckPlan<'a> {
+    let (desired, in_service) = (inputs.desired(), in_service(inputs, history));
+    let (to_check, needed) = match step {
+        Step::Promote(_) => (Vec::new(), digests(desired)),
+        Step::Reject(_) => (Vec::from_iter(in_service), digests(desired.iter().chain(in_service))),
+        Step::Check(candidate) => {
+            let blocked = is_blocked(&Headline::of_check(history, candidate.digest().as_str()));
+            let to_check = desired.iter().chain(in_service.filter(|_| blocked));
+            (to_check.collect(), digests(desired.iter().chain(in_service)))
+        }
+    };
+    CheckPlan::new(history, to_check, needed, |_| COALESCE)
+}
+
+fn is_blocked(headline: &Headline) -> bool {
+    matches!(headline.health, Health::Stalled | Health::Retrying)
+}
+
+/// The runtime Secret's files as the serving pods would start them, where we know that: from a
+/// mirrored workload, or because the image and env are still those that were applied.
+fn in_service<'a>(inputs: &'a DirectInputs, history: &CheckHistory<'_>) -> Option<&'a Candidate> {
+    let (candidate, applied) = inputs.last_written.as_ref()?;
+    let check = &history.gate().spec.check;
+    let mirrors_the_pods = check.workload.is_some() && check.image.is_none();
+    (mirrors_the_pods || candidate.digest().as_str() == applied).then_some(candidate)
+}
+
+/// What the check of the desired candidate has come to, with the renderer's warnings.
+pub fn headline_of_check(inputs: &DirectInputs, history: &CheckHistory<'_>) -> Headline {
+    match &inputs.desired {
+        Ok(built) => Headline::of_check(history, built.value.digest().as_str())
+            .with_findings(built.warnings.iter().cloned()),
+        Err(error) => Headline::of_unusable_inputs(error),
+    }
+}
+
+pub fn headline_of_rejection(inputs: &DirectInputs, error: &source::Error) -> Headline {
+    Headline { attempted: digests(inputs.desired()).pop(), ..Headline::of_unusable_inputs(error) }
+}
+
+pub fn summarize_promoted(
+    headline: Headline,
+    promotion: &Promotion<'_>,
+    written: &ObjectMeta,
+) -> Summary {
+    let candidate = promotion.passed.candidate();
+    let (secret, image) = (&promotion.secret_name, &candidate.setting().image);
+    let message = format!("Secret {secret} holds the config that {image} has accepted");
+    Summary {
+        applied: Some(candidate.digest().to_string()),
+        inventory: Some(vec![promotion.inventory_entry(written)]),
+        ..headline.in_service(Reason::Promoted, message, promotion.passed.bypass()).into()
+    }
+}
+
+/// For a gate that can't promote now: what is in service, and whether that is in danger.
+/// A paused gate has no `inputs`.
+pub fn summarize_unpromoted(
+    mut headline: Headline,
+    observed: &Observed<'_>,
+    inputs: Option<&DirectInputs>,
+    history: &CheckHistory<'_>,
+) -> Summary {
+    let Some(last) = LastWrite::of(observed.gate, observed.runtime_secret()) else {
+        return headline.into();
+    };
+    let degraded = match last.drift.as_ref().filter(|_| headline.reason != Reason::Checking) {
+        Some(drift) => {
+            let message = format!("{drift}, and can't be repaired while the gate is not Ready");
+            headline.message = format!("{}; {message}", headline.message);
+            Some(ExtraCondition::new(ConditionType::Degraded, true, Reason::CannotRepair, message))
+        }
+        None => inputs
+            .and_then(|inputs| in_service(inputs, history))
+            .filter(|_| is_blocked(&headline))
+            .and_then(|it| ExtraCondition::restart_unsafe(history, it.digest().as_str())),
+    };
+    Summary {
+        conditions: Vec::from_iter(degraded),
+        inventory: Some(last.inventory(observed.gate)),
+        applied: Some(last.digest),
+        ..headline.into()
+    }
+}

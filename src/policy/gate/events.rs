@@ -1,0 +1,92 @@
+//! One Event for each way in which a gate's next status differs from its last.
+
+use std::collections::BTreeMap;
+
+use kube::ResourceExt;
+
+use super::summary::{ExtraCondition, Headline, Health, Summary};
+use crate::api::{ConditionType, ConfigGate, Culprit, Finding, Kind, Reason};
+use crate::check::CheckHistory;
+use crate::cluster::events::Tone;
+
+const CULPRIT_LIMIT: usize = 10;
+
+#[derive(Debug)]
+pub struct Announcement {
+    pub about: About,
+    pub tone: Tone,
+    pub reason: Reason,
+    pub message: String,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum About {
+    /// The gate's `Ready` condition, and the check that it rests on.
+    Readiness { check_id: Option<String> },
+    /// Another of the gate's conditions.
+    Condition,
+    Culprit(Kind, String),
+}
+
+pub fn transitions(history: &CheckHistory<'_>, summary: &Summary) -> Vec<Announcement> {
+    let (gate, headline) = (history.gate(), &summary.headline);
+    let mut announcements = Vec::new();
+    if is_news(gate, headline) {
+        let Headline { health, reason, message, attempted, .. } = headline;
+        let latest = attempted.as_ref().and_then(|it| history.attempts_at(it).first().copied());
+        let is_bad =
+            matches!(health, Health::Stalled | Health::Retrying) || *reason == Reason::Bypassed;
+        announcements.push(Announcement {
+            about: About::Readiness { check_id: latest.map(|attempt| attempt.check_id.clone()) },
+            tone: tone(is_bad),
+            reason: *reason,
+            message: message.clone(),
+        });
+        if *health == Health::Stalled {
+            announcements.extend(to_culprits(gate, headline));
+        }
+    }
+    let others = summary.conditions.iter().filter(|it| it.reason != headline.reason);
+    announcements.extend(others.filter_map(|condition| of_condition(gate, condition)));
+    announcements
+}
+
+fn is_news(gate: &ConfigGate, headline: &Headline) -> bool {
+    let attempted = gate.status.as_ref().and_then(|status| status.attempted_digest.as_ref());
+    gate.condition(ConditionType::Ready).is_none_or(|ready| {
+        ready.reason != headline.reason
+            || headline.attempted.as_ref().is_some_and(|next| Some(next) != attempted)
+            || (headline.health == Health::Stalled && ready.message != headline.message)
+    })
+}
+
+/// A condition that appears for the first time is announced only if it is bad news.
+fn of_condition(gate: &ConfigGate, condition: &ExtraCondition) -> Option<Announcement> {
+    let ExtraCondition { type_, is_true, reason, message } = condition.clone();
+    let is_alarm = matches!(type_, ConditionType::Degraded | ConditionType::CertificateExpiring);
+    let is_bad = is_alarm == is_true;
+    let is_news = gate.condition(type_).map_or(is_bad, |previous| previous.reason != reason);
+    is_news.then_some(Announcement { about: About::Condition, tone: tone(is_bad), reason, message })
+}
+
+fn to_culprits(gate: &ConfigGate, headline: &Headline) -> Vec<Announcement> {
+    let mut first_of: BTreeMap<(Kind, &str), &Finding> = BTreeMap::new();
+    for finding in headline.blocking_findings() {
+        // We create no Events in another namespace.
+        if let Some(Culprit { kind, name, namespace: None, .. }) = &finding.culprit {
+            first_of.entry((*kind, name)).or_insert(finding);
+        }
+    }
+    first_of.retain(|(kind, _), _| *kind != Kind::ConfigGate);
+    let announce = |((kind, name), finding): ((Kind, &str), &Finding)| Announcement {
+        about: About::Culprit(kind, name.to_owned()),
+        tone: Tone::Warning,
+        reason: headline.reason,
+        message: format!("{finding} (ConfigGate {})", gate.name_any()),
+    };
+    first_of.into_iter().take(CULPRIT_LIMIT).map(announce).collect()
+}
+
+fn tone(is_bad: bool) -> Tone {
+    if is_bad { Tone::Warning } else { Tone::Normal }
+}

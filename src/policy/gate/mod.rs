@@ -1,0 +1,32 @@
+//! What a gate does, and what it then reports.
+//!
+//! [`decide`] turns an [`Observed`] into a [`Decision`]: which checks to start or cancel, and
+//! whether to promote. Once that is carried out, [`conclude`] derives the status, and all else
+//! that the gate has to tell.
+
+mod certificates;
+mod checks;
+mod conclusion;
+mod decision;
+mod direct;
+mod events;
+mod observed;
+mod operator;
+mod phases;
+mod retention;
+mod status;
+mod summary;
+mod target;
+#[cfg(test)]
+mod tests;
+
+pub use checks::CheckPlan;
+pub use conclusion::{Acted, Conclusion, conclude};
+pub use decision::{Decision, decide};
+pub use events::{About, Announcement};
+pub use observed::{
+    Built, DirectInputs, Inputs, Memory, Observed, OperatorInputs, Resources, Sources,
+};
+pub use phases::{PhaseWrite, withdrawals};
+pub use status::of_undecodable;
+pub use target::{LastWrite, Promotion, may_delete, secrets_written_by};

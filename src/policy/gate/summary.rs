@@ -1,0 +1,157 @@
+//! How a gate is doing, in the words of its status.
+
+use k8s_openapi::jiff::Timestamp;
+
+use crate::api::{Bypass, ConditionType, Finding, InventoryEntry, Reason, Severity};
+use crate::check::{CheckHistory, CheckState, NotStarted, Outcome, refusal_reason};
+use crate::source;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Health {
+    Ready,
+    /// Under way, and nothing is wrong.
+    Working,
+    /// Something failed that may pass by itself.
+    Retrying,
+    /// Only a change can help.
+    Stalled,
+    Suspended,
+}
+
+/// What has become of the latest inputs. It gives `Ready`, `Reconciling` and `Stalled`.
+#[derive(Clone, Debug)]
+pub struct Headline {
+    pub health: Health,
+    pub reason: Reason,
+    pub message: String,
+    pub findings: Vec<Finding>,
+    /// The digest of the latest candidate, if there is one.
+    pub attempted: Option<String>,
+}
+
+/// A condition beside `Ready`, `Reconciling` and `Stalled`.
+#[derive(Clone, Debug)]
+pub struct ExtraCondition {
+    pub type_: ConditionType,
+    pub is_true: bool,
+    pub reason: Reason,
+    pub message: String,
+}
+
+/// Where a field is `None`, the status keeps what it has.
+pub struct Summary {
+    pub headline: Headline,
+    pub conditions: Vec<ExtraCondition>,
+    /// The conditions that this reconcile can't tell. They stay as they are.
+    pub unknown: Vec<ConditionType>,
+    pub applied: Option<String>,
+    pub inventory: Option<Vec<InventoryEntry>>,
+    pub observed_references: Option<String>,
+}
+
+impl Headline {
+    pub fn new(health: Health, reason: Reason, message: impl Into<String>) -> Self {
+        Self { health, reason, message: message.into(), findings: Vec::new(), attempted: None }
+    }
+
+    /// What the check of one digest has come to. A pass is reported with the reason `Valid`.
+    pub fn of_check(history: &CheckHistory<'_>, digest: &str) -> Self {
+        let of = |health, outcome: &Outcome| Self {
+            findings: outcome.findings.clone(),
+            ..Self::new(health, outcome.reason, &outcome.message)
+        };
+        let headline = match history.state_of(digest) {
+            CheckState::Valid(attempt, outcome) => {
+                of(Health::Ready, outcome).with_findings(history.other_image_warning(attempt))
+            }
+            CheckState::Invalid(_, outcome) => of(Health::Stalled, outcome),
+            // The cause of the last failure stays in the status while the next attempt runs.
+            CheckState::Waiting { failure, .. }
+            | CheckState::Checking { failure: Some(failure), .. }
+            | CheckState::Due { failure: Some(failure) } => of(Health::Retrying, failure),
+            CheckState::Checking { .. } | CheckState::Due { .. } => {
+                Self::new(Health::Working, Reason::Checking, "the candidate is being checked")
+            }
+        };
+        Self { attempted: Some(digest.to_owned()), ..headline }
+    }
+
+    pub fn of_unusable_inputs(error: &source::Error) -> Self {
+        Self::new(Health::Stalled, error.reason, &error.message).with_findings([error.finding()])
+    }
+
+    pub fn with_findings(mut self, more: impl IntoIterator<Item = Finding>) -> Self {
+        self.findings.extend(more);
+        self
+    }
+
+    /// The same findings, for a candidate that is in service.
+    pub fn in_service(self, reason: Reason, message: String, bypass: Option<&Bypass>) -> Self {
+        let (reason, message) = match bypass {
+            Some(Bypass { until, reason, .. }) => (
+                Reason::Bypassed,
+                format!("in service without a pass, by a bypass until {}: {reason}", until.0),
+            ),
+            None => (reason, message),
+        };
+        Self { health: Health::Ready, reason, message, ..self }
+    }
+
+    /// If one of our writes failed, that becomes the message. The findings stay.
+    pub fn unless_failed(self, failure: Option<&NotStarted>) -> Self {
+        let (health, reason, message) = match failure {
+            None => return self,
+            Some(NotStarted::Unfit(error)) => (Health::Stalled, error.reason(), error.to_string()),
+            Some(NotStarted::Api(error)) => {
+                (Health::Retrying, refusal_reason(error), error.to_string())
+            }
+        };
+        Self { health, reason, message, ..self }
+    }
+
+    /// The findings that block the change: its errors, or under `strict` its warnings.
+    pub fn blocking_findings(&self) -> impl Iterator<Item = &Finding> {
+        let gravest = Finding::headline(&self.findings).map_or(Severity::Error, |it| it.severity);
+        self.findings.iter().filter(move |finding| finding.severity == gravest)
+    }
+}
+
+impl ExtraCondition {
+    pub fn new(
+        type_: ConditionType,
+        is_true: bool,
+        reason: Reason,
+        message: impl Into<String>,
+    ) -> Self {
+        Self { type_, is_true, reason, message: message.into() }
+    }
+
+    /// `Degraded`, if the candidate that is in service has been refused.
+    pub fn restart_unsafe(history: &CheckHistory<'_>, digest: &str) -> Option<Self> {
+        let CheckState::Invalid(_, outcome) = history.state_of(digest) else { return None };
+        let message =
+            format!("the config in service would not survive a restart: {}", outcome.message);
+        Some(Self::new(ConditionType::Degraded, true, Reason::RestartUnsafe, message))
+    }
+}
+
+impl From<Headline> for Summary {
+    fn from(headline: Headline) -> Self {
+        Self {
+            headline,
+            conditions: Vec::new(),
+            unknown: Vec::new(),
+            applied: None,
+            inventory: None,
+            observed_references: None,
+        }
+    }
+}
+
+/// When the next attempt at a digest is due, after one that gave no verdict.
+pub fn next_retry(history: &CheckHistory<'_>, digest: &str) -> Option<Timestamp> {
+    match history.state_of(digest) {
+        CheckState::Waiting { until, .. } => Some(until),
+        _ => None,
+    }
+}

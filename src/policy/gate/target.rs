@@ -1,0 +1,164 @@
+//! The runtime Secret: who may write it, what we last wrote, and what a promotion must change.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use kube::ResourceExt;
+
+use super::observed::Observed;
+use crate::api::names::{self, annotation, label};
+use crate::api::{ConfigGate, InventoryEntry, Kind, Mode};
+use crate::check::{Passed, deciding_gate};
+use crate::cluster::{controller_of, owning_instance};
+use crate::source::Stored;
+
+/// Why this gate is not the one in charge of its runtime Secret, if it isn't.
+pub fn conflict(observed: &Observed<'_>) -> Option<String> {
+    let gate = observed.gate;
+    match gate.spec.mode {
+        Mode::Direct => Some(format!("Secret {} {}", gate.secret_name(), other_writer(observed)?)),
+        Mode::Operator => {
+            let instance = gate.instance().unwrap_or_default();
+            let other = deciding_gate(observed.decoded_gates(), instance)
+                .filter(|deciding| deciding.uid() != gate.uid())?;
+            Some(format!("ConfigGate {} decides for Instance {instance}", other.name_any()))
+        }
+    }
+}
+
+fn other_writer(observed: &Observed<'_>) -> Option<String> {
+    let (gate, secret) = (observed.gate, observed.runtime_secret().map(|it| &it.metadata));
+    if let Some(instance) = secret.and_then(owning_instance) {
+        return Some(format!("is the operator's, for Instance {instance}: use mode Operator"));
+    }
+    if let Some(owner) = secret.and_then(controller_of) {
+        return Some(format!("is kept by {} {}, which would write it back", owner.kind, owner.name));
+    }
+    // Creation times have whole seconds. Within one, the gate that wrote the Secret is the older.
+    let seniority = |gate: &ConfigGate| {
+        let wrote_it = secret.is_some_and(|secret| is_ours(gate, secret));
+        (gate.creation_timestamp(), !wrote_it, gate.name_any())
+    };
+    let name = gate.secret_name();
+    let mut rivals = observed.decoded_gates().filter(|other| other.secret_name() == name);
+    if let Some(older) = rivals.find(|other| seniority(other) < seniority(gate)) {
+        return Some(format!("is the target of the older ConfigGate {}", older.name_any()));
+    }
+    (secret.is_some_and(|secret| !is_ours(gate, secret)) && !gate.adopts())
+        .then(|| "was not made by this gate: set target.adopt to take it over".to_owned())
+}
+
+/// The label identifies the Secret even for a gate that was restored from a backup. The UID
+/// identifies it after an edit that dropped the label.
+fn is_ours(gate: &ConfigGate, secret: &ObjectMeta) -> bool {
+    has_label_of(gate, secret)
+        .unwrap_or_else(|| inventory(gate).iter().any(|it| Some(&it.uid) == secret.uid.as_ref()))
+}
+
+/// `None` if the Secret has the label of no gate.
+fn has_label_of(gate: &ConfigGate, secret: &ObjectMeta) -> Option<bool> {
+    Some(*secret.labels.as_ref()?.get(label::GATE)? == names::label_value(&gate.name_any()))
+}
+
+/// Pruning spares a Secret that has become someone else's.
+pub fn may_delete(gate: &ConfigGate, secret: &ObjectMeta) -> bool {
+    is_ours(gate, secret) && owning_instance(secret).is_none()
+}
+
+/// The Secrets that a gate may have written.
+pub fn secrets_written_by(gate: &ConfigGate) -> Vec<String> {
+    former_entries(gate).map(|entry| entry.name.clone()).chain([gate.secret_name()]).collect()
+}
+
+fn inventory(gate: &ConfigGate) -> &[InventoryEntry] {
+    gate.status.as_ref().map_or(&[], |status| &status.inventory)
+}
+
+fn current_entry(gate: &ConfigGate) -> Option<&InventoryEntry> {
+    inventory(gate).iter().find(|entry| entry.name == gate.secret_name())
+}
+
+/// The runtime Secrets from before a change of `target.secretName`.
+fn former_entries(gate: &ConfigGate) -> impl Iterator<Item = &InventoryEntry> {
+    inventory(gate).iter().filter(|entry| entry.name != gate.secret_name())
+}
+
+fn entry(name: String, secret: &ObjectMeta, files_digest: String) -> InventoryEntry {
+    let uid = secret.uid.clone().unwrap_or_default();
+    InventoryEntry { kind: Kind::Secret.to_string(), name, uid, files_digest }
+}
+
+/// What a gate last wrote to its runtime Secret.
+pub struct LastWrite {
+    pub digest: String,
+    entry: InventoryEntry,
+    /// Says so if someone has edited or deleted the Secret since.
+    pub drift: Option<String>,
+}
+
+impl LastWrite {
+    /// The Secret's own annotation records a write that the status missed, as after a crash.
+    pub fn of(gate: &ConfigGate, secret: Option<&Stored>) -> Option<Self> {
+        let name = gate.secret_name();
+        let applied = gate.status.as_ref().and_then(|status| status.applied_digest.clone());
+        let in_status = current_entry(gate).cloned().zip(applied);
+        let metadata = secret.map(|it| &it.metadata).filter(|it| is_ours(gate, it));
+        let annotated = metadata.and_then(|secret| {
+            let promoted = secret.annotations.as_ref()?.get(annotation::PROMOTED)?;
+            let (digest, files) = promoted.split_once(',')?;
+            Some((entry(name.clone(), secret, files.to_owned()), digest.to_owned()))
+        });
+        let files = secret.map(|secret| secret.files().digest().to_string());
+        let mut records = in_status.iter().chain(&annotated).cloned();
+        if let Some((entry, digest)) = records.find(|it| Some(&it.0.files_digest) == files.as_ref())
+        {
+            return Some(Self { digest, entry, drift: None });
+        }
+        let what = if secret.is_some() { "edited" } else { "deleted" };
+        let drift = Some(format!("Secret {name} was {what}"));
+        in_status.map(|(entry, digest)| Self { digest, entry, drift })
+    }
+
+    pub fn inventory(&self, gate: &ConfigGate) -> Vec<InventoryEntry> {
+        former_entries(gate).chain([&self.entry]).cloned().collect()
+    }
+}
+
+/// What it takes to put the bytes that passed into service.
+pub struct Promotion<'a> {
+    pub passed: Passed<'a>,
+    pub secret_name: String,
+    pub current: Option<&'a Stored>,
+    /// The Secret, if it has the right data and label already.
+    pub up_to_date: Option<&'a ObjectMeta>,
+    pub refresh_pods: bool,
+    /// The drift that this write undoes, if it changes nothing else.
+    pub repairs: Option<String>,
+    /// The names of former runtime Secrets to delete.
+    pub prune: Vec<String>,
+    files_digest: String,
+}
+
+impl<'a> Promotion<'a> {
+    pub fn of(observed: &'a Observed<'a>, passed: Passed<'a>) -> Self {
+        let (gate, current) = (observed.gate, observed.runtime_secret());
+        let bundle = passed.candidate().bundle();
+        let files_digest = bundle.digest().to_string();
+        let is_new = current_entry(gate).is_none_or(|entry| entry.files_digest != files_digest);
+        let with_data = current.filter(|it| it.data == *bundle.files()).map(|it| &it.metadata);
+        let former = former_entries(gate).filter(|_| gate.prunes());
+        Self {
+            passed,
+            secret_name: gate.secret_name(),
+            current,
+            up_to_date: with_data.filter(|secret| has_label_of(gate, secret) == Some(true)),
+            // `is_new` also covers a restart between the write and the refresh.
+            refresh_pods: is_new || with_data.is_none(),
+            repairs: LastWrite::of(gate, current).and_then(|last| last.drift).filter(|_| !is_new),
+            prune: former.map(|entry| entry.name.clone()).collect(),
+            files_digest,
+        }
+    }
+
+    pub fn inventory_entry(&self, written: &ObjectMeta) -> InventoryEntry {
+        entry(self.secret_name.clone(), written, self.files_digest.clone())
+    }
+}
