@@ -12,13 +12,14 @@ use crate::cluster::{Cache, ServingPod, controller_uid};
 
 /// A gate as its watch shows it. One that can't be decoded must not stop the watch.
 pub type StoredGate = DeserializeGuard<ConfigGate>;
+pub type StoredValidation = DeserializeGuard<ConfigValidation>;
 
 /// Every replica keeps these, since each answers the webhook.
 pub struct GateCaches {
     /// Indexed by the name of the runtime Secret.
     pub gates: Cache<StoredGate>,
     /// Indexed by the UID of the gate, and by the check's id.
-    pub validations: Cache<DeserializeGuard<ConfigValidation>>,
+    pub validations: Cache<StoredValidation>,
     /// The pods that mount a runtime Secret, indexed by that Secret's name.
     pub serving_pods: Cache<ServingPod>,
 }
@@ -26,7 +27,7 @@ pub struct GateCaches {
 impl Default for GateCaches {
     fn default() -> Self {
         let gate_keys = |gate: &StoredGate| gate.0.iter().map(ConfigGate::secret_name).collect();
-        let validation_keys = |validation: &DeserializeGuard<ConfigValidation>| {
+        let validation_keys = |validation: &StoredValidation| {
             let check_id = validation.0.iter().map(ConfigValidation::check_id);
             check_id.chain(controller_uid(validation.meta())).map(str::to_owned).collect()
         };

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
 
-use super::stage::Staging;
+use super::staging::Staging;
 use super::{Attempt, End, Outcome};
 use crate::api::names::annotation;
 use crate::api::{Bypass, ConfigGate, Finding, Verdict};

@@ -15,7 +15,7 @@ mod start;
 pub use answer::{Answer, Refusal, answer, deciding_digest};
 pub use attempt::{Attempt, End};
 pub use start::{NotStarted, start};
-pub(crate) use caches::{StoredGate, deciding_gate};
+pub(crate) use caches::{StoredGate, StoredValidation, deciding_gate};
 pub(crate) use history::StoredChecks;
 pub use automatic::automatic_gate;
 pub use caches::GateCaches;
@@ -28,5 +28,3 @@ pub use stages::{Command, SUPPORT_DIR, Stage, commands};
 pub(crate) use staging::labels;
 pub use staging::{Staging, secret_data, unstage};
 pub use verdict::{OUTPUT_LIMIT, Run, judge_runs};
-// `attempt.rs` and `history.rs` import these two modules by their former names.
-use {outcome as progress, staging as stage};

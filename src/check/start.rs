@@ -7,8 +7,8 @@ use kube::{Api, Client, ResourceExt};
 use tracing::info;
 use uuid::Uuid;
 
-use super::progress::refusal_reason;
-use super::stage::Staging;
+use super::outcome::refusal_reason;
+use super::staging::Staging;
 use super::{Attempt, CheckHistory, Outcome};
 use crate::api::names::{self, annotation, label};
 use crate::api::{ConfigValidation, ConfigValidationSpec, Staged};

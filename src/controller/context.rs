@@ -4,25 +4,25 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::{Event, Namespace, Pod, Secret};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::core::{DynamicObject, PartialObjectMeta};
-use kube::{Client, Resource, ResourceExt};
+use kube::{Api, Client, Resource, ResourceExt};
 use parking_lot::Mutex;
 use serde::Serialize;
 
-use super::gate::Memories;
 use super::slots::Slots;
 use super::triggers::{InputIndex, Queue};
-use super::versions::Versions;
-use super::wake::Waker;
-use super::{StoredGate, StoredValidation};
 use crate::api::{Enforcement, Kind};
-use crate::check::{GateCaches, JobPolicy};
+use crate::check::{GateCaches, StoredGate, StoredValidation};
 use crate::cluster::events::Recorder;
 use crate::cluster::{self, ApiError, Cache, Scope};
 use crate::metrics::Metrics;
+use crate::policy::gate::Memory;
+use crate::policy::wake::Wakes;
+use crate::runner::JobPolicy;
 use crate::source::Reader;
 
 #[derive(Clone, Copy, Debug)]
@@ -35,18 +35,18 @@ pub struct Options {
 pub struct Context {
     pub scope: Scope,
     pub options: Options,
-    pub records: Arc<GateCaches>,
+    pub gate_caches: Arc<GateCaches>,
     pub caches: Caches,
     pub queues: Queues,
     pub inputs: InputIndex,
-    pub versions: Versions,
     pub slots: Slots,
-    pub waker: Waker,
-    pub memories: Memories,
+    /// For each Instance. After a restart, whatever still needs a wake gets one again.
+    pub wakes: ByUid<Wakes>,
+    pub memories: ByUid<Memory>,
     pub events: Recorder,
     pub metrics: Arc<Metrics>,
-    /// By UID: the resource version that our last status write replaced.
-    replaced: Mutex<HashMap<String, String>>,
+    /// The resource version that our last status write replaced.
+    replaced: ByUid<String>,
     leading: AtomicBool,
 }
 
@@ -68,11 +68,33 @@ pub struct Queues {
     pub namespaces: Queue<PartialObjectMeta<Namespace>>,
 }
 
+/// A value for each object, by its UID.
+pub struct ByUid<T>(Mutex<HashMap<Option<String>, T>>);
+
+impl<T> Default for ByUid<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T: Clone> ByUid<T> {
+    pub fn get(&self, object: &ObjectMeta) -> Option<T> {
+        self.0.lock().get(&object.uid).cloned()
+    }
+
+    pub fn set(&self, object: &ObjectMeta, value: Option<T>) {
+        match value {
+            Some(value) => self.0.lock().insert(object.uid.clone(), value),
+            None => self.0.lock().remove(&object.uid),
+        };
+    }
+}
+
 impl Context {
     pub fn new(
         scope: Scope,
         options: Options,
-        records: Arc<GateCaches>,
+        gate_caches: Arc<GateCaches>,
         events: Recorder,
         metrics: Arc<Metrics>,
     ) -> Self {
@@ -89,22 +111,38 @@ impl Context {
             slots: Slots::new(options.max_jobs, &scope),
             scope,
             options,
-            records,
+            gate_caches,
             caches,
             queues: Queues::default(),
             inputs: InputIndex::default(),
-            versions: Versions::default(),
-            waker: Waker::default(),
-            memories: Memories::default(),
+            wakes: ByUid::default(),
+            memories: ByUid::default(),
             events,
             metrics,
-            replaced: Mutex::default(),
+            replaced: ByUid::default(),
             leading: AtomicBool::new(false),
         }
     }
 
     pub fn client(&self) -> &Client {
         &self.scope.client
+    }
+
+    /// For a kind in the namespace of `object`.
+    pub fn api_beside<K>(&self, object: &impl ResourceExt) -> Api<K>
+    where
+        K: Resource<DynamicType = (), Scope = NamespaceResourceScope>,
+    {
+        Api::namespaced(self.client().clone(), &object.namespace().unwrap_or_default())
+    }
+
+    /// Reconciles the gates that have read this object, or with `None` any object of the kind.
+    pub fn input_changed(&self, kind: &str, object: Option<&ObjectMeta>) {
+        let gates = match object {
+            Some(object) => self.inputs.readers_of(kind, object),
+            None => self.inputs.readers_of_any(kind),
+        };
+        gates.into_iter().for_each(|gate| self.queues.gates.push(gate));
     }
 
     pub fn reader(&self, namespace: &str) -> Reader {
@@ -119,7 +157,7 @@ impl Context {
     pub async fn filled(&self) {
         let Caches { jobs, check_pods, temporary_secrets, namespaces, .. } = &self.caches;
         tokio::join!(
-            self.records.filled(),
+            self.gate_caches.filled(),
             jobs.filled(),
             check_pods.filled(),
             temporary_secrets.filled()
@@ -139,7 +177,7 @@ impl Context {
         match cluster::write_status::<K>(self.client(), object.meta(), status).await {
             Ok(written) if written == read => Ok(true),
             Ok(_) => {
-                self.replaced.lock().extend(object.uid().zip(read));
+                self.replaced.set(object.meta(), read);
                 Ok(true)
             }
             Err(error) if error.is_conflict() || error.is_not_found() => Ok(false),
@@ -150,17 +188,14 @@ impl Context {
     /// True while the cache has not caught up with our own write. Acting on such a copy would do
     /// things twice.
     pub fn is_outdated(&self, object: &ObjectMeta) -> bool {
-        let mut replaced = self.replaced.lock();
-        let uid = object.uid.as_deref().unwrap_or_default();
-        let outdated = replaced.get(uid) == object.resource_version.as_ref();
-        if !outdated {
-            replaced.remove(uid);
-        }
-        outdated
+        self.replaced.get(object) == object.resource_version
     }
 
+    /// Drops all that is remembered of a deleted object.
     pub fn forget(&self, object: &ObjectMeta) {
-        self.replaced.lock().remove(object.uid.as_deref().unwrap_or_default());
+        self.replaced.set(object, None);
+        self.memories.set(object, None);
+        self.wakes.set(object, None);
     }
 
     pub fn is_leading(&self) -> bool {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
+use k8s_openapi::jiff::Timestamp;
 use kube::runtime::controller::{Action, Config, applier};
 use kube::runtime::reflector::ObjectRef;
 use kube::{Resource, ResourceExt};
@@ -19,13 +20,17 @@ use crate::cluster::{ApiError, Cache, retry};
 
 /// No reconcile waits for a check, so this bounds only the requests in flight.
 const CONCURRENCY: u16 = 8;
-/// An API server that takes a request and never answers must not hold a worker for good.
+/// An API server that takes a request and never answers must not occupy a worker for good.
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 const RETRY_CEILING: Duration = Duration::from_secs(16);
 /// Time for our own write to come back through the watch.
 const CATCH_UP: Duration = Duration::from_millis(50);
 /// Time for the watch to show what has changed under us.
 pub const AFTER_CONFLICT: Duration = Duration::from_millis(200);
+
+pub fn requeue_at(time: Timestamp) -> Action {
+    Action::requeue(time.duration_since(Timestamp::now()).try_into().unwrap_or_default())
+}
 
 pub async fn drive<K, Reconcile>(
     name: &'static str,

@@ -38,11 +38,11 @@ impl Collector for Gauges {
         if !context.is_leading() {
             return Ok(());
         }
-        let load = context.slots.load(&context.records.validations);
+        let load = context.slots.load();
         gauge("checks_running", "Checks that have a Job.", one(load.running))?;
         gauge("checks_queued", "Checks that wait for a free slot.", one(load.queued))?;
 
-        let stored = context.records.gates.store().state();
+        let stored = context.gate_caches.gates.store().state();
         let each = |series: &dyn Fn(&ConfigGate) -> Vec<(Labels, i64)>| {
             let gates = stored.iter().filter_map(|stored| stored.0.as_ref().ok());
             gates.flat_map(|gate| of_gate(gate, series(gate))).collect::<Vec<_>>()
@@ -57,9 +57,9 @@ impl Collector for Gauges {
         gauge("gate_condition", "1 for each condition that a gate has.", all)?;
         let suspended = each(&|gate| vec![(Labels::new(), gate.spec.suspend.into())]);
         gauge("gate_suspended", "1 while a gate is suspended.", suspended)?;
-        gauge("gate_held_seconds", "How long a gate has not been Ready, or 0.", each(&held))?;
+        gauge("gate_held_seconds", "How long a gate has not been Ready, or 0.", each(&seconds_not_ready))?;
         let expiries = each(&|gate| {
-            let expiries = context.memories.of(gate).expiries.into_iter();
+            let expiries = context.memories.get(&gate.metadata).unwrap_or_default().expiries.into_iter();
             expiries.map(|(file, end)| (vec![("file", file)], end.as_second())).collect()
         });
         let help = "When the first certificate in a file of the runtime Secret ends.";
@@ -86,9 +86,9 @@ fn condition(type_: ConditionType, status: ConditionStatus, reason: Reason) -> (
     (labels, 1)
 }
 
-fn held(gate: &ConfigGate) -> Vec<(Labels, i64)> {
+fn seconds_not_ready(gate: &ConfigGate) -> Vec<(Labels, i64)> {
     let not_ready = gate.condition(ConditionType::Ready).filter(|ready| !ready.is_true());
     let since =
         not_ready.map(|ready| Timestamp::now().duration_since(ready.last_transition_time.0));
-    vec![(Labels::new(), since.map_or(0, |held| held.as_secs().max(0)))]
+    vec![(Labels::new(), since.map_or(0, |time| time.as_secs().max(0)))]
 }

@@ -1,6 +1,5 @@
 //! Leader election on a Lease.
 
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,7 +12,6 @@ use kube::runtime::watcher::{self, Event};
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
-use tokio_util::task::AbortOnDropHandle;
 use tracing::{info, warn};
 
 use crate::api::names::CONTROLLER;
@@ -43,7 +41,7 @@ impl Election {
         shutdown: &CancellationToken,
         lead: impl Fn() -> F,
     ) {
-        let _watch = AbortOnDropHandle::new(tokio::spawn(self.watch()));
+        let watch = self.watch();
         let terms = async {
             loop {
                 let since = self.campaign().await;
@@ -55,7 +53,7 @@ impl Election {
                 }
             }
         };
-        shutdown.run_until_cancelled(pin!(terms)).await;
+        shutdown.run_until_cancelled(async { tokio::join!(watch, terms) }).await;
         if let Ok(Err(error)) = timeout(PERIOD, self.release()).await {
             warn!(%error, "the next leader must wait for the Lease to run out");
         }
@@ -118,7 +116,7 @@ impl Election {
         let Some(mut lease) = self.api.get_opt(CONTROLLER).await.during("read the Lease")? else {
             let metadata =
                 ObjectMeta { name: Some(CONTROLLER.to_owned()), ..ObjectMeta::default() };
-            let lease = Lease { metadata, spec: Some(self.held(LeaseSpec::default())) };
+            let lease = Lease { metadata, spec: Some(self.as_ours(LeaseSpec::default())) };
             return self.api.create(&params, &lease).await.map(|_| true).during("create the Lease");
         };
         let version = lease.metadata.resource_version.clone().unwrap_or_default();
@@ -130,11 +128,11 @@ impl Election {
         if is_live && holder_of(&lease).is_some_and(|holder| holder != self.identity) {
             return Ok(false);
         }
-        lease.spec = Some(self.held(spec));
+        lease.spec = Some(self.as_ours(spec));
         self.api.replace(CONTROLLER, &params, &lease).await.map(|_| true).during("renew the Lease")
     }
 
-    fn held(&self, mut spec: LeaseSpec) -> LeaseSpec {
+    fn as_ours(&self, mut spec: LeaseSpec) -> LeaseSpec {
         let now = Some(MicroTime(Timestamp::now()));
         if spec.holder_identity.replace(self.identity.clone()).as_ref() != Some(&self.identity) {
             spec.acquire_time.clone_from(&now);

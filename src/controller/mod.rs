@@ -2,40 +2,33 @@
 
 mod context;
 mod driver;
-mod editions;
 mod enrolment;
 mod gate;
 mod gauges;
 mod leader;
+mod serving_pods;
 mod slots;
+mod spec_changes;
 mod sweep;
 mod triggers;
 mod validation;
-mod versions;
 mod wake;
 mod watches;
 
 use std::sync::Arc;
 
-use kube::core::DeserializeGuard;
 use prometheus_client::registry::Registry;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
-use tokio_util::task::AbortOnDropHandle;
 
 pub use context::Options;
 pub use leader::Election;
 
-use crate::api::{ConfigGate, ConfigValidation};
 use crate::check::GateCaches;
 use crate::cluster::Scope;
 use crate::cluster::events::Recorder;
 use crate::metrics::Metrics;
 use context::Context;
-
-/// An object that can't be decoded must not stop its watch.
-type StoredGate = DeserializeGuard<ConfigGate>;
-type StoredValidation = DeserializeGuard<ConfigValidation>;
 
 pub struct Controller(Arc<Context>);
 
@@ -43,23 +36,28 @@ impl Controller {
     pub fn new(
         scope: Scope,
         options: Options,
-        records: Arc<GateCaches>,
+        gate_caches: Arc<GateCaches>,
         events: Recorder,
         metrics: Arc<Metrics>,
         registry: &mut Registry,
     ) -> Self {
-        let context = Arc::new(Context::new(scope, options, records, events, metrics));
+        let context = Arc::new(Context::new(scope, options, gate_caches, events, metrics));
         registry.register_collector(Box::new(gauges::Gauges(context.clone())));
         Self(context)
     }
 
-    /// Fills the caches, which the webhook reads too, until the set is dropped.
+    /// Fills the caches, which the webhook reads too, until the set is dropped. A task of the
+    /// set that ends has panicked, and its cache is stale from then on.
     pub fn watch(&self) -> JoinSet<()> {
         watches::spawn(&self.0)
     }
 
     /// Reconciles for as long as this replica leads.
     pub async fn run(&self, election: Option<Election>, shutdown: &CancellationToken) {
+        // A replica that can't fill its caches must leave the Lease to one that can.
+        if shutdown.run_until_cancelled(self.0.filled()).await.is_none() {
+            return;
+        }
         match election {
             Some(election) => election.run(shutdown, || lead(self.0.clone())).await,
             None => drop(shutdown.run_until_cancelled(lead(self.0.clone())).await),
@@ -69,17 +67,16 @@ impl Controller {
 
 /// Dropping this future stops every write.
 async fn lead(context: Arc<Context>) {
-    context.filled().await;
     let _leading = context.lead();
-    let Context { records, caches, queues, .. } = &*context;
-    context.slots.deal_afresh(&records.validations);
-    let _sweep = AbortOnDropHandle::new(tokio::spawn(sweep::run(context.clone())));
+    let Context { gate_caches, caches, queues, .. } = &*context;
+    context.slots.deal_afresh(&gate_caches.validations);
     tokio::join!(
-        driver::drive("gate", &context, &records.gates, &queues.gates, gate::reconcile),
+        sweep::run(context.clone()),
+        driver::drive("gate", &context, &gate_caches.gates, &queues.gates, gate::reconcile),
         driver::drive(
             "validation",
             &context,
-            &records.validations,
+            &gate_caches.validations,
             &queues.validations,
             validation::reconcile
         ),

@@ -5,14 +5,12 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use kube::ResourceExt;
-use kube::core::DeserializeGuard;
 use parking_lot::Mutex;
 
 use crate::api::ConfigValidation;
+use crate::check::StoredValidation as Stored;
 use crate::cluster::{Cache, Scope};
 use crate::policy::validation::Timers;
-
-type Stored = DeserializeGuard<ConfigValidation>;
 
 pub struct Slots {
     limit: usize,
@@ -51,7 +49,7 @@ impl Slots {
     /// A new leader forgets its grants, because the previous leader may have started other checks.
     pub fn deal_afresh(&self, validations: &Cache<Stored>) {
         self.unfinished.lock().clear();
-        self.deal(validations);
+        self.deal(None, validations);
     }
 
     /// Returns `None` for a check that has no slot. The first call for each Job starts its timer.
@@ -72,19 +70,15 @@ impl Slots {
         }
     }
 
-    pub fn load(&self, _: &Cache<Stored>) -> Load {
+    pub fn load(&self) -> Load {
         let unfinished = self.unfinished.lock();
         let running = unfinished.values().filter(|entry| entry.slot.is_some()).count();
         Load { running, queued: unfinished.len() - running }
     }
 
-    pub fn deal(&self, validations: &Cache<Stored>) -> Vec<Arc<Stored>> {
-        self.deal_after(None, validations)
-    }
-
     /// Frees the slots of ended checks, and returns the validations that get one now. It scans
     /// the cache only if `changed` is `None`, as after a relist.
-    pub fn deal_after(&self, changed: Option<&Stored>, cache: &Cache<Stored>) -> Vec<Arc<Stored>> {
+    pub fn deal(&self, changed: Option<&Stored>, cache: &Cache<Stored>) -> Vec<Arc<Stored>> {
         let mut unfinished = self.unfinished.lock();
         let (mut before, current): (HashMap<_, _>, _) = match changed {
             None => (std::mem::take(&mut unfinished), cache.store().state()),
@@ -165,7 +159,7 @@ mod tests {
             let object: Stored = from_value(object).unwrap();
             cache.record(event(object.clone()));
             slots
-                .deal_after(Some(&object), &cache)
+                .deal(Some(&object), &cache)
                 .iter()
                 .map(|it| it.name_any())
                 .collect::<String>()
@@ -174,7 +168,7 @@ mod tests {
             ["a", "b", "c", "a"].map(|it| change(Event::Apply, it, None)),
             ["a", "", "", ""]
         );
-        assert!(slots.deal(&cache).is_empty(), "a relist keeps the grants");
+        assert!(slots.deal(None, &cache).is_empty(), "a relist keeps the grants");
         assert_eq!(change(Event::Apply, "a", Some("Valid")), "b");
         assert_eq!(change(Event::Delete, "b", None), "c");
     }

@@ -8,20 +8,18 @@ use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::{Pod, Secret};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::api::ListParams;
-use kube::core::DeserializeGuard;
 use kube::{Api, Resource, ResourceExt};
 use tracing::{info, warn};
 
 use super::context::Context;
-use crate::api::ConfigValidation;
 use crate::api::names::label;
+use crate::check::StoredValidation;
 use crate::cluster::{self, ApiError, Cache, During, PAGE_SIZE};
 
 /// An object is removed only if two sweeps in a row find it, so a check's own cleanup has this
 /// long to come first. No timestamp is read, because our clock may differ from the API server's.
 const PERIOD: Duration = Duration::from_secs(10);
 
-type StoredValidation = DeserializeGuard<ConfigValidation>;
 /// Namespace and check id.
 type Check = (String, String);
 /// For each check that has a validation, whether it still runs.
@@ -31,7 +29,7 @@ pub async fn run(context: Arc<Context>) {
     let caches = &context.caches;
     let [mut jobs, mut pods, mut secrets] = <[HashSet<_>; 3]>::default();
     loop {
-        let validations = context.records.validations.store().state();
+        let validations = context.gate_caches.validations.store().state();
         let mut known = Checks::new();
         add_checks(&mut known, validations.iter().map(Arc::as_ref));
         sweep::<Job, _>(&context, &caches.jobs, &known, &mut jobs).await;

@@ -8,9 +8,12 @@ use kube::Resource;
 use kube::runtime::reflector::ObjectRef;
 use parking_lot::Mutex;
 
-use super::StoredGate;
+use crate::check::StoredGate;
 use crate::cluster::Cache;
 use crate::source::{Input, Which};
+
+/// The kind under which a gate depends on the pods that mount a Secret, by that Secret's name.
+pub const SERVING_PODS: &str = "ServingPods";
 
 pub type GateRef = ObjectRef<StoredGate>;
 

@@ -14,20 +14,13 @@ use serde::de::DeserializeOwned;
 use tokio::task::JoinSet;
 
 use super::context::Context;
-use super::editions::Editions;
-use super::gate;
-use super::{StoredGate, StoredValidation};
+use super::spec_changes::SpecChangeFilter;
+use super::{gate, serving_pods};
 use crate::api::names::{self, label};
 use crate::api::{ConditionType, ConfigGate, Kind};
-use crate::cluster::{Cache, Change, ServingPod, follow};
-
-/// The kind under which a gate depends on the pods that mount a Secret, by that Secret's name.
-pub const SERVING_PODS: &str = "ServingPods";
-
-/// The kind under which a gate depends on an object's status too.
-pub fn status_of(kind: &str) -> String {
-    format!("{kind}/status")
-}
+use crate::check::{StoredGate, StoredValidation};
+use crate::cluster::{Cache, Change, controller_of, follow};
+use crate::source::dependencies::status_of;
 
 /// The watches end when the set is dropped.
 pub fn spawn(context: &Arc<Context>) -> JoinSet<()> {
@@ -36,7 +29,7 @@ pub fn spawn(context: &Arc<Context>) -> JoinSet<()> {
     let all = Config::default;
     let checks = || all().labels(label::CHECK_ID);
 
-    let mut gates = Editions::default();
+    let mut gates = SpecChangeFilter::default();
     watches.add(scope.api(), all(), move |context, event| on_gate(context, &mut gates, event));
     watches.add(scope.api(), all(), on_validation);
     watches.add(scope.api(), all(), on_secret);
@@ -44,12 +37,7 @@ pub fn spawn(context: &Arc<Context>) -> JoinSet<()> {
     watches.add(scope.api(), checks(), |c, event| {
         on_check_object(c, &c.caches.check_pods.record(event))
     });
-    let serving = all().labels(&format!("!{}", label::CHECK_ID));
-    watches.add(
-        scope.api(),
-        serving.fields("status.phase!=Succeeded,status.phase!=Failed"),
-        on_serving_pod,
-    );
+    watches.tasks.spawn(serving_pods::follow(context.clone()));
     watches.add(scope.api(), all().fields("reason=FailedCreate"), |c, event| {
         on_cluster_event(c, &c.caches.failed_creates, event);
     });
@@ -75,12 +63,10 @@ pub fn spawn(context: &Arc<Context>) -> JoinSet<()> {
     ];
     for resource in built_in.into_iter().chain(Kind::SECTIONS.map(Kind::resource)) {
         let api = scope.api_with::<PartialObjectMeta<DynamicObject>>(&resource);
-        let mut editions = Editions::default();
+        let mut filter = SpecChangeFilter::default();
         watches.add(api, all(), move |context, event| {
-            // First, so that whoever this wakes reads this version or a later one.
-            context.versions.note(&resource.kind, &event);
             on_input(context, &status_of(&resource.kind), &event);
-            if editions.is_news(&event) {
+            if filter.is_news(&event) {
                 on_input(context, &resource.kind, &event);
             }
         });
@@ -108,12 +94,9 @@ impl Watches<'_> {
 }
 
 fn on_input<K: Resource>(context: &Context, kind: &str, event: &Event<K>) {
-    let gates = match Change::of(event).map(|change| change.object()) {
-        Some(Some(object)) => context.inputs.readers_of(kind, object.meta()),
-        Some(None) => context.inputs.readers_of_any(kind),
-        None => return,
-    };
-    gates.into_iter().for_each(|gate| context.queues.gates.push(gate));
+    if let Some(change) = Change::of(event) {
+        context.input_changed(kind, change.object().map(Resource::meta));
+    }
 }
 
 fn on_namespace<K>(context: &Context, event: &Event<K>, namespace_of: impl Fn(&K) -> String) {
@@ -124,16 +107,16 @@ fn on_namespace<K>(context: &Context, event: &Event<K>, namespace_of: impl Fn(&K
     }
 }
 
-fn on_gate(context: &Arc<Context>, editions: &mut Editions, event: Event<StoredGate>) {
-    let event = context.records.gates.record(event);
-    let is_news = editions.is_news(&event);
+fn on_gate(context: &Arc<Context>, filter: &mut SpecChangeFilter, event: Event<StoredGate>) {
+    let (event, deleted) = context.gate_caches.gates.record_with_deletions(event);
+    deleted.iter().for_each(|gate| gate::on_deleted(context, gate));
+    let is_news = filter.is_news(&event);
     match Change::of(&event) {
         // Our own status write needs no reconcile.
         Some(Change::Applied(gate)) if !is_news && gate.0.as_ref().is_ok_and(has_status) => {}
         Some(Change::Applied(gate)) => context.queues.gates.push_object(gate),
-        Some(Change::Deleted(gate)) => gate::on_deleted(context, gate),
-        Some(Change::Relisted) => context.queues.gates.push_all(&context.records.gates),
-        None => {}
+        Some(Change::Relisted) => context.queues.gates.push_all(&context.gate_caches.gates),
+        Some(Change::Deleted(_)) | None => {}
     }
     on_input(context, "ConfigGate", &event);
     if is_news {
@@ -146,29 +129,26 @@ fn has_status(gate: &ConfigGate) -> bool {
 }
 
 fn on_validation(context: &Arc<Context>, event: Event<StoredValidation>) {
-    let Context { records, queues, .. } = &**context;
-    let event = records.validations.record(event);
+    let Context { gate_caches: caches, queues, .. } = &**context;
+    let (event, deleted) = caches.validations.record_with_deletions(event);
+    deleted.iter().for_each(|validation| context.forget(validation.meta()));
     let Some(change) = Change::of(&event) else { return };
-    for granted in context.slots.deal(&records.validations) {
+    for granted in context.slots.deal(change.object(), &caches.validations) {
         queues.validations.push_object(&granted);
     }
     let Some(validation) = change.object() else {
-        queues.validations.push_all(&records.validations);
-        return queues.gates.push_all(&records.gates);
+        queues.validations.push_all(&caches.validations);
+        return queues.gates.push_all(&caches.gates);
     };
     let is_deleted = matches!(change, Change::Deleted(_));
-    if is_deleted {
-        context.forget(validation.meta());
-    } else {
+    if !is_deleted {
         queues.validations.push_object(validation);
     }
     // A gate has nothing to do between the start of a check and its verdict.
-    if is_deleted || validation.0.as_ref().is_ok_and(|v| v.verdict().is_some()) {
-        let namespace = validation.namespace().unwrap_or_default();
-        for owner in validation.owner_references().iter().filter(|owner| owner.kind == "ConfigGate")
-        {
-            queues.gates.push(ObjectRef::new(&owner.name).within(&namespace));
-        }
+    let has_ended = is_deleted || validation.0.as_ref().is_ok_and(|it| it.verdict().is_some());
+    let gate = controller_of(validation.meta()).filter(|it| has_ended && it.kind == "ConfigGate");
+    if let Some((gate, namespace)) = gate.zip(validation.namespace()) {
+        queues.gates.push(ObjectRef::new(&gate.name).within(&namespace));
     }
 }
 
@@ -183,33 +163,10 @@ fn on_secret(context: &Arc<Context>, event: Event<PartialObjectMeta<Secret>>) {
 
 fn on_instance(context: &Arc<Context>, event: Event<DynamicObject>) {
     let event = event.modify(|instance| instance.data["spec"] = serde_json::Value::Null);
-    let event = context.caches.instances.record(event);
-    if let Event::Delete(instance) = &event {
-        context.waker.rest(&instance.metadata);
-    }
+    let (event, deleted) = context.caches.instances.record_with_deletions(event);
+    deleted.iter().for_each(|instance| context.forget(&instance.metadata));
     on_input(context, "Instance", &event);
     on_namespace(context, &event, |instance| instance.namespace().unwrap_or_default());
-}
-
-fn on_serving_pod(context: &Arc<Context>, event: Event<ServingPod>) {
-    let pods = &context.records.serving_pods;
-    let images = |pod: &ServingPod| {
-        let known = pods.get(&pod.namespace().unwrap_or_default(), &pod.name_any());
-        known.map(|known| known.images.clone()).unwrap_or_default()
-    };
-    let before = Change::of(&event).and_then(|change| change.object()).map(images);
-    let event = pods.record_if(event, |pod| !pod.secrets.is_empty());
-    match Change::of(&event).and_then(|change| change.object()) {
-        Some(pod) if before == Some(images(pod)) => {}
-        Some(pod) => {
-            for secret in &pod.secrets {
-                let mounted = ObjectMeta { name: Some(secret.clone()), ..pod.meta().clone() };
-                let gates = context.inputs.readers_of(SERVING_PODS, &mounted);
-                gates.into_iter().for_each(|gate| context.queues.gates.push(gate));
-            }
-        }
-        None => on_input(context, SERVING_PODS, &event),
-    }
 }
 
 fn on_cluster_event(context: &Context, cache: &Cache<ClusterEvent>, event: Event<ClusterEvent>) {
@@ -218,18 +175,17 @@ fn on_cluster_event(context: &Context, cache: &Cache<ClusterEvent>, event: Event
 }
 
 fn on_check_object<K: Resource>(context: &Context, event: &Event<K>) {
-    let (validations, queue) = (&context.records.validations, &context.queues.validations);
+    let (validations, queue) = (&context.gate_caches.validations, &context.queues.validations);
     match Change::of(event).map(|change| change.object()) {
         Some(Some(object)) => {
             let Some(id) = check_id(object.meta()) else { return };
-            // Once a check has ended, that its objects go is our own cleanup's echo.
+            // Once a check has ended, we delete its objects ourselves, and need no news of that.
             let is_gone = matches!(event, Event::Delete(_));
-            let is_its = |v: &StoredValidation| {
-                v.0.as_ref()
-                    .is_ok_and(|v| v.check_id() == id && !(is_gone && v.verdict().is_some()))
-            };
-            let found = validations.select(&object.namespace().unwrap_or_default(), is_its);
-            found.iter().for_each(|validation| queue.push_object(validation));
+            for found in validations.lookup(&object.namespace().unwrap_or_default(), id) {
+                if !(is_gone && found.0.as_ref().is_ok_and(|it| it.verdict().is_some())) {
+                    queue.push_object(&found);
+                }
+            }
         }
         Some(None) => queue.push_all(validations),
         None => {}

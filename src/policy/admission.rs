@@ -25,6 +25,11 @@ impl Observed<'_> {
         self.candidates.iter().map(|candidate| deciding_digest(self.history, candidate)).collect()
     }
 
+    /// A retry after a failure is no likelier to be quick, so only a first check is waited for.
+    pub fn is_worth_waiting_for(&self) -> bool {
+        self.answer() == Answer::NotYet(Refusal::checking())
+    }
+
     /// The answer if there is no more time to wait.
     pub fn answer(&self) -> Answer {
         match self.pause {

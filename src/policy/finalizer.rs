@@ -15,6 +15,8 @@ const SETTLE: SignedDuration = SignedDuration::from_secs(2);
 pub enum Decision<'a> {
     /// The finalizer is as it should be, so the gate can be reconciled.
     Proceed,
+    /// The gate is being deleted, and we have no finalizer on it.
+    Ignore,
     Add,
     Remove,
     WaitUntil(Timestamp),
@@ -34,6 +36,7 @@ pub fn decide(stored: &StoredGate, deleted_since: Timestamp, now: Timestamp) -> 
         (Some(gate), true, true) => Decision::PruneAndRemove(gate),
         (Some(_), false, false) => Decision::Add,
         (None, true, _) => Decision::Remove,
+        (_, false, true) => Decision::Ignore,
         _ => Decision::Proceed,
     }
 }

@@ -6,12 +6,11 @@
 use std::collections::HashMap;
 use std::fmt::{Debug, Display};
 
-use futures::TryFutureExt;
 use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::api::apps::v1::{DaemonSet, Deployment, StatefulSet};
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use kube::api::{DynamicObject, ListParams, VersionMatch};
+use kube::api::{DynamicObject, ListParams};
 use kube::core::Selector;
 use kube::{Api, Client, Resource, ResourceExt};
 use parking_lot::Mutex;
@@ -25,7 +24,6 @@ use crate::api::{Kind, WorkloadKind};
 use crate::cluster::{ApiError, During, api_of};
 
 type Announce = Box<dyn Fn(Input) + Send + Sync>;
-type OldestVersion = Box<dyn Fn(&str) -> Option<String> + Send + Sync>;
 
 pub struct Reader {
     client: Client,
@@ -33,7 +31,6 @@ pub struct Reader {
     /// Whether the operator's references to Secrets of other namespaces are followed.
     cross_namespace: bool,
     announce: Announce,
-    oldest_version: OldestVersion,
     inputs: Mutex<Vec<Input>>,
     stored: Mutex<HashMap<(Kind, String, String), Option<Stored>>>,
 }
@@ -45,7 +42,6 @@ impl Reader {
             namespace: namespace.to_owned(),
             cross_namespace,
             announce: Box::new(|_| ()),
-            oldest_version: Box::new(|_| None),
             inputs: Mutex::default(),
             stored: Mutex::default(),
         }
@@ -56,13 +52,9 @@ impl Reader {
         Self { announce: Box::new(announce), ..self }
     }
 
-    /// Lets the API server answer a list from its cache, if that is no older than the resource
-    /// version given for the kind. From etcd, it decodes the whole namespace to apply a selector.
-    pub fn listing_from(
-        self,
-        oldest_version: impl Fn(&str) -> Option<String> + Send + Sync + 'static,
-    ) -> Self {
-        Self { oldest_version: Box::new(oldest_version), ..self }
+    #[deprecated(note = "it has no effect: every list is read live")]
+    pub fn listing_from(self, _: impl Fn(&str) -> Option<String> + Send + Sync + 'static) -> Self {
+        self
     }
 
     pub fn client(&self) -> &Client {
@@ -203,15 +195,7 @@ impl Reader {
         // Any object may leave the selection while the list is under way, so announce them all.
         (self.announce)(input(Which::Selected(Selector::default())));
         self.inputs.lock().push(input(Which::Selected(selector.clone())));
-        let live = ListParams::default().labels_from(selector);
-        let result = match (self.oldest_version)(&kind.to_string()) {
-            Some(version) => {
-                let cached = live.clone().at(&version).matching(VersionMatch::NotOlderThan);
-                // The API server refuses while its cache is filling or far behind.
-                api.list(&cached).or_else(|_| api.list(&live)).await
-            }
-            None => api.list(&live).await,
-        };
+        let result = api.list(&ListParams::default().labels_from(selector)).await;
         let listed = absent_if_not_found(result.during(format!("list {kind}s")))?;
         let items = listed.map(|list| list.items).unwrap_or_default();
         self.inputs.lock().extend(items.iter().map(|item| input(Which::Named(item.name_any()))));

@@ -1,8 +1,10 @@
 //! Builds a candidate from a source, a check and a snapshot.
 
+use kube::ResourceExt;
+
 use super::snapshot::{BuildResult, View};
 use super::{Error, InstanceResources, Serving, files, setting, workload};
-use crate::api::{Check, Culprit, Finding, Reason, Source};
+use crate::api::{Check, ConfigGate, Culprit, Finding, Kind, Reason, Source};
 use crate::candidate::{Bundle, Candidate, Setting};
 
 pub struct Request<'a> {
@@ -14,7 +16,12 @@ pub struct Request<'a> {
     pub runtime_secret: Option<&'a str>,
 }
 
-impl Request<'_> {
+impl<'a> Request<'a> {
+    pub(crate) fn of_gate(gate: &'a ConfigGate) -> Self {
+        let owner = Culprit::new(Kind::ConfigGate, gate.name_any());
+        Self { source: &gate.spec.source, check: &gate.spec.check, owner, runtime_secret: None }
+    }
+
     /// Returns the candidate and the renderer's warnings. It does no I/O.
     pub(crate) fn build(&self, view: View) -> BuildResult<(Candidate, Vec<Finding>)> {
         let instance = self.source.instance.as_ref();

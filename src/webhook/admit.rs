@@ -7,18 +7,20 @@ use k8s_openapi::api::core::v1::{Namespace, Secret};
 use k8s_openapi::jiff::Timestamp;
 use kube::{Api, Resource, ResourceExt};
 
-use super::Webhook;
-use crate::api::names::{self, annotation};
-use crate::api::{ConfigGate, Enforcement, Kind, Reason};
+use super::state::Webhook;
+use crate::api::{ConfigGate, Enforcement, Kind, Reason, names};
 use crate::candidate::{Bundle, Candidate};
-use crate::check::{
-    self, Answer, Attempt, CheckHistory, CheckState, NotStarted, Refusal, answer, automatic_gate,
-    deciding_digest,
-};
+use crate::check::{self, Answer, Attempt, CheckHistory, NotStarted, Refusal, automatic_gate};
 use crate::cluster::events::Tone;
-use crate::cluster::{ApiError, During, annotate};
+use crate::cluster::{ApiError, During, annotate_all};
 use crate::diagnose;
-use crate::source::{self, Edits, Family, Member, Operated, Reader, Stored, render_instance};
+use crate::policy::admission::{Decision, Observed, decide};
+use crate::policy::pause::Pause;
+use crate::policy::refusal::RefusalRecord;
+use crate::source::{
+    self, InstancePods, InstanceResources, OperatorResource, Overrides, Reader, Stored,
+    dependencies, render_instance,
+};
 
 pub enum Written {
     Secret(Box<Secret>),
@@ -66,63 +68,60 @@ const UNGATED: Answer = Answer::Admit { reason: Reason::NotEnforced, warning: No
 impl Webhook {
     pub(super) async fn admit(&self, write: Write) -> Result<Answer, Error> {
         let gate = self
-            .records
+            .caches
             .operator_gate(&write.namespace, &write.instance)
             .filter(|_| !write.dry_run);
-        let answer = self.decide(write).await;
-        // The write that was held before must not be taken for this one.
+        let answer = self.answer(write).await;
+        // The write that was refused before must not be taken for this one.
         if let (Err(error), Some(gate)) = (&answer, gate) {
             self.record(&gate, &[], &Answer::Refuse(error.refusal())).await?;
         }
         answer
     }
 
-    async fn decide(&self, write: Write) -> Result<Answer, Error> {
+    async fn answer(&self, write: Write) -> Result<Answer, Error> {
         let Write { namespace, instance, object, dry_run } = write;
         let reader = Reader::new(&self.client, &namespace, self.options.cross_namespace_secrets);
         let (instance, proposal) = tokio::try_join!(
-            Member::instance(&reader, &instance),
+            OperatorResource::instance(&reader, &instance),
             Proposal::read(&reader, &instance, object)
         )?;
         let Some(proposal) = proposal else { return Ok(UNGATED) };
 
-        let gate = match self.records.operator_gate(&namespace, instance.name()) {
+        let gate = match self.caches.operator_gate(&namespace, instance.name()) {
             Some(gate) => gate,
             // The API server may see a label's removal later than we do.
             None if !self.is_enforced(&namespace).await? => return Ok(UNGATED),
             None if dry_run => return Ok(Answer::NotYet(Refusal::dry_run())),
             None => automatic_gate(&self.client, &instance.metadata).await?,
         };
-        let operated = Operated::new(&instance, proposal.stateful_set.as_ref())?;
-        let mut candidates = operated.candidates(&reader, &gate.spec.check, proposal.files).await?;
+        let pods = InstancePods::new(&instance, proposal.stateful_set.as_ref())?;
+        let mut candidates = pods.candidates(&reader, &gate.spec.check, proposal.files).await?;
         if proposal.changes_the_pod {
             candidates.truncate(1);
         }
-        let ledger = self.records.ledger(&gate, Timestamp::now());
-        let mut digests = deciding_digests(&ledger, &candidates);
-        let mut answer =
-            Refusal::of_gate(&gate).map_or_else(|| answer(&ledger, &digests), Answer::Refuse);
-        if matches!(answer, Answer::NotYet(_)) {
-            let is_due = |candidate: &&Candidate| {
-                digests.contains(&candidate.digest().to_string())
-                    && matches!(ledger.standing(candidate), CheckState::Due { .. })
-            };
-            let due: Vec<_> = candidates.iter().filter(is_due).collect();
-            if !dry_run {
-                let started = self.start_checks(&reader, &ledger, instance.name(), due).await?;
-                (answer, digests) = self.hold(&gate, &candidates, started).await;
+        let pause = self.pause(&reader, &gate).await?;
+        let history = &self.caches.history(&gate, Timestamp::now());
+        let observed = Observed { history, pause: pause.as_ref(), candidates: &candidates, dry_run };
+        let (answer, digests) = match decide(&observed) {
+            Decision::Answer(answer) if dry_run => return Ok(answer),
+            Decision::Answer(answer) => (answer, observed.digests()),
+            Decision::Hold { start } => {
+                let started = self.start_checks(&reader, history, instance.name(), start).await?;
+                let history = &self.hold(&observed, started).await;
                 // The gate may have been suspended, or lost a dependency, during the hold.
-                let latest = self.records.operator_gate(&namespace, instance.name());
-                answer = latest.as_ref().and_then(Refusal::of_gate).map_or(answer, Answer::Refuse);
-            } else if !due.is_empty() {
-                answer = Answer::NotYet(Refusal::dry_run());
+                let latest = self.caches.operator_gate(&namespace, instance.name());
+                let pause = self.pause(&reader, latest.as_ref().unwrap_or(&gate)).await?;
+                let observed = Observed { history, pause: pause.as_ref(), ..observed };
+                (observed.answer(), observed.digests())
             }
-        }
-        if dry_run {
-            return Ok(answer);
-        }
+        };
         self.record(&gate, &digests, &answer).await?;
         Ok(answer)
+    }
+
+    async fn pause(&self, reader: &Reader, gate: &ConfigGate) -> Result<Option<Pause>, ApiError> {
+        Ok(Pause::of(gate, &dependencies::read(reader, &self.caches.gates, gate).await?))
     }
 
     async fn is_enforced(&self, namespace: &str) -> Result<bool, ApiError> {
@@ -133,7 +132,7 @@ impl Webhook {
     async fn start_checks(
         &self,
         reader: &Reader,
-        ledger: &CheckHistory<'_>,
+        history: &CheckHistory<'_>,
         instance: &str,
         due: Vec<&Candidate>,
     ) -> Result<Vec<Attempt>, Error> {
@@ -143,71 +142,56 @@ impl Webhook {
             let mut files = candidate.bundle().clone();
             diagnose::map_by_sections(&mut files, instance, ours.as_ref());
             let mapped = Candidate::new(files, candidate.setting().clone());
-            started.push(check::start(&self.client, ledger, &mapped).await?);
+            started.push(check::start(&self.client, history, &mapped).await?);
         }
         Ok(started)
     }
 
     /// Waits a little for the verdict, so that a good change passes with no `Error` in between.
-    async fn hold(
-        &self,
-        gate: &ConfigGate,
-        candidates: &[Candidate],
-        started: Vec<Attempt>,
-    ) -> (Answer, Vec<String>) {
-        let mut changes = self.records.validations.changes();
-        let current = || {
-            let mut ledger = self.records.ledger(gate, Timestamp::now());
-            started.iter().cloned().for_each(|attempt| ledger.add(attempt));
-            let digests = deciding_digests(&ledger, candidates);
-            (answer(&ledger, &digests), digests)
+    async fn hold<'a>(&self, observed: &Observed<'a>, started: Vec<Attempt>) -> CheckHistory<'a> {
+        let (gate, mut changes) = (observed.history.gate(), self.caches.validations.changes());
+        let latest_history = || {
+            let mut history = self.caches.history(gate, Timestamp::now());
+            started.iter().cloned().for_each(|attempt| history.add(attempt));
+            history
         };
         let verdict = async {
-            // A retry after a failure is no likelier to be quick.
-            while matches!(current().0, Answer::NotYet(why) if why.reason == Reason::Checking) {
+            while (Observed { history: &latest_history(), ..*observed }).is_worth_waiting_for() {
                 drop(changes.changed().await);
             }
         };
-        let names: Vec<_> = candidates.iter().map(Candidate::change).collect();
+        let names: Vec<_> = observed.candidates.iter().map(Candidate::change).collect();
         let write = format!("{:?} {names:?}", gate.uid());
         let allowance = self.holds.allowance(&write, Instant::now());
         if tokio::time::timeout(allowance, verdict).await.is_err() {
             self.holds.ran_out(&write, allowance);
         }
-        current()
+        latest_history()
     }
 
-    /// A refusal names no digest, so the gate learns here which write is held.
     async fn record(
         &self,
         gate: &ConfigGate,
         digests: &[String],
         answer: &Answer,
     ) -> Result<(), ApiError> {
-        let held = digests.join(",");
         match answer {
+            Answer::Admit { warning: None, .. } => {}
             Answer::Admit { warning: Some(warning), .. } => {
-                self.events
-                    .publish(gate.object_ref(&()), Tone::Warning, Reason::RestartUnsafe, warning)
-                    .await;
+                let about = gate.object_ref(&());
+                self.events.publish(about, Tone::Warning, Reason::RestartUnsafe, warning).await;
             }
-            Answer::NotYet(_) | Answer::Refuse(_)
-                if gate.annotations().get(annotation::HELD) != Some(&held) =>
-            {
-                let api = Api::<ConfigGate>::namespaced(
-                    self.client.clone(),
-                    &gate.namespace().unwrap_or_default(),
-                );
-                annotate(&api, &gate.name_any(), annotation::HELD, &held).await?;
+            Answer::NotYet(refusal) | Answer::Refuse(refusal) => {
+                let record = RefusalRecord { gate, digests, refusal };
+                if !record.is_stored() {
+                    let namespace = gate.namespace().unwrap_or_default();
+                    let api = Api::<ConfigGate>::namespaced(self.client.clone(), &namespace);
+                    annotate_all(&api, &gate.name_any(), &record.annotations()).await?;
+                }
             }
-            _ => {}
         }
         Ok(())
     }
-}
-
-fn deciding_digests(ledger: &CheckHistory<'_>, candidates: &[Candidate]) -> Vec<String> {
-    candidates.iter().map(|candidate| deciding_digest(ledger, candidate)).collect()
 }
 
 /// The Secret and the StatefulSet as they would be after the write.
@@ -245,6 +229,6 @@ impl Proposal {
 
 /// Only for its source map.
 async fn our_render(reader: &Reader, instance: &str) -> Option<Bundle> {
-    let family = Family::read(reader, instance, &Edits::default()).await.ok()?;
-    render_instance(reader, &family).await.ok().map(|(files, _)| files)
+    let resources = InstanceResources::read(reader, instance, &Overrides::default()).await.ok()?;
+    render_instance(reader, &resources).await.ok().map(|(files, _)| files)
 }

@@ -5,7 +5,6 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::Arc;
 use std::time::Duration;
 
 use k8s_openapi::ByteString;
@@ -16,13 +15,12 @@ use k8s_openapi::jiff::Timestamp;
 use kube::api::{Patch, PatchParams, PostParams};
 use kube::runtime::watcher::Config;
 use kube::{Api, ResourceExt};
-use rustls::ServerConfig;
 use serde_json::json;
 use tokio::sync::Notify;
 use tracing::{info, warn};
 use uuid::Uuid;
 
-use super::Webhook;
+use super::state::{Identity, Webhook};
 use super::certificate::{Pair, trust_bundle};
 use crate::api::names::{self, label};
 use crate::cluster::{ApiError, During, follow, retry};
@@ -38,12 +36,6 @@ const URL_SECRET: &str = "url-secret";
 const PERIOD: Duration = Duration::from_secs(30);
 /// Time for the API server to load a new trust bundle, while we still show the old certificate.
 const OVERLAP: Duration = Duration::from_secs(2);
-
-pub struct Identity {
-    pub tls: Arc<ServerConfig>,
-    pub url_secret: String,
-    pair: Pair,
-}
 
 type Data = BTreeMap<String, ByteString>;
 

@@ -18,7 +18,7 @@ use kube::core::DynamicObject;
 use kube::core::admission::AdmissionReview;
 use tracing::{Instrument, debug, info_span, warn};
 
-use super::Webhook;
+use super::state::Webhook;
 use super::admit::Write;
 use super::review::parse;
 use crate::api::Reason;

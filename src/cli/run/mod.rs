@@ -6,7 +6,7 @@ mod logging;
 use std::net::{SocketAddr, TcpListener};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use clap::ArgAction;
@@ -16,11 +16,12 @@ use tracing::info;
 use uuid::Uuid;
 
 use super::{Exit, Failure, duration, interrupt};
-use crate::check::{JobPolicy, Records};
+use crate::check::GateCaches;
 use crate::cluster::events::Recorder;
 use crate::cluster::{self, During, Scope};
 use crate::controller::{self, Controller, Election};
 use crate::metrics::Metrics;
+use crate::runner::JobPolicy;
 use crate::webhook::{self, Webhook};
 
 /// The API server goes on calling a stopping replica until its endpoint is gone.
@@ -96,7 +97,7 @@ async fn serve(args: Args) -> Result<Exit, Failure> {
 
     let mut registry = Registry::with_prefix("haproxy_preflight");
     let metrics = Arc::new(Metrics::register(&mut registry));
-    let records = Arc::new(Records::default());
+    let caches = Arc::new(GateCaches::default());
     let events = Recorder { client: client.clone(), replica: replica.clone() };
     let http = listen(args.http_address, "--http-address")?;
     let webhook = match args.namespace {
@@ -108,7 +109,7 @@ async fn serve(args: Args) -> Result<Exit, Failure> {
                 hold: args.webhook_hold,
                 cross_namespace_secrets: args.cross_namespace_secrets,
             };
-            let webhook = Webhook::new(options, records.clone(), events.clone(), metrics.clone());
+            let webhook = Webhook::new(options, caches.clone(), events.clone(), metrics.clone());
             Some((webhook, listen(args.webhook_address, "--webhook-address")?))
         }
     };
@@ -124,11 +125,15 @@ async fn serve(args: Args) -> Result<Exit, Failure> {
         args.leader_elect.then(|| Election::new(Api::namespaced(client.clone(), &home), replica));
     let scope = Scope { client, namespace: args.namespace };
     let controller =
-        Controller::new(scope, options, records.clone(), events, metrics, &mut registry);
-    let _watches = controller.watch();
+        Controller::new(scope, options, caches.clone(), events, metrics, &mut registry);
+    let mut watches = controller.watch();
 
-    let probes =
-        health::Probes { registry, records, webhook: webhook.as_ref().map(|(w, _)| w.clone()) };
+    let probes = Arc::new(health::Probes {
+        registry,
+        caches,
+        webhook: webhook.as_ref().map(|(webhook, _)| webhook.clone()),
+        fault: OnceLock::new(),
+    });
     let answering = async {
         let Some((webhook, listener)) = webhook else { return Ok(()) };
         let drained = async {
@@ -142,15 +147,16 @@ async fn serve(args: Args) -> Result<Exit, Failure> {
         Ok(())
     };
     let announcing = async {
-        shutdown.cancelled().await;
+        probes.supervise(&mut watches, &shutdown).await;
         info!("stopping");
         Ok(())
     };
     let ended = tokio::select! {
         ended = async { tokio::try_join!(announcing, answering, reconciling).map(drop) } => ended,
-        ended = health::serve(http, probes) => ended,
+        ended = health::serve(http, probes.clone()) => ended,
     };
-    ended.map(|()| Exit::Valid).map_err(|error| Failure::new(Exit::Unchecked, error))
+    ended.map_err(|error| Failure::new(Exit::Unchecked, error))?;
+    probes.fault.get().map_or(Ok(Exit::Valid), |fault| Err(Failure::new(Exit::Unchecked, fault)))
 }
 
 fn listen(address: SocketAddr, flag: &str) -> Result<TcpListener, Failure> {

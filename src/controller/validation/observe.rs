@@ -17,7 +17,7 @@ use crate::policy::validation::{
 };
 use crate::runner::CheckError;
 use crate::runner::job::{self, Exits, secret};
-use crate::source::{self, Edits, Family};
+use crate::source::{self, InstanceResources, Overrides};
 
 struct Observer<'a> {
     context: &'a Context,
@@ -71,11 +71,11 @@ impl Observer<'_> {
         }
         let source =
             spec.source.as_ref().ok_or_else(|| source::Error::invalid_spec("source is missing"))?;
-        let edits = Edits::of(spec, reader.namespace())?;
-        let family = Family::of_source(reader, source, &edits).await?;
+        let overrides = Overrides::of(spec, reader.namespace())?;
+        let resources = InstanceResources::of_source(reader, source, &overrides).await?;
         let owner = Culprit::new(Kind::ConfigValidation, self.validation.name_any());
         let request = source::Request { source, check: &spec.check, owner, runtime_secret: None };
-        let (candidate, warnings) = request.candidate(reader, family.as_ref()).await?;
+        let (candidate, warnings) = request.candidate(reader, resources.as_ref()).await?;
         request.refuse_if_strict(&warnings)?;
         Ok(State::Unstaged(candidate, warnings))
     }
@@ -161,6 +161,6 @@ impl Observer<'_> {
     where
         K: Resource<DynamicType = (), Scope = k8s_openapi::NamespaceResourceScope>,
     {
-        Api::namespaced(self.context.client().clone(), &self.namespace)
+        self.context.api_beside(self.validation)
     }
 }

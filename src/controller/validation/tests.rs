@@ -122,7 +122,7 @@ impl Cluster {
 
     /// Returns the verdict and the reason that the status shows afterwards.
     async fn reconcile(&self) -> (Option<Verdict>, Option<Reason>) {
-        let validations = &self.context.records.validations;
+        let validations = &self.context.gate_caches.validations;
         validations.record(Event::Apply(self.get("configvalidations")));
         self.context.slots.deal(validations);
         let _ = super::reconcile(validations.get("ns", "v").unwrap(), self.context.clone()).await;

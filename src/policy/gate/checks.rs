@@ -21,12 +21,12 @@ pub struct CheckPlan<'a> {
 
 impl<'a> CheckPlan<'a> {
     /// Has each of `candidates` checked. A running check of a digest that is not `needed` is
-    /// superseded, and is cancelled once it is as old as `grace` allows.
+    /// superseded, and is cancelled once it is `cancel_after` old.
     pub fn new(
         history: &CheckHistory<'_>,
         candidates: impl IntoIterator<Item = &'a Candidate>,
         needed: Vec<String>,
-        grace: impl Fn(&Attempt) -> SignedDuration,
+        cancel_after: SignedDuration,
     ) -> Self {
         let now = history.now();
         let is_superseded = |it: &&Attempt| it.end.is_none() && !needed.contains(&it.digest);
@@ -42,7 +42,7 @@ impl<'a> CheckPlan<'a> {
                 start.push(candidate);
             }
         }
-        let deadline = |attempt: &Attempt| attempt.created + grace(attempt);
+        let deadline = |attempt: &Attempt| attempt.created + cancel_after;
         let (cancel, spared): (Vec<_>, Vec<_>) = superseded.partition(|it| deadline(it) <= now);
         let revisit = spared.into_iter().map(deadline).chain(put_off_until).min();
         Self { start, cancel: cancel.into_iter().cloned().collect(), needed, revisit }

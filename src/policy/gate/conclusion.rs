@@ -9,12 +9,12 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use super::decision::Decision;
 use super::events::{self, Announcement};
 use super::observed::{Inputs, Memory, Observed};
-use super::operator::{self, Monitoring};
-use super::phases::{self, PhasePlan, Phases};
-use super::summary::{ExtraCondition, Headline, Health, Summary, next_retry};
+use super::operator::{self, Monitor};
+use super::phases::{self, PhasePlan};
+use super::summary::{ExtraCondition, Headline, Health, Summary};
 use super::{certificates, direct, retention, status};
-use crate::api::{ConditionType, ConfigGateStatus, Mode, Reason};
-use crate::check::{Attempt, CheckHistory, NotStarted};
+use crate::api::{ConditionType, ConfigGate, ConfigGateStatus, Mode, Reason};
+use crate::check::{Attempt, CheckHistory, CheckState, NotStarted};
 use crate::cluster::ApiError;
 use crate::policy::pause::{Pause, Unmet, first_unmet};
 use crate::policy::wake::Wake;
@@ -37,7 +37,6 @@ pub struct Conclusion<'a> {
     pub announcements: Vec<Announcement>,
     pub phases: PhasePlan,
     pub wake: Option<(&'a ObjectMeta, Wake)>,
-    /// The Secret that the operator has written, if the serving pods should see it at once.
     pub refresh_pods: Option<&'a ObjectMeta>,
     /// The attempts that the gate no longer keeps.
     pub surplus: Vec<Attempt>,
@@ -52,52 +51,43 @@ pub fn conclude<'a>(
     acted: &Acted<'_>,
 ) -> Conclusion<'a> {
     let (gate, now) = (observed.gate, acted.history.now());
-    let monitoring = match decision {
-        Decision::Monitor(inputs, _) => Some(Monitoring::of(observed, inputs, &acted.history)),
-        _ => None,
-    };
-    let mut summary = summarize(observed, decision, acted, monitoring.as_ref());
     let mut memory = observed.memory.clone();
+    let mut summary = summarize(observed, decision, acted, &mut memory);
+    let needed = decision.checks().map_or(&[][..], |checks| &checks.needed);
+    let mut surplus = Vec::new();
     if let Ok(inputs) = &observed.inputs {
         let (expiries, expiring) =
             certificates::expiries(inputs.runtime_secret.as_ref(), &summary.headline, now);
         memory.expiries = expiries;
-        summary.conditions.extend(dependencies_ready(observed, inputs).into_iter().chain(expiring));
-        summary.conditions.extend(enforced(observed));
+        let more = [dependencies_ready(gate, inputs), enforced(observed), expiring];
+        summary.conditions.extend(more.into_iter().flatten());
+        surplus = retention::surplus(&acted.history, needed, &summary);
     }
-    let phases = plan_phases(observed, decision, monitoring.as_ref(), &summary.headline, now);
+    let phases = phases::plan(observed, summary.phases, &summary.headline, now);
     memory.phases_written.clone_from(&phases.written);
-    if let Some((monitoring, checks)) = monitoring.as_ref().zip(decision.checks()) {
-        monitoring.remember(&mut memory, checks);
-    }
-    let wake = match decision {
-        Decision::Pause(pause, Some(instance)) => {
-            operator::wake_while_paused(observed, pause, instance, now)
-        }
-        _ => monitoring.as_ref().and_then(Monitoring::wake),
-    };
 
-    let surplus = surplus(decision, acted, &summary, monitoring.as_ref());
     let mut kept = acted.history.clone();
     surplus.iter().for_each(|attempt| kept.forget(&attempt.uid));
-    let needed = decision.checks().into_iter().flat_map(|checks| &checks.needed);
+    let retries = needed.iter().filter_map(|digest| match kept.state_of(digest) {
+        CheckState::Waiting { until, .. } => Some(until),
+        _ => None,
+    });
     let timers = [
-        needed.filter_map(|digest| next_retry(&kept, digest)).min(),
+        retries.min(),
         decision.checks().and_then(|checks| checks.revisit),
-        matches!(decision, Decision::Pause(Pause::Waiting(_), _)).then(|| now + DEPENDENCY_POLL),
         gate.live_bypass(now).map(|bypass| bypass.until.0),
         phases.revisit,
-        monitoring.as_ref().and_then(Monitoring::revisit),
-        wake.as_ref().and_then(|(_, wake)| wake.next()),
+        summary.revisit,
+        summary.wake.as_ref().and_then(|(_, wake)| wake.next()),
     ];
     let interval = now.saturating_add(Duration::from(gate.spec.interval)).unwrap_or(Timestamp::MAX);
     Conclusion {
         status: status::derive(&kept, &summary, phases.errors_reported),
         announcements: events::transitions(&kept, &summary),
-        refresh_pods: monitoring.as_ref().and_then(Monitoring::secret_to_refresh),
         revisit: timers.into_iter().flatten().fold(interval, Timestamp::min),
+        refresh_pods: summary.refresh_pods,
+        wake: summary.wake,
         phases,
-        wake,
         surplus,
         memory,
     }
@@ -105,47 +95,90 @@ pub fn conclude<'a>(
 
 impl Conclusion<'_> {
     /// After a phase write or a wake has failed. The next reconcile must try them again.
-    pub fn leave_unfinished(&mut self, observed: &Observed<'_>) {
-        let previous = observed.gate.status.clone().unwrap_or_default();
+    pub fn leave_unfinished(&mut self, gate: &ConfigGate) {
+        let previous = gate.status.clone().unwrap_or_default();
         self.status.errors_reported |= previous.errors_reported;
         self.status.observed_references = previous.observed_references;
         self.memory.phases_written = None;
     }
 }
 
-fn summarize(
-    observed: &Observed<'_>,
-    decision: &Decision<'_>,
-    acted: &Acted<'_>,
-    monitoring: Option<&Monitoring<'_, '_>>,
-) -> Summary {
-    let (history, failure) = (&acted.history, acted.failure.as_ref());
+fn summarize<'a>(
+    observed: &'a Observed<'a>,
+    decision: &Decision<'a>,
+    Acted { history, promoted, failure }: &Acted<'_>,
+    memory: &mut Memory,
+) -> Summary<'a> {
     let unpromoted = |headline: Headline, inputs| {
-        direct::summarize_unpromoted(headline.unless_failed(failure), observed, inputs, history)
+        let headline = headline.unless_failed(failure.as_ref());
+        direct::summarize_unpromoted(headline, observed, inputs, history)
     };
-    match decision {
-        Decision::Retry(error) => after_failed_read(observed, error),
-        Decision::Pause(pause, _) if observed.gate.spec.mode == Mode::Direct => {
-            unpromoted(headline_of_pause(pause), None)
-        }
-        Decision::Pause(pause, _) => headline_of_pause(pause).into(),
-        Decision::Yield(cause) => {
-            Headline::new(Health::Stalled, Reason::TargetConflict, cause).into()
-        }
-        Decision::Stall(error) => Headline::of_unusable_inputs(error).into(),
-        Decision::Promote(inputs, promotion, _) => {
-            let headline = direct::headline_of_check(inputs, history);
-            match &acted.promoted {
-                Some(written) => direct::summarize_promoted(headline, promotion, written),
-                None => unpromoted(headline, Some(inputs)),
+    match (decision, promoted) {
+        (Decision::Retry(error), _) => after_failed_read(observed.gate, error),
+        (Decision::Pause(pause, instance), _) => {
+            let (headline, now) = (headline_of_pause(pause), history.now());
+            let wake = instance.and_then(|it| {
+                Some((&it.metadata, operator::wake_while_paused(observed, pause, it, now)?))
+            });
+            let revisit = (**pause != Pause::Suspended).then(|| now + DEPENDENCY_POLL);
+            match observed.gate.spec.mode {
+                Mode::Direct => Summary { revisit, ..unpromoted(headline, None) },
+                Mode::Operator => Summary { revisit, wake, ..headline.into() },
             }
         }
-        Decision::Check(inputs, _) => {
+        (Decision::Yield(cause), _) => {
+            Headline::new(Health::Stalled, Reason::TargetConflict, cause).into()
+        }
+        (Decision::Stall(error), _) => Headline::of_unusable_inputs(error).into(),
+        (Decision::Promote(inputs, promotion, _), Some(written)) => {
+            direct::summarize_promoted(inputs, history, promotion, written)
+        }
+        (Decision::Promote(inputs, ..) | Decision::Check(inputs, _), _) => {
             unpromoted(direct::headline_of_check(inputs, history), Some(inputs))
         }
-        Decision::Reject(inputs, error, _) => {
+        (Decision::Reject(inputs, error, _), _) => {
             unpromoted(direct::headline_of_rejection(inputs, error), Some(inputs))
         }
-        Decision::Monitor(..) => unreachable!(),
+        (Decision::Monitor(inputs, _), _) => {
+            operator::assess(&Monitor::new(observed, inputs, history), failure.as_ref(), memory)
+        }
     }
+}
+
+/// Nothing new is known, so the findings and the other conditions stay as they are.
+fn after_failed_read<'a>(gate: &ConfigGate, error: &ApiError) -> Summary<'a> {
+    use ConditionType::{Other, Ready, Reconciling, Stalled};
+    let ConfigGateStatus { conditions, findings, .. } = gate.status.clone().unwrap_or_default();
+    let kept = conditions.iter().filter(|it| ![Ready, Reconciling, Stalled, Other].contains(&it.type_));
+    let kept = kept.map(|it| ExtraCondition::new(it.type_, it.is_true(), it.reason, &it.message));
+    let headline = Headline::new(Health::Retrying, Reason::ApiError, error.to_string());
+    Summary { conditions: kept.collect(), ..headline.with_findings(findings).into() }
+}
+
+fn headline_of_pause(pause: &Pause) -> Headline {
+    match pause {
+        Pause::Suspended => {
+            let message = "nothing new is checked, promoted or admitted";
+            Headline::new(Health::Suspended, Reason::Suspended, message)
+        }
+        Pause::Waiting(Unmet { reason: reason @ Reason::DependencyNotReady, message }) => {
+            Headline::new(Health::Working, *reason, message)
+        }
+        Pause::Waiting(Unmet { reason, message }) => Headline::new(Health::Stalled, *reason, message),
+    }
+}
+
+fn dependencies_ready(gate: &ConfigGate, inputs: &Inputs) -> Option<ExtraCondition> {
+    let type_ = ConditionType::DependenciesReady;
+    (!gate.spec.depends_on.is_empty()).then(|| match first_unmet(gate, &inputs.dependencies) {
+        Some(Unmet { reason, message }) => ExtraCondition::new(type_, false, reason, message),
+        None => ExtraCondition::new(type_, true, Reason::DependenciesReady, "all are ready"),
+    })
+}
+
+fn enforced(observed: &Observed<'_>) -> Option<ExtraCondition> {
+    let (is_true, message) = (observed.is_enforced(), observed.enforcement.explain());
+    let reason = if is_true { Reason::Enforced } else { Reason::NotEnforced };
+    (observed.gate.spec.mode == Mode::Operator)
+        .then(|| ExtraCondition::new(ConditionType::Enforced, is_true, reason, message))
 }

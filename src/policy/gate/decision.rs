@@ -6,7 +6,7 @@ use super::checks::CheckPlan;
 use super::direct::{self, Step};
 use super::observed::{DirectInputs, Observed, OperatorInputs, Sources};
 use super::target::{self, Promotion};
-use super::operator;
+use super::operator::Monitor;
 use crate::cluster::ApiError;
 use crate::policy::pause::Pause;
 use crate::source::{self, OperatorResource};
@@ -41,7 +41,7 @@ pub fn decide<'a>(observed: &'a Observed<'a>, now: Timestamp) -> Decision<'a> {
         (_, Some(conflict)) => Decision::Yield(conflict),
         (Sources::Operator(Err(error)), _) => Decision::Stall(error),
         (Sources::Operator(Ok(inputs)), _) => {
-            Decision::Monitor(inputs, operator::plan_checks(observed, inputs, &history))
+            Decision::Monitor(inputs, Monitor::new(observed, inputs, &history).plan_checks())
         }
         (Sources::Direct(inputs), _) => {
             let step = direct::promote_or_check(inputs, &history);

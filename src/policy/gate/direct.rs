@@ -4,7 +4,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 use super::checks::{COALESCE, CheckPlan, digests};
 use super::observed::{DirectInputs, Observed};
-use super::summary::{ExtraCondition, Headline, Health, Summary};
+use super::summary::{ExtraCondition, Headline, Health, Phases, Summary};
 use super::target::{LastWrite, Promotion};
 use crate::api::{ConditionType, Reason};
 use crate::candidate::Candidate;
@@ -23,7 +23,7 @@ pub fn promote_or_check<'a>(inputs: &'a DirectInputs, history: &CheckHistory<'a>
         Err(error) => return Step::Reject(error.clone()),
     };
     let is_bypassed = history.bypass_of(candidate.digest().as_str()).is_some();
-    let strictly = Request::of_gate(history.gate(), None).refuse_if_strict(warnings);
+    let strictly = Request::of_gate(history.gate()).refuse_if_strict(warnings);
     match (strictly, history.passed(candidate)) {
         (Err(error), _) if !is_bypassed => Step::Reject(error),
         (_, Some(passed)) => Step::Promote(passed),
@@ -51,7 +51,7 @@ pub fn plan_checks<'a>(
             (to_check.collect(), digests(desired.iter().chain(in_service)))
         }
     };
-    CheckPlan::new(history, to_check, needed, |_| COALESCE)
+    CheckPlan::new(history, to_check, needed, COALESCE)
 }
 
 fn is_blocked(headline: &Headline) -> bool {
@@ -80,15 +80,21 @@ pub fn headline_of_rejection(inputs: &DirectInputs, error: &source::Error) -> He
     Headline { attempted: digests(inputs.desired()).pop(), ..Headline::of_unusable_inputs(error) }
 }
 
-pub fn summarize_promoted(
-    headline: Headline,
+pub fn summarize_promoted<'a>(
+    inputs: &'a DirectInputs,
+    history: &CheckHistory<'_>,
     promotion: &Promotion<'_>,
     written: &ObjectMeta,
-) -> Summary {
+) -> Summary<'a> {
     let candidate = promotion.passed.candidate();
     let (secret, image) = (&promotion.secret_name, &candidate.setting().image);
     let message = format!("Secret {secret} holds the config that {image} has accepted");
+    let headline = headline_of_check(inputs, history);
     Summary {
+        phases: match &inputs.resources {
+            Some(resources) if !inputs.operator_is_active => Phases::Passed(resources),
+            resources => Phases::NoErrors(resources.as_ref()),
+        },
         applied: Some(candidate.digest().to_string()),
         inventory: Some(vec![promotion.inventory_entry(written)]),
         ..headline.in_service(Reason::Promoted, message, promotion.passed.bypass()).into()
@@ -97,14 +103,17 @@ pub fn summarize_promoted(
 
 /// For a gate that can't promote now: what is in service, and whether that is in danger.
 /// A paused gate has no `inputs`.
-pub fn summarize_unpromoted(
+pub fn summarize_unpromoted<'a>(
     mut headline: Headline,
     observed: &Observed<'_>,
-    inputs: Option<&DirectInputs>,
+    inputs: Option<&'a DirectInputs>,
     history: &CheckHistory<'_>,
-) -> Summary {
+) -> Summary<'a> {
+    let is_refused = |it: &&DirectInputs| headline.health == Health::Stalled && !it.operator_is_active;
+    let refused = inputs.filter(is_refused).and_then(|inputs| inputs.resources.as_ref());
+    let phases = refused.map_or(Phases::Unchanged, Phases::Refused);
     let Some(last) = LastWrite::of(observed.gate, observed.runtime_secret()) else {
-        return headline.into();
+        return Summary { phases, ..headline.into() };
     };
     let degraded = match last.drift.as_ref().filter(|_| headline.reason != Reason::Checking) {
         Some(drift) => {
@@ -118,6 +127,7 @@ pub fn summarize_unpromoted(
             .and_then(|it| ExtraCondition::restart_unsafe(history, it.digest().as_str())),
     };
     Summary {
+        phases,
         conditions: Vec::from_iter(degraded),
         inventory: Some(last.inventory(observed.gate)),
         applied: Some(last.digest),

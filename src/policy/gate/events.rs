@@ -22,13 +22,13 @@ pub struct Announcement {
 #[derive(Debug, PartialEq)]
 pub enum About {
     /// The gate's `Ready` condition, and the check that it rests on.
-    Readiness { check_id: Option<String> },
+    Readiness { digest: Option<String>, check_id: Option<String> },
     /// Another of the gate's conditions.
     Condition,
     Culprit(Kind, String),
 }
 
-pub fn transitions(history: &CheckHistory<'_>, summary: &Summary) -> Vec<Announcement> {
+pub fn transitions(history: &CheckHistory<'_>, summary: &Summary<'_>) -> Vec<Announcement> {
     let (gate, headline) = (history.gate(), &summary.headline);
     let mut announcements = Vec::new();
     if is_news(gate, headline) {
@@ -37,7 +37,7 @@ pub fn transitions(history: &CheckHistory<'_>, summary: &Summary) -> Vec<Announc
         let is_bad =
             matches!(health, Health::Stalled | Health::Retrying) || *reason == Reason::Bypassed;
         announcements.push(Announcement {
-            about: About::Readiness { check_id: latest.map(|attempt| attempt.check_id.clone()) },
+            about: About::Readiness { digest: attempted.clone(), check_id: latest.map(|attempt| attempt.check_id.clone()) },
             tone: tone(is_bad),
             reason: *reason,
             message: message.clone(),

@@ -20,7 +20,6 @@ mod target;
 #[cfg(test)]
 mod tests;
 
-pub use checks::CheckPlan;
 pub use conclusion::{Acted, Conclusion, conclude};
 pub use decision::{Decision, decide};
 pub use events::{About, Announcement};

@@ -1,11 +1,11 @@
 //! All that one reconcile of a gate has read, as plain data.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use k8s_openapi::jiff::Timestamp;
 
-use crate::api::{ConfigGate, Enforcement, Finding};
+use crate::api::{ConfigGate, Enforcement, Finding, Reason};
 use crate::candidate::{Candidate, Digest};
 use crate::check::{CheckHistory, StoredChecks, StoredGate};
 use crate::cluster::ApiError;
@@ -16,11 +16,13 @@ use crate::source::{self, OperatorResource, Stored};
 
 pub struct Observed<'a> {
     pub gate: &'a ConfigGate,
-    /// All gates of its namespace.
+    /// The gates of its namespace.
     pub gates: Vec<Arc<StoredGate>>,
     pub enforcement: Enforcement,
     pub checks: StoredChecks,
     pub memory: Memory,
+    /// How often the operator has been woken for the gate's Instance.
+    pub wakes: Option<Wakes>,
     /// An error if any request failed, since a partial view must decide nothing.
     pub inputs: Result<Inputs, ApiError>,
 }
@@ -29,8 +31,6 @@ pub struct Observed<'a> {
 pub struct Inputs {
     pub dependencies: Dependencies,
     pub runtime_secret: Option<Stored>,
-    /// How often the operator has been woken for the gate's Instance.
-    pub wakes: Option<Wakes>,
     pub sources: Sources,
 }
 
@@ -86,21 +86,12 @@ pub struct Memory {
     pub expiries: BTreeMap<String, Timestamp>,
     /// The phases that were last written, and when.
     pub phases_written: Option<(Digest, Timestamp)>,
-    /// The digests of the running checks whose verdict the gate has needed at some time.
-    pub once_needed: BTreeSet<String>,
-    pub render: Option<RenderMemory>,
+    /// The reason of the last `RenderMatches` condition.
+    pub render_reported: Option<Reason>,
+    /// Our render, and since when it has differed from the operator's.
+    pub render_differs_since: Option<(Digest, Timestamp)>,
     /// The references that the operator was woken for, and what it had last written then.
     pub woken_for: Option<(Digest, String)>,
-}
-
-/// How our render last compared with the operator's.
-#[derive(Clone)]
-pub enum RenderMemory {
-    /// They were equal, or there was nothing to compare yet.
-    NoDifference,
-    /// This render of ours has differed since then, which is not yet long enough to report.
-    DifferentSince(Digest, Timestamp),
-    Reported,
 }
 
 impl Observed<'_> {

@@ -4,7 +4,7 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
 
 use super::observed::{Observed, Resources};
-use super::summary::Headline;
+use super::summary::{Headline, Phases};
 use crate::api::{ConfigGate, Finding, Mode, Reason};
 use crate::candidate::Digest;
 use crate::source::{OperatorResource, OperatorStatus};
@@ -13,16 +13,6 @@ use crate::source::{OperatorResource, OperatorStatus};
 const REWRITE_DELAY: SignedDuration = SignedDuration::from_secs(60);
 /// Starts every error that we write, so that we can tell our own.
 const SIGNATURE: &str = "haproxy-preflight: ConfigGate ";
-
-/// What the operator's resources should show.
-#[derive(Clone, Copy)]
-pub enum Phases<'a> {
-    Unchanged,
-    /// None of this gate's errors.
-    NoErrors(Option<&'a Resources>),
-    Passed(&'a Resources),
-    Refused(&'a Resources),
-}
 
 /// A resource and its next status. `None` removes the status.
 pub type PhaseWrite = (OperatorResource, Option<OperatorStatus>);
@@ -39,12 +29,10 @@ pub struct PhasePlan {
     pub revisit: Option<Timestamp>,
 }
 
-/// With `may_write` false, the operator writes the phases, and we only take back our errors.
 pub fn plan(
     observed: &Observed<'_>,
     phases: Phases<'_>,
     headline: &Headline,
-    may_write: bool,
     now: Timestamp,
 ) -> PhasePlan {
     let gate = observed.gate;
@@ -58,7 +46,7 @@ pub fn plan(
         Phases::Passed(resources) => (passed(resources), Some(resources)),
         Phases::Refused(resources) => (refused(gate, resources, headline), None),
     };
-    writes.retain(|(resource, next)| may_write && Some(&resource.status) != next.as_ref());
+    writes.retain(|(resource, next)| Some(&resource.status) != next.as_ref());
     let contested = writes.extract_if(.., |(it, _)| has_error_of_other_gate(observed, it)).count();
 
     let described = writes.iter().map(|(it, next)| format!("{:?}{:?}{next:?}", it.metadata.uid, it.status));

@@ -2,20 +2,19 @@
 
 use std::cmp::Reverse;
 
-use k8s_openapi::jiff::Timestamp;
-
+use super::summary::Summary;
 use crate::check::{Attempt, CheckHistory};
 
 /// The operator can give one change as many variants as it has resources of a kind.
 const VARIANT_LIMIT: usize = 64;
 
-/// The attempts to delete. Those at a `needed` digest stay beyond `historyLimit`, and so do those
-/// from `variants_since` on, which may be variants of one write of the operator.
-pub fn surplus(
-    history: &CheckHistory<'_>,
-    needed: &[String],
-    variants_since: Option<Timestamp>,
-) -> Vec<Attempt> {
+/// The attempts to delete. The verdicts that the gate still needs stay beyond `historyLimit`.
+pub fn surplus(history: &CheckHistory<'_>, needed: &[String], summary: &Summary<'_>) -> Vec<Attempt> {
+    let Summary { headline, applied, also_needed, variants_since, .. } = summary;
+    let status = history.gate().status.as_ref();
+    let applied = applied.as_ref().or(status.and_then(|it| it.applied_digest.as_ref()));
+    let attempted = headline.attempted.as_ref().or(status.and_then(|it| it.attempted_digest.as_ref()));
+    let needed: Vec<_> = needed.iter().chain(also_needed).chain(applied).chain(attempted).collect();
     // While a retry runs, the status shows the cause of the attempt that ended before it.
     let ended_last = |attempt: &Attempt| {
         let mut attempts = history.attempts_at(&attempt.digest).into_iter();
@@ -28,7 +27,7 @@ pub fn surplus(
     let must_stay = |(rank, attempt): &(usize, &Attempt)| {
         let is_variant =
             *rank < VARIANT_LIMIT && variants_since.is_some_and(|since| attempt.created >= since);
-        let is_needed = is_variant || needed.contains(&attempt.digest);
+        let is_needed = is_variant || needed.contains(&&attempt.digest);
         attempt.end.is_none() || (is_needed && (ended_last(attempt) || is_last_verdict(attempt)))
     };
     let (staying, mut others): (Vec<_>, Vec<_>) =

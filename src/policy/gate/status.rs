@@ -8,7 +8,7 @@ use super::summary::{Headline, Health, Summary};
 use crate::api::{Condition, ConditionType, Conditions, ConfigGateStatus, HistoryEntry, Reason};
 use crate::check::{Attempt, CheckHistory};
 
-pub fn derive(history: &CheckHistory<'_>, summary: &Summary, errors_reported: bool) -> ConfigGateStatus {
+pub fn derive(history: &CheckHistory<'_>, summary: &Summary<'_>, errors_reported: bool) -> ConfigGateStatus {
     let gate = history.gate();
     let previous = gate.status.clone().unwrap_or_default();
     let generation = gate.metadata.generation;
@@ -40,7 +40,7 @@ pub fn of_undecodable(invalid: &InvalidObject) -> ConfigGateStatus {
 
 /// As kstatus expects, `Reconciling` and `Stalled` are there only while they are true.
 fn conditions(
-    summary: &Summary,
+    summary: &Summary<'_>,
     previous: &[Condition],
     generation: Option<i64>,
     now: Timestamp,
@@ -54,9 +54,6 @@ fn conditions(
         }
         Health::Stalled => next.set(ConditionType::Stalled, true, *reason, message),
         Health::Ready | Health::Suspended => {}
-    }
-    for kept in previous.iter().filter(|it| summary.unknown.contains(&it.type_)) {
-        next.set(kept.type_, kept.is_true(), kept.reason, &kept.message);
     }
     for extra in &summary.conditions {
         next.set(extra.type_, extra.is_true, extra.reason, &extra.message);

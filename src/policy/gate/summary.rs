@@ -1,9 +1,12 @@
-//! How a gate is doing, in the words of its status.
+//! How a gate is doing, and who must hear of it.
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use k8s_openapi::jiff::Timestamp;
 
+use super::observed::Resources;
 use crate::api::{Bypass, ConditionType, Finding, InventoryEntry, Reason, Severity};
 use crate::check::{CheckHistory, CheckState, NotStarted, Outcome, refusal_reason};
+use crate::policy::wake::Wake;
 use crate::source;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,15 +41,33 @@ pub struct ExtraCondition {
     pub message: String,
 }
 
-/// Where a field is `None`, the status keeps what it has.
-pub struct Summary {
+/// What the operator's resources should show.
+#[derive(Clone, Copy)]
+pub enum Phases<'a> {
+    Unchanged,
+    /// None of this gate's errors.
+    NoErrors(Option<&'a Resources>),
+    Passed(&'a Resources),
+    Refused(&'a Resources),
+}
+
+/// Where a field of the status is `None` here, the status keeps what it has.
+pub struct Summary<'a> {
     pub headline: Headline,
     pub conditions: Vec<ExtraCondition>,
-    /// The conditions that this reconcile can't tell. They stay as they are.
-    pub unknown: Vec<ConditionType>,
     pub applied: Option<String>,
     pub inventory: Option<Vec<InventoryEntry>>,
     pub observed_references: Option<String>,
+    pub phases: Phases<'a>,
+    /// For the gate's Instance.
+    pub wake: Option<(&'a ObjectMeta, Wake)>,
+    /// The Secret that the operator has written, if the serving pods should see it at once.
+    pub refresh_pods: Option<&'a ObjectMeta>,
+    /// More digests whose verdicts the gate keeps beyond `historyLimit`.
+    pub also_needed: Vec<String>,
+    /// Attempts from this time on may be variants of one write of the operator, and are all kept.
+    pub variants_since: Option<Timestamp>,
+    pub revisit: Option<Timestamp>,
 }
 
 impl Headline {
@@ -135,23 +156,20 @@ impl ExtraCondition {
     }
 }
 
-impl From<Headline> for Summary {
+impl From<Headline> for Summary<'_> {
     fn from(headline: Headline) -> Self {
         Self {
             headline,
             conditions: Vec::new(),
-            unknown: Vec::new(),
             applied: None,
             inventory: None,
             observed_references: None,
+            phases: Phases::Unchanged,
+            wake: None,
+            refresh_pods: None,
+            also_needed: Vec::new(),
+            variants_since: None,
+            revisit: None,
         }
-    }
-}
-
-/// When the next attempt at a digest is due, after one that gave no verdict.
-pub fn next_retry(history: &CheckHistory<'_>, digest: &str) -> Option<Timestamp> {
-    match history.state_of(digest) {
-        CheckState::Waiting { until, .. } => Some(until),
-        _ => None,
     }
 }

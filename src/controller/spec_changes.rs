@@ -8,12 +8,12 @@ use kube::runtime::watcher::Event;
 
 /// For each object of one kind that has a `generation`, a hash of all that a person can change.
 #[derive(Default)]
-pub struct Editions {
+pub struct SpecChangeFilter {
     hasher: RandomState,
     known: HashMap<u64, u64>,
 }
 
-impl Editions {
+impl SpecChangeFilter {
     pub fn is_news<K: Resource>(&mut self, event: &Event<K>) -> bool {
         match event {
             Event::Init => self.known.clear(),
@@ -24,9 +24,9 @@ impl Editions {
             Event::Apply(object) | Event::InitApply(object) => {
                 let it = object.meta();
                 let owners = it.owner_references.as_ref().map(Vec::len);
-                let edition = (it.generation, &it.labels, &it.annotations, &it.finalizers, owners);
-                let [uid, edition] = [self.hasher.hash_one(&it.uid), self.hasher.hash_one(edition)];
-                return self.known.insert(uid, edition) != Some(edition);
+                let editable = (it.generation, &it.labels, &it.annotations, &it.finalizers, owners);
+                let [uid, hash] = [self.hasher.hash_one(&it.uid), self.hasher.hash_one(editable)];
+                return self.known.insert(uid, hash) != Some(hash);
             }
         }
         true

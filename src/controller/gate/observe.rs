@@ -1,0 +1,140 @@
+//! Reads all that the decision about a gate needs.
+
+use k8s_openapi::api::apps::v1::StatefulSet;
+use kube::ResourceExt;
+
+use crate::api::{ConfigGate, Kind, Mode, names};
+use crate::cluster::{ApiError, owning_instance};
+use crate::controller::context::Context;
+use crate::controller::triggers::SERVING_PODS;
+use crate::diagnose;
+use crate::policy::gate::{
+    Built, DirectInputs, Inputs, LastWrite, Observed, OperatorInputs, Resources, Sources,
+};
+use crate::policy::pause::Pause;
+use crate::source::{
+    self, InstancePods, InstanceResources, OperatorResource, Overrides, Reader, Request,
+    dependencies, render_instance,
+};
+
+pub async fn observe<'a>(context: &Context, gate: &'a ConfigGate, reader: &Reader) -> Observed<'a> {
+    let (caches, namespace) = (&context.gate_caches, reader.namespace());
+    let secret_name = gate.secret_name();
+    reader.depend_on(SERVING_PODS, &secret_name);
+    if gate.spec.mode == Mode::Operator {
+        reader.depend_on("Namespace", namespace);
+    }
+    for rival in caches.gates.lookup(namespace, &secret_name) {
+        if rival.uid() != gate.uid() {
+            reader.depend_on(Kind::ConfigGate, &rival.name_any());
+        }
+    }
+    let inputs = read_inputs(context, gate, reader).await;
+    let instance = gate.instance().and_then(|name| context.caches.instances.get(namespace, name));
+    Observed {
+        gate,
+        gates: caches.gates.select(namespace, |_| true),
+        enforcement: context.enforcement(namespace),
+        checks: caches.checks(gate),
+        memory: context.memories.get(&gate.metadata).unwrap_or_default(),
+        wakes: instance.and_then(|instance| context.wakes.get(&instance.metadata)),
+        inputs,
+    }
+}
+
+async fn read_inputs(
+    context: &Context,
+    gate: &ConfigGate,
+    reader: &Reader,
+) -> Result<Inputs, ApiError> {
+    let dependencies = dependencies::read(reader, &context.gate_caches.gates, gate).await?;
+    let sources = async {
+        Ok(match (Pause::of(gate, &dependencies), gate.spec.mode) {
+            (Some(pause), Mode::Direct) => Sources::Paused(pause, None),
+            (Some(pause), Mode::Operator) => {
+                let instance = OperatorResource::instance(reader, instance_name(gate)).await;
+                Sources::Paused(pause, lasting(instance)?.ok().map(Box::new))
+            }
+            (None, Mode::Direct) => Sources::Direct(Box::new(read_direct(gate, reader).await?)),
+            (None, Mode::Operator) => {
+                Sources::Operator(lasting(read_operator(gate, reader).await)?.map(Box::new))
+            }
+        })
+    };
+    let secret_name = gate.secret_name();
+    let (runtime_secret, sources) = tokio::join!(reader.stored(Kind::Secret, &secret_name), sources);
+    Ok(Inputs { runtime_secret: runtime_secret?, sources: sources?, dependencies })
+}
+
+async fn read_direct(gate: &ConfigGate, reader: &Reader) -> Result<DirectInputs, ApiError> {
+    let secret_name = gate.secret_name();
+    let request = Request { runtime_secret: Some(&secret_name), ..Request::of_gate(gate) };
+    let resources = InstanceResources::of_source(reader, request.source, &Overrides::default()).await;
+    let (desired, resources) = match lasting(resources)? {
+        Ok(resources) => (lasting(request.candidate(reader, resources.as_ref()).await)?, resources),
+        Err(error) => (Err(error), None),
+    };
+    let secret = reader.stored(Kind::Secret, &secret_name).await?;
+    let intact = LastWrite::of(gate, secret.as_ref()).filter(|last| last.drift.is_none());
+    let mut last_written = None;
+    if let Some((last, secret)) = intact.zip(secret) {
+        let candidate = request.with_files(reader, resources.as_ref(), secret.bundle()).await;
+        last_written = lasting(candidate)?.ok().map(|candidate| (candidate, last.digest));
+    }
+    Ok(DirectInputs {
+        operator_is_active: resources.is_some() && operator_is_active(gate, reader).await?,
+        resources: resources.as_ref().map(selection),
+        desired: desired.map(|(value, warnings)| Built { value, warnings }),
+        last_written,
+    })
+}
+
+async fn operator_is_active(gate: &ConfigGate, reader: &Reader) -> Result<bool, ApiError> {
+    let instance = instance_name(gate);
+    let secret = names::runtime_secret(instance);
+    let secret = reader.metadata(Kind::Secret, reader.namespace(), &secret).await?;
+    let set = reader.get::<StatefulSet>(&names::stateful_set(instance)).await?;
+    let mut objects = secret.into_iter().chain(set.map(|set| set.metadata));
+    Ok(objects.any(|object| owning_instance(&object) == Some(instance)))
+}
+
+async fn read_operator(gate: &ConfigGate, reader: &Reader) -> Result<OperatorInputs, source::Error> {
+    let (instance, check) = (instance_name(gate), &gate.spec.check);
+    let resources = InstanceResources::read(reader, instance, &Overrides::default()).await?;
+    let (pods, render) = tokio::join!(
+        InstancePods::read(reader, &resources.instance),
+        render_instance(reader, &resources)
+    );
+    let (pods, mut in_service) = (pods?, Vec::new());
+    if let Some(secret) = reader.stored(Kind::Secret, &gate.secret_name()).await? {
+        let mut files = secret.files();
+        diagnose::map_by_sections(&mut files, instance, render.as_ref().ok().map(|(ours, _)| ours));
+        in_service = pods.candidates(reader, check, files).await?;
+    }
+    let rendered = match render.and_then(|built| Ok(built.0.check_size(0).map(|()| built)?)) {
+        Ok((files, warnings)) => {
+            Ok(Built { value: pods.candidates(reader, check, files).await?, warnings })
+        }
+        Err(error) if error.is_transient() => return Err(error),
+        Err(error) => Err(error),
+    };
+    let references = resources.references_digest(reader).await?;
+    Ok(OperatorInputs { resources: selection(&resources), in_service, rendered, references })
+}
+
+fn instance_name(gate: &ConfigGate) -> &str {
+    gate.instance().unwrap_or_default()
+}
+
+fn selection(resources: &InstanceResources) -> Resources {
+    let selected = resources.selected().cloned().collect();
+    Resources { instance: resources.instance.clone(), selected }
+}
+
+/// Separates a failed request, which a retry may cure, from a fault of the inputs themselves.
+fn lasting<T>(result: Result<T, source::Error>) -> Result<Result<T, source::Error>, ApiError> {
+    match result {
+        Err(error) if error.is_transient() => Err(ApiError::new("read the inputs", error)),
+        result => Ok(result),
+    }
+}

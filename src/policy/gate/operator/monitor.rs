@@ -1,0 +1,58 @@
+//! Which writes of the operator a gate follows, and which of them it has checked.
+
+use k8s_openapi::jiff::SignedDuration;
+
+use crate::candidate::Candidate;
+use crate::check::{Attempt, CheckHistory};
+use crate::policy::gate::checks::{CheckPlan, digests};
+use crate::policy::gate::observed::{Observed, OperatorInputs};
+use crate::policy::refusal::refused_digests;
+use crate::source::OperatorResource;
+
+/// Longer than any webhook call. A younger check may be one that the webhook is waiting for.
+const CANCEL_AFTER: SignedDuration = SignedDuration::from_secs(15);
+
+pub struct Monitor<'a, 'h> {
+    pub observed: &'a Observed<'a>,
+    pub inputs: &'a OperatorInputs,
+    pub history: &'h CheckHistory<'h>,
+    pub instance: &'a OperatorResource,
+    /// The digests of the write that the webhook has refused, while the Instance shows a refusal.
+    pub refused: Vec<String>,
+}
+
+impl<'a, 'h> Monitor<'a, 'h> {
+    pub fn new(
+        observed: &'a Observed<'a>,
+        inputs: &'a OperatorInputs,
+        history: &'h CheckHistory<'h>,
+    ) -> Self {
+        let instance = &inputs.resources.instance;
+        let is_refused = observed.is_enforced() && instance.status.refusal().is_some();
+        let refused = if is_refused { refused_digests(observed.gate) } else { Vec::new() };
+        Self { observed, inputs, history, instance, refused }
+    }
+
+    pub fn plan_checks(&self) -> CheckPlan<'a> {
+        let (rendered, in_service) = (self.inputs.rendered(), &self.inputs.in_service);
+        let variants = self.history.attempts().iter().filter(|it| self.is_variant_of_render(it));
+        let mut needed = digests(in_service.iter().chain(rendered));
+        needed.extend(self.refused.iter().cloned());
+        needed.extend(variants.filter(|it| it.end.is_none()).map(|it| it.digest.clone()));
+        CheckPlan::new(self.history, in_service.iter().take(1).chain(rendered), needed, CANCEL_AFTER)
+    }
+
+    /// Whether the write that was refused is the one that we rendered, or a variant of it.
+    pub fn refused_our_render(&self) -> bool {
+        let ours = digests(self.inputs.rendered());
+        self.refused.iter().any(|refused| {
+            let mut attempts = self.history.attempts_at(refused).into_iter();
+            ours.contains(refused) || attempts.any(|it| self.is_variant_of_render(it))
+        })
+    }
+
+    fn is_variant_of_render(&self, attempt: &Attempt) -> bool {
+        let is_its = |ours: &Candidate| attempt.change.as_deref() == Some(ours.change().as_str());
+        self.inputs.rendered().iter().any(is_its)
+    }
+}
