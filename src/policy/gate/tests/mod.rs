@@ -1,0 +1,3 @@
+mod direct;
+mod operator;
+mod world;

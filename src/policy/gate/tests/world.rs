@@ -1,0 +1,251 @@
+//! A cluster as plain data. It runs the real `decide` and `conclude`, and only stores their results.
+
+use std::collections::HashMap;
+
+use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use kube::ResourceExt;
+use serde_json::{Value, from_value, json};
+
+use crate::api::names::{annotation, label};
+use crate::api::{Bypass, ConditionType, ConfigGate, Enforcement, Kind, Mode, Reason, Verdict};
+use crate::candidate::{Candidate, Digest};
+use crate::check::{Answer, Attempt, CheckHistory, StoredChecks, answer, secret_data};
+use crate::cluster::ApiError;
+use crate::policy::gate::*;
+use crate::policy::pause::Pause;
+use crate::policy::refusal::RefusalRecord;
+use crate::policy::samples::*;
+use crate::policy::wake::{Wake, Wakes};
+use crate::source::Stored;
+use crate::source::dependencies::{Dependencies, Found};
+
+#[derive(Clone, Debug)]
+pub enum Happening {
+    Edit(u8),
+    /// One of the running checks ends. Any verdict may follow any other.
+    Ends(usize, Verdict),
+    Reconcile,
+    /// The controller dies after it has acted, and before it has written the status.
+    ReconcileAndDie,
+    ReconcileWithFailedRead,
+    Wait(i64),
+    Bypassed(u8, i64),
+    Request,
+    PodsMoveTo(u8),
+    DependencyExists(bool),
+    /// The operator tries to write this input, and the webhook answers by the gate's history.
+    OperatorWrites(u8),
+    Renewal,
+}
+
+pub struct World {
+    pub gate: ConfigGate,
+    pub input: Candidate,
+    pub checks: StoredChecks,
+    pub secret: Option<Stored>,
+    pub in_service: Option<Candidate>,
+    pub resources: Resources,
+    pub enforcement: Enforcement,
+    pub memory: Memory,
+    pub now: Timestamp,
+    pub jobs: u32,
+    pub events: Vec<Reason>,
+    pub times_woken: u32,
+    wakes: Option<Wakes>,
+    references: Digest,
+    dependency_exists: bool,
+    /// Kept apart from the attempts, which get pruned.
+    last_verdicts: HashMap<String, Verdict>,
+}
+
+impl World {
+    pub fn new(spec: Value) -> Self {
+        let applied = json!({"phase": "Active", "observedGeneration": 1});
+        let instance = resource(Kind::Instance, "edge", json!({"phase": "Running"}));
+        Self {
+            gate: gate("edge", spec),
+            input: candidate(0),
+            checks: StoredChecks::default(),
+            secret: None,
+            in_service: None,
+            resources: Resources { instance, selected: vec![resource(Kind::Backend, "site", applied)] },
+            enforcement: Enforcement::Enforce,
+            memory: Memory::default(),
+            now: at(0),
+            jobs: 0,
+            events: Vec::new(),
+            times_woken: 0,
+            wakes: None,
+            references: Digest::of([""]),
+            dependency_exists: true,
+            last_verdicts: HashMap::new(),
+        }
+    }
+
+    pub fn after(mut self, happenings: impl IntoIterator<Item = Happening>) -> Self {
+        use Happening::*;
+        for happening in happenings {
+            self.now += SignedDuration::from_millis(1);
+            match happening {
+                Edit(input) => self.input = candidate(input),
+                Ends(which, verdict) => self.end_check(which, verdict),
+                Reconcile | ReconcileAndDie | ReconcileWithFailedRead => self.reconcile(&happening),
+                Wait(seconds) => self.now += SignedDuration::from_secs(seconds),
+                Bypassed(input, seconds) => {
+                    let (digest, reason) = (candidate(input).digest().to_string(), "test".into());
+                    let until = Time(self.now + SignedDuration::from_secs(seconds));
+                    self.gate.spec.bypass = Some(Bypass { digest, until, reason });
+                }
+                Request => {
+                    let key = annotation::REQUESTED_AT.into();
+                    self.gate.annotations_mut().insert(key, self.now.to_string());
+                }
+                PodsMoveTo(id) => self.checks.serving = [(IMAGE.into(), id.to_string())].into(),
+                DependencyExists(exists) => self.dependency_exists = exists,
+                OperatorWrites(input) => self.operator_writes(&candidate(input)),
+                Renewal => self.references = Digest::of([self.now.to_string()]),
+            }
+        }
+        self
+    }
+
+    pub fn runs(&self, input: u8) -> bool {
+        self.secret.as_ref().is_some_and(|it| it.data == *candidate(input).bundle().files())
+    }
+
+    pub fn reason(&self, type_: ConditionType) -> Option<Reason> {
+        self.gate.condition(type_).map(|condition| condition.reason)
+    }
+
+    pub fn running_checks(&self) -> usize {
+        self.checks.attempts.iter().filter(|attempt| attempt.end.is_none()).count()
+    }
+
+    fn end_check(&mut self, which: usize, verdict: Verdict) {
+        let index = which % self.running_checks().max(1);
+        let mut running = self.checks.attempts.iter_mut().filter(|it| it.end.is_none());
+        let Some(attempt) = running.nth(index) else { return };
+        attempt.end = end(verdict, self.now);
+        if verdict != Verdict::Unchecked {
+            self.last_verdicts.insert(attempt.digest.clone(), verdict);
+        }
+    }
+
+    fn operator_writes(&mut self, written: &Candidate) {
+        let (digests, gate) = (&[written.digest().to_string()], &self.gate.clone());
+        let history = CheckHistory::of(gate, self.checks.clone(), &[], self.now);
+        let status = match answer(&history, digests) {
+            Answer::Admit { .. } => {
+                self.store(written);
+                json!({"phase": "Running"})
+            }
+            Answer::NotYet(refusal) | Answer::Refuse(refusal) => {
+                if history.attempts_at(&digests[0]).is_empty() {
+                    let started = self.start(&history, written);
+                    self.checks.attempts.push(started);
+                }
+                let record = RefusalRecord { gate, digests, refusal: &refusal }.annotations();
+                self.gate.annotations_mut().extend(record.into_iter().map(|(k, v)| (k.into(), v)));
+                refused_status()
+            }
+        };
+        self.resources.instance.status = from_value(status).unwrap();
+    }
+
+    fn store(&mut self, candidate: &Candidate) {
+        let promoted = format!("{},{}", candidate.digest(), candidate.bundle().digest());
+        let metadata = json!({"labels": {label::GATE: "edge"}, "annotations": {annotation::PROMOTED: promoted}});
+        let secret = json!({"metadata": metadata, "data": secret_data(candidate.bundle().files())});
+        self.secret = Some(from_value::<Secret>(secret).unwrap().into());
+        self.in_service = Some(candidate.clone());
+    }
+
+    fn start(&mut self, history: &CheckHistory<'_>, candidate: &Candidate) -> Attempt {
+        self.jobs += 1;
+        let mut attempt = attempt(candidate, history.next_number(candidate.digest()), self.now);
+        attempt.requested_at = self.gate.annotations().get(annotation::REQUESTED_AT).cloned();
+        attempt.serving = history.serving_ids(IMAGE).into_iter().map(str::to_owned).collect();
+        let source_map = history.source_map_digest(&attempt.digest);
+        self.checks.source_maps.extend(source_map.map(|it| (attempt.uid.clone(), it)));
+        attempt
+    }
+
+    fn inputs(&self) -> Inputs {
+        let found = vec![if self.dependency_exists { Found::Exists } else { Found::Missing }];
+        let dependencies = Dependencies { found, ..Dependencies::default() };
+        let (resources, in_service) = (self.resources.clone(), self.in_service.clone());
+        let sources = match (Pause::of(&self.gate, &dependencies), self.gate.spec.mode) {
+            (Some(pause), _) => Sources::Paused(pause, Some(resources.instance.into())),
+            (None, Mode::Direct) => Sources::Direct(Box::new(DirectInputs {
+                resources: Some(resources),
+                operator_is_active: false,
+                desired: Ok(Built { value: self.input.clone(), warnings: vec![] }),
+                last_written: in_service.map(|it| (it.clone(), it.digest().to_string())),
+            })),
+            (None, Mode::Operator) => Sources::Operator(Ok(Box::new(OperatorInputs {
+                resources,
+                in_service: Vec::from_iter(in_service),
+                rendered: Ok(Built { value: vec![self.input.clone()], warnings: vec![] }),
+                references: self.references.clone(),
+            }))),
+        };
+        Inputs { dependencies, runtime_secret: self.secret.clone(), sources }
+    }
+
+    fn reconcile(&mut self, how: &Happening) {
+        let observed = Observed {
+            gate: &self.gate.clone(),
+            gates: Vec::new(),
+            enforcement: self.enforcement,
+            checks: self.checks.clone(),
+            memory: std::mem::take(&mut self.memory),
+            wakes: self.wakes.clone(),
+            inputs: match how {
+                Happening::ReconcileWithFailedRead => Err(ApiError::new("read", "it is down")),
+                _ => Ok(self.inputs()),
+            },
+        };
+        let decision = decide(&observed, self.now);
+        let mut acted = Acted { history: observed.history(self.now), promoted: None, failure: None };
+        if let Decision::Promote(_, Promotion { passed, .. }, _) = &decision {
+            let digest = self.input.digest().as_str();
+            let bypass = self.gate.spec.bypass.as_ref().filter(|it| self.now < it.until.0);
+            let has_passed = self.last_verdicts.get(digest) == Some(&Verdict::Valid);
+            assert!(has_passed || bypass.is_some_and(|bypass| bypass.digest == digest));
+            assert_eq!(passed.candidate().digest().as_str(), digest);
+            self.store(passed.candidate());
+            acted.promoted = self.secret.clone().map(|secret| secret.metadata);
+        }
+        if let Some(checks) = decision.checks() {
+            checks.cancel.iter().for_each(|attempt| acted.history.forget(&attempt.uid));
+            for candidate in &checks.start {
+                acted.history.add(self.start(&acted.history, candidate));
+            }
+        }
+        let conclusion = conclude(&observed, &decision, &acted);
+        conclusion.surplus.iter().for_each(|attempt| acted.history.forget(&attempt.uid));
+        self.checks.attempts = acted.history.attempts().to_vec();
+        if matches!(how, Happening::ReconcileAndDie) {
+            return;
+        }
+        match conclusion.wake.map(|(_, wake)| wake) {
+            Some(Wake::Now(wakes)) => (self.wakes, self.times_woken) = (Some(wakes), self.times_woken + 1),
+            Some(Wake::NotNeeded) => self.wakes = None,
+            _ => {}
+        }
+        for (written, status) in conclusion.phases.writes {
+            let Resources { instance, selected } = &mut self.resources;
+            let resource = if written.kind == Kind::Instance { instance } else { &mut selected[0] };
+            resource.status = status.unwrap_or_default();
+        }
+        self.events.extend(conclusion.announcements.iter().map(|it| it.reason));
+        (self.gate.status, self.memory) = (Some(conclusion.status), conclusion.memory);
+    }
+}
+
+pub fn checked(input: u8, verdict: Verdict) -> [Happening; 4] {
+    use Happening::*;
+    [Edit(input), Reconcile, Ends(0, verdict), Reconcile]
+}
