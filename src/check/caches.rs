@@ -50,7 +50,9 @@ impl GateCaches {
         let owned = self.validations.lookup(&namespace, &gate.uid().unwrap_or_default());
         let owned = owned.iter().filter_map(|stored| stored.0.as_ref().ok());
         let source_map = |validation: &ConfigValidation| {
-            validation.uid().zip(validation.annotations().get(annotation::SOURCE_MAP_DIGEST).cloned())
+            validation
+                .uid()
+                .zip(validation.annotations().get(annotation::SOURCE_MAP_DIGEST).cloned())
         };
         let pods = self.serving_pods.lookup(&namespace, &gate.secret_name());
         StoredChecks {

@@ -173,7 +173,9 @@ impl<'a> CheckHistory<'a> {
                     CheckState::Due { failure: Some(&end.outcome) }
                 }
             }
-            _ if !self.image_is_unchanged(attempt, end) || self.blames_old_sources(attempt, end) => {
+            _ if !self.image_is_unchanged(attempt, end)
+                || self.blames_old_sources(attempt, end) =>
+            {
                 CheckState::Due { failure: None }
             }
             Verdict::Valid => CheckState::Valid(attempt, &end.outcome),
@@ -183,7 +185,8 @@ impl<'a> CheckHistory<'a> {
 
     /// The attempts at a digest, the latest first.
     pub fn attempts_at(&self, digest: &str) -> Vec<&Attempt> {
-        let mut attempts: Vec<_> = self.stored.attempts.iter().filter(|a| a.digest == digest).collect();
+        let mut attempts: Vec<_> =
+            self.stored.attempts.iter().filter(|a| a.digest == digest).collect();
         attempts.sort_by_key(|attempt| std::cmp::Reverse(attempt.number));
         attempts
     }
@@ -205,7 +208,9 @@ impl<'a> CheckHistory<'a> {
     fn blames_old_sources(&self, attempt: &Attempt, end: &End) -> bool {
         let blames_someone = end.outcome.findings.iter().any(|finding| finding.culprit.is_some());
         let then = self.stored.source_maps.get(&attempt.uid).filter(|_| blames_someone);
-        then.is_some_and(|then| self.source_map_digest(&attempt.digest).is_some_and(|now| now != *then))
+        then.is_some_and(|then| {
+            self.source_map_digest(&attempt.digest).is_some_and(|now| now != *then)
+        })
     }
 
     pub(crate) fn next_number(&self, digest: &Digest) -> u32 {
@@ -213,7 +218,12 @@ impl<'a> CheckHistory<'a> {
     }
 
     pub(crate) fn serving_ids(&self, image: &str) -> BTreeSet<&str> {
-        self.stored.serving.iter().filter(|(name, _)| name == image).map(|(_, id)| id.as_str()).collect()
+        self.stored
+            .serving
+            .iter()
+            .filter(|(name, _)| name == image)
+            .map(|(_, id)| id.as_str())
+            .collect()
     }
 
     /// Warns if one tag gave the check another image than the serving pods run.

@@ -9,22 +9,22 @@ mod history;
 mod outcome;
 mod stages;
 mod staging;
-mod verdict;
 mod start;
+mod verdict;
 
 pub use answer::{Answer, Refusal, answer, deciding_digest};
 pub use attempt::{Attempt, End};
-pub use start::{NotStarted, start};
-pub(crate) use caches::{StoredGate, StoredValidation, deciding_gate};
-pub(crate) use history::StoredChecks;
 pub use automatic::automatic_gate;
 pub use caches::GateCaches;
+pub(crate) use caches::{StoredGate, StoredValidation, deciding_gate};
 #[allow(deprecated)]
 pub use deprecated::*;
+pub(crate) use history::StoredChecks;
 pub use history::{CheckHistory, CheckState, Passed};
 pub(crate) use outcome::reason_in;
 pub use outcome::{Outcome, refusal_reason};
 pub use stages::{Command, SUPPORT_DIR, Stage, commands};
 pub(crate) use staging::labels;
 pub use staging::{Staging, secret_data, unstage};
+pub use start::{NotStarted, start};
 pub use verdict::{OUTPUT_LIMIT, Run, judge_runs};

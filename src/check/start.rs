@@ -53,7 +53,8 @@ pub async fn start(
             return Ok(attempt);
         }
     }
-    Err(ApiError::new("create a ConfigValidation", "other objects have every name that was tried").into())
+    Err(ApiError::new("create a ConfigValidation", "other objects have every name that was tried")
+        .into())
 }
 
 async fn stage(

@@ -156,12 +156,14 @@ mod tests {
     use super::*;
 
     fn object(namespace: &str, name: &str, uid: &str, key: &str) -> ConfigMap {
-        let metadata = json!({"namespace": namespace, "name": name, "uid": uid, "labels": {key: ""}});
+        let metadata =
+            json!({"namespace": namespace, "name": name, "uid": uid, "labels": {key: ""}});
         serde_json::from_value(json!({"metadata": metadata})).unwrap()
     }
 
     fn filled_with(objects: &[ConfigMap]) -> Cache<ConfigMap> {
-        let cache = Cache::default().indexed_by(|it: &ConfigMap| it.labels().keys().cloned().collect());
+        let cache =
+            Cache::default().indexed_by(|it: &ConfigMap| it.labels().keys().cloned().collect());
         objects.iter().for_each(|object| drop(cache.record(Event::Apply(object.clone()))));
         cache
     }

@@ -15,8 +15,8 @@ pub use object::{
     age, controller_of, controller_uid, is_owned_by, owner_reference, owning_instance,
 };
 pub use serving_pod::ServingPod;
-pub use watch::{Change, PAGE_SIZE, Scope, follow};
 pub(crate) use watch::watch_events;
+pub use watch::{Change, PAGE_SIZE, Scope, follow};
 pub(crate) use write::annotate_all;
 pub use write::{annotate, delete, patch_status, write_status};
 

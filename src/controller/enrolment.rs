@@ -27,11 +27,15 @@ pub async fn reconcile(
         return Ok(Action::await_change());
     }
     let name = namespace.name_any();
-    let live = context.caches.instances.select(&name, |it| it.metadata.deletion_timestamp.is_none());
+    let live =
+        context.caches.instances.select(&name, |it| it.metadata.deletion_timestamp.is_none());
     let observed = Observed {
         enforcement: Enforcement::of(namespace.labels()),
         gates: context.gate_caches.gates.decoded(&name, |_| true),
-        instances: live.iter().map(|it| OperatorResource::new(Kind::Instance, (**it).clone())).collect(),
+        instances: live
+            .iter()
+            .map(|it| OperatorResource::new(Kind::Instance, (**it).clone()))
+            .collect(),
     };
     let mut revisits = Vec::new();
     for step in decide(&observed) {

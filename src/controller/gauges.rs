@@ -57,9 +57,14 @@ impl Collector for Gauges {
         gauge("gate_condition", "1 for each condition that a gate has.", all)?;
         let suspended = each(&|gate| vec![(Labels::new(), gate.spec.suspend.into())]);
         gauge("gate_suspended", "1 while a gate is suspended.", suspended)?;
-        gauge("gate_held_seconds", "How long a gate has not been Ready, or 0.", each(&seconds_not_ready))?;
+        gauge(
+            "gate_held_seconds",
+            "How long a gate has not been Ready, or 0.",
+            each(&seconds_not_ready),
+        )?;
         let expiries = each(&|gate| {
-            let expiries = context.memories.get(&gate.metadata).unwrap_or_default().expiries.into_iter();
+            let expiries =
+                context.memories.get(&gate.metadata).unwrap_or_default().expiries.into_iter();
             expiries.map(|(file, end)| (vec![("file", file)], end.as_second())).collect()
         });
         let help = "When the first certificate in a file of the runtime Secret ends.";

@@ -158,11 +158,7 @@ mod tests {
             let object = json!({"metadata": metadata, "spec": {}, "status": {"verdict": verdict}});
             let object: Stored = from_value(object).unwrap();
             cache.record(event(object.clone()));
-            slots
-                .deal(Some(&object), &cache)
-                .iter()
-                .map(|it| it.name_any())
-                .collect::<String>()
+            slots.deal(Some(&object), &cache).iter().map(|it| it.name_any()).collect::<String>()
         };
         assert_eq!(
             ["a", "b", "c", "a"].map(|it| change(Event::Apply, it, None)),

@@ -11,7 +11,11 @@ use crate::api::names::annotation;
 use crate::cluster::{ApiError, annotate, api_of};
 use crate::policy::wake::Wake;
 
-pub async fn carry_out(context: &Context, instance: &ObjectMeta, wake: &Wake) -> Result<(), ApiError> {
+pub async fn carry_out(
+    context: &Context,
+    instance: &ObjectMeta,
+    wake: &Wake,
+) -> Result<(), ApiError> {
     match wake {
         Wake::NotNeeded => context.wakes.set(instance, None),
         Wake::Later(_) | Wake::GivenUp => {}

@@ -16,7 +16,9 @@ pub struct Observed<'a> {
 pub enum Decision<'a> {
     Answer(Answer),
     /// Start checks of these candidates, if any, and wait a little for the verdict.
-    Hold { start: Vec<&'a Candidate> },
+    Hold {
+        start: Vec<&'a Candidate>,
+    },
 }
 
 impl Observed<'_> {
@@ -48,7 +50,9 @@ pub fn decide<'a>(observed: &Observed<'a>) -> Decision<'a> {
     let due: Vec<_> = observed.candidates.iter().filter(is_due).collect();
     match observed.answer() {
         Answer::NotYet(_) if !observed.dry_run => Decision::Hold { start: due },
-        Answer::NotYet(_) if !due.is_empty() => Decision::Answer(Answer::NotYet(Refusal::dry_run())),
+        Answer::NotYet(_) if !due.is_empty() => {
+            Decision::Answer(Answer::NotYet(Refusal::dry_run()))
+        }
         answer => Decision::Answer(answer),
     }
 }

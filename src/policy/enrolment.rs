@@ -19,7 +19,10 @@ pub enum Step<'a> {
     CreateGateFor(&'a OperatorResource),
     /// The webhook no longer guards this Instance. If it still shows our refusal, the operator
     /// must be woken to apply the change.
-    Release { instance: &'a OperatorResource, shows_refusal: bool },
+    Release {
+        instance: &'a OperatorResource,
+        shows_refusal: bool,
+    },
 }
 
 pub fn decide(observed: &Observed) -> Vec<Step<'_>> {

@@ -11,7 +11,7 @@ use crate::cluster::ApiError;
 /// Time for every API server to learn that the CRD is being deleted, if it is.
 const SETTLE: SignedDuration = SignedDuration::from_secs(2);
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug)]
 pub enum Decision<'a> {
     /// The finalizer is as it should be, so the gate can be reconciled.
     Proceed,

@@ -8,5 +8,5 @@ pub mod pause;
 pub mod refusal;
 #[cfg(test)]
 mod samples;
-pub mod wake;
 pub mod validation;
+pub mod wake;

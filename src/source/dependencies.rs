@@ -28,7 +28,10 @@ pub enum Found {
     Object(Value),
     NoApiVersion,
     UnknownKind,
-    Forbidden { plural: String, group: String },
+    Forbidden {
+        plural: String,
+        group: String,
+    },
 }
 
 /// The kind under which a gate depends on an object's status too.

@@ -67,10 +67,8 @@ const UNGATED: Answer = Answer::Admit { reason: Reason::NotEnforced, warning: No
 
 impl Webhook {
     pub(super) async fn admit(&self, write: Write) -> Result<Answer, Error> {
-        let gate = self
-            .caches
-            .operator_gate(&write.namespace, &write.instance)
-            .filter(|_| !write.dry_run);
+        let gate =
+            self.caches.operator_gate(&write.namespace, &write.instance).filter(|_| !write.dry_run);
         let answer = self.answer(write).await;
         // The write that was refused before must not be taken for this one.
         if let (Err(error), Some(gate)) = (&answer, gate) {
@@ -102,7 +100,8 @@ impl Webhook {
         }
         let pause = self.pause(&reader, &gate).await?;
         let history = &self.caches.history(&gate, Timestamp::now());
-        let observed = Observed { history, pause: pause.as_ref(), candidates: &candidates, dry_run };
+        let observed =
+            Observed { history, pause: pause.as_ref(), candidates: &candidates, dry_run };
         let (answer, digests) = match decide(&observed) {
             Decision::Answer(answer) if dry_run => return Ok(answer),
             Decision::Answer(answer) => (answer, observed.digests()),

@@ -20,8 +20,8 @@ use tokio::sync::Notify;
 use tracing::{info, warn};
 use uuid::Uuid;
 
-use super::state::{Identity, Webhook};
 use super::certificate::{Pair, trust_bundle};
+use super::state::{Identity, Webhook};
 use crate::api::names::{self, label};
 use crate::cluster::{ApiError, During, follow, retry};
 

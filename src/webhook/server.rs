@@ -18,9 +18,9 @@ use kube::core::DynamicObject;
 use kube::core::admission::AdmissionReview;
 use tracing::{Instrument, debug, info_span, warn};
 
-use super::state::Webhook;
 use super::admit::Write;
 use super::review::parse;
+use super::state::Webhook;
 use crate::api::Reason;
 use crate::candidate::Digest;
 use crate::check::{Answer, Refusal};

@@ -7,8 +7,7 @@ use std::process::Command;
 
 use haproxy_preflight::api::{Finding, Kind, Reason, Verdict};
 use haproxy_preflight::candidate::EnvValue;
-use haproxy_preflight::check::command::plan;
-use haproxy_preflight::check::judge::{Run, judge};
+use haproxy_preflight::check::{Run, Stage, commands, judge_runs};
 use haproxy_preflight::diagnose::redact_config;
 use k8s_openapi::jiff::Timestamp;
 use serde::Deserialize;
@@ -131,12 +130,17 @@ fn recorded_output_gives_the_labelled_findings_wherever_the_text_came_from() {
                 // The record is of a bare `-c`. Our command adds these lines to a pass.
                 let mut run = Run { exit_code: case.exit[branch], output: output.clone() };
                 if run.exit_code == 0 {
-                    let notices = plan(&candidate).support.into_iter();
+                    let notices = commands(&candidate).remove(0).support.into_iter();
                     run.output
                         .extend(notices.map(|(_, text)| format!("[NOTICE] (1) : config : {text}")));
                     run.output.push_str("Configuration file is valid\n");
                 }
-                let outcome = judge(&candidate, &run, None, true, Timestamp::now());
+                let outcome = judge_runs(
+                    &candidate,
+                    &[(Stage::ConfigCheck, run.clone())],
+                    true,
+                    Timestamp::now(),
+                );
                 let files =
                     case.files.iter().map(|(name, _)| redact_config(candidate.bundle(), name));
                 let shown = format!("{outcome:?}{}", files.collect::<String>());
@@ -191,7 +195,7 @@ fn through_the_binary(case: &Case, haproxy: &Haproxy, can_start: bool) -> Vec<St
     // The first peer and `-W` must be found with no help.
     let peer = pod.and_then(|pod| pod.args.iter().skip_while(|arg| *arg != "-L").nth(1));
     let is_first =
-        |peer: &&String| plan(&candidate(&case.files(), None, |_| ())).check.contains(peer);
+        |peer: &&String| commands(&candidate(&case.files(), None, |_| ()))[0].argv.contains(peer);
     args.extend(peer.filter(|peer| !is_first(peer)).map(|peer| format!("--peer={peer}")));
     let fails_to_start = pod.is_none() && !case.starts[branch];
     if expected == Verdict::Valid && can_start {

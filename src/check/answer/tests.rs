@@ -5,7 +5,7 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use uuid::Uuid;
 
 use super::*;
-use crate::api::{Bypass, Check, ConfigGateSpec, Culprit, Kind, Mode, Source, Verdict};
+use crate::api::{Bypass, Check, ConfigGate, ConfigGateSpec, Culprit, Kind, Mode, Source, Verdict};
 use crate::candidate::{Bundle, CONFIG_DIR, Setting};
 use crate::check::End;
 

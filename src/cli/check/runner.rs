@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::cli::report::Report;
+use crate::cli::report::CheckReport;
 use crate::cli::{Exit, Failure};
 use crate::runner::local::{Runner, find_program};
 
@@ -37,14 +37,19 @@ impl Choice {
 }
 
 /// Adds which HAProxy gave the verdict, and warns if it may not be the target's.
-pub async fn describe(report: Report, runner: &Runner, image: &str, has_target: bool) -> Report {
+pub async fn describe(
+    report: CheckReport,
+    runner: &Runner,
+    image: &str,
+    has_target: bool,
+) -> CheckReport {
     let version = runner.version().await;
     let doubt = version.as_ref().filter(|_| has_target).and_then(|it| version_caveat(it, image));
     let checked_with = match runner {
         Runner::Host(_) => version.map(|version| format!("HAProxy {version}")),
         Runner::Container(_) => Some(image.to_owned()),
     };
-    Report { checked_with, caveats: doubt.into_iter().collect(), ..report }
+    CheckReport { checked_with, caveats: doubt.into_iter().collect(), ..report }
 }
 
 /// What to say when the local `version` may not be that of `image`.

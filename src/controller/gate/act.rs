@@ -41,7 +41,11 @@ async fn write(
 }
 
 /// Deletes an attempt's validation, and with it its Job and Secret.
-pub async fn discard(context: &Context, gate: &ConfigGate, attempt: &Attempt) -> Result<(), ApiError> {
+pub async fn discard(
+    context: &Context,
+    gate: &ConfigGate,
+    attempt: &Attempt,
+) -> Result<(), ApiError> {
     let validation = ObjectMeta {
         namespace: gate.metadata.namespace.clone(),
         name: Some(attempt.name.clone()),

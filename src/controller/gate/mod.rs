@@ -47,7 +47,11 @@ pub async fn reconcile(stored: Arc<StoredGate>, context: Arc<Context>) -> Result
     result
 }
 
-async fn advance(context: &Context, gate: &ConfigGate, reader: &Reader) -> Result<Action, ApiError> {
+async fn advance(
+    context: &Context,
+    gate: &ConfigGate,
+    reader: &Reader,
+) -> Result<Action, ApiError> {
     let observed = observe::observe(context, gate, reader).await;
     let now = Timestamp::now();
     let decision = decide(&observed, now);

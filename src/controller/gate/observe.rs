@@ -62,14 +62,16 @@ async fn read_inputs(
         })
     };
     let secret_name = gate.secret_name();
-    let (runtime_secret, sources) = tokio::join!(reader.stored(Kind::Secret, &secret_name), sources);
+    let (runtime_secret, sources) =
+        tokio::join!(reader.stored(Kind::Secret, &secret_name), sources);
     Ok(Inputs { runtime_secret: runtime_secret?, sources: sources?, dependencies })
 }
 
 async fn read_direct(gate: &ConfigGate, reader: &Reader) -> Result<DirectInputs, ApiError> {
     let secret_name = gate.secret_name();
     let request = Request { runtime_secret: Some(&secret_name), ..Request::of_gate(gate) };
-    let resources = InstanceResources::of_source(reader, request.source, &Overrides::default()).await;
+    let resources =
+        InstanceResources::of_source(reader, request.source, &Overrides::default()).await;
     let (desired, resources) = match lasting(resources)? {
         Ok(resources) => (lasting(request.candidate(reader, resources.as_ref()).await)?, resources),
         Err(error) => (Err(error), None),
@@ -98,7 +100,10 @@ async fn operator_is_active(gate: &ConfigGate, reader: &Reader) -> Result<bool, 
     Ok(objects.any(|object| owning_instance(&object) == Some(instance)))
 }
 
-async fn read_operator(gate: &ConfigGate, reader: &Reader) -> Result<OperatorInputs, source::Error> {
+async fn read_operator(
+    gate: &ConfigGate,
+    reader: &Reader,
+) -> Result<OperatorInputs, source::Error> {
     let (instance, check) = (instance_name(gate), &gate.spec.check);
     let resources = InstanceResources::read(reader, instance, &Overrides::default()).await?;
     let (pods, render) = tokio::join!(

@@ -35,7 +35,8 @@ pub async fn withdraw(context: &Context, gate: &ConfigGate) -> Result<(), ApiErr
 pub async fn write(context: &Context, writes: Vec<PhaseWrite>) -> Result<(), ApiError> {
     let write = async |(resource, status): PhaseWrite| {
         let OperatorResource { kind, metadata, .. } = &resource;
-        let api = api_of(context.client(), metadata.namespace.as_deref().unwrap_or_default(), *kind);
+        let api =
+            api_of(context.client(), metadata.namespace.as_deref().unwrap_or_default(), *kind);
         let mut status = json!(status);
         if let Some(fields) = status.as_object_mut().filter(|_| *kind == Kind::Instance) {
             fields.remove("observedGeneration");

@@ -76,7 +76,8 @@ async fn announce(context: &Context, gate: &ConfigGate, reader: &Reader, news: A
                 return;
             };
             let (api_version, kind) = (Some(kind.resource().api_version), Some(kind.to_string()));
-            object = ObjectReference { api_version, kind, name: found.name, uid: found.uid, ..object };
+            object =
+                ObjectReference { api_version, kind, name: found.name, uid: found.uid, ..object };
         }
     }
     context.events.publish(object, tone, reason, &message).await;

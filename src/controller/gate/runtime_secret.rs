@@ -88,7 +88,8 @@ async fn store(
     let mut keys: BTreeMap<_, _> = current.data.keys().map(|gone| (gone, None)).collect();
     keys.extend(data.iter().map(|(key, value)| (key, Some(value))));
     let version = &current.metadata.resource_version;
-    let metadata = json!({"resourceVersion": version, "labels": labels, "annotations": annotations});
+    let metadata =
+        json!({"resourceVersion": version, "labels": labels, "annotations": annotations});
     let patch = Patch::Merge(json!({"metadata": metadata, "data": keys}));
     let written = api.patch_metadata(secret_name, &PatchParams::default(), &patch).await;
     Ok(written.during(action)?.metadata)

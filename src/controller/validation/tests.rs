@@ -124,7 +124,7 @@ impl Cluster {
     async fn reconcile(&self) -> (Option<Verdict>, Option<Reason>) {
         let validations = &self.context.gate_caches.validations;
         validations.record(Event::Apply(self.get("configvalidations")));
-        self.context.slots.deal(validations);
+        self.context.slots.deal(None, validations);
         let _ = super::reconcile(validations.get("ns", "v").unwrap(), self.context.clone()).await;
         let validation: ConfigValidation = self.get("configvalidations");
         let status = validation.status.unwrap_or_default();

@@ -21,11 +21,14 @@ fn the_label_gives_an_instance_one_gate_and_takes_only_that_one_away() {
         (Off, vec![&own], "wake"),
     ] {
         let instances = vec![resource(Kind::Instance, "edge", refused_status())];
-        let observed = Observed { enforcement, gates: gates.into_iter().cloned().collect(), instances };
+        let observed =
+            Observed { enforcement, gates: gates.into_iter().cloned().collect(), instances };
         let steps = decide(&observed).into_iter().map(|step| match step {
             Step::DeleteGate(gate) => format!("delete {}", gate.name_any()),
             Step::CreateGateFor(_) => "create".into(),
-            Step::Release { shows_refusal, .. } => if shows_refusal { "wake" } else { "rest" }.into(),
+            Step::Release { shows_refusal, .. } => {
+                if shows_refusal { "wake" } else { "rest" }.into()
+            }
         });
         assert_eq!(Vec::from_iter(steps).join(", "), expected, "{enforcement:?}");
     }

@@ -149,7 +149,8 @@ fn summarize<'a>(
 fn after_failed_read<'a>(gate: &ConfigGate, error: &ApiError) -> Summary<'a> {
     use ConditionType::{Other, Ready, Reconciling, Stalled};
     let ConfigGateStatus { conditions, findings, .. } = gate.status.clone().unwrap_or_default();
-    let kept = conditions.iter().filter(|it| ![Ready, Reconciling, Stalled, Other].contains(&it.type_));
+    let kept =
+        conditions.iter().filter(|it| ![Ready, Reconciling, Stalled, Other].contains(&it.type_));
     let kept = kept.map(|it| ExtraCondition::new(it.type_, it.is_true(), it.reason, &it.message));
     let headline = Headline::new(Health::Retrying, Reason::ApiError, error.to_string());
     Summary { conditions: kept.collect(), ..headline.with_findings(findings).into() }
@@ -164,7 +165,9 @@ fn headline_of_pause(pause: &Pause) -> Headline {
         Pause::Waiting(Unmet { reason: reason @ Reason::DependencyNotReady, message }) => {
             Headline::new(Health::Working, *reason, message)
         }
-        Pause::Waiting(Unmet { reason, message }) => Headline::new(Health::Stalled, *reason, message),
+        Pause::Waiting(Unmet { reason, message }) => {
+            Headline::new(Health::Stalled, *reason, message)
+        }
     }
 }
 

@@ -109,7 +109,8 @@ pub fn summarize_unpromoted<'a>(
     inputs: Option<&'a DirectInputs>,
     history: &CheckHistory<'_>,
 ) -> Summary<'a> {
-    let is_refused = |it: &&DirectInputs| headline.health == Health::Stalled && !it.operator_is_active;
+    let is_refused =
+        |it: &&DirectInputs| headline.health == Health::Stalled && !it.operator_is_active;
     let refused = inputs.filter(is_refused).and_then(|inputs| inputs.resources.as_ref());
     let phases = refused.map_or(Phases::Unchanged, Phases::Refused);
     let Some(last) = LastWrite::of(observed.gate, observed.runtime_secret()) else {

@@ -22,7 +22,10 @@ pub struct Announcement {
 #[derive(Debug, PartialEq)]
 pub enum About {
     /// The gate's `Ready` condition, and the check that it rests on.
-    Readiness { digest: Option<String>, check_id: Option<String> },
+    Readiness {
+        digest: Option<String>,
+        check_id: Option<String>,
+    },
     /// Another of the gate's conditions.
     Condition,
     Culprit(Kind, String),
@@ -37,7 +40,10 @@ pub fn transitions(history: &CheckHistory<'_>, summary: &Summary<'_>) -> Vec<Ann
         let is_bad =
             matches!(health, Health::Stalled | Health::Retrying) || *reason == Reason::Bypassed;
         announcements.push(Announcement {
-            about: About::Readiness { digest: attempted.clone(), check_id: latest.map(|attempt| attempt.check_id.clone()) },
+            about: About::Readiness {
+                digest: attempted.clone(),
+                check_id: latest.map(|attempt| attempt.check_id.clone()),
+            },
             tone: tone(is_bad),
             reason: *reason,
             message: message.clone(),

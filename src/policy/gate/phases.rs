@@ -40,7 +40,11 @@ pub fn plan(
     let last = observed.memory.phases_written.clone();
     let (mut writes, cleared) = match phases {
         Phases::Unchanged => {
-            return PhasePlan { errors_reported: were_reported, written: last, ..PhasePlan::default() };
+            return PhasePlan {
+                errors_reported: were_reported,
+                written: last,
+                ..PhasePlan::default()
+            };
         }
         Phases::NoErrors(resources) => (Vec::new(), resources),
         Phases::Passed(resources) => (passed(resources), Some(resources)),
@@ -49,7 +53,8 @@ pub fn plan(
     writes.retain(|(resource, next)| Some(&resource.status) != next.as_ref());
     let contested = writes.extract_if(.., |(it, _)| has_error_of_other_gate(observed, it)).count();
 
-    let described = writes.iter().map(|(it, next)| format!("{:?}{:?}{next:?}", it.metadata.uid, it.status));
+    let described =
+        writes.iter().map(|(it, next)| format!("{:?}{:?}{next:?}", it.metadata.uid, it.status));
     let digest = Digest::of(described);
     let is_repeat = last.as_ref().is_some_and(|(last, at)| {
         !writes.is_empty() && *last == digest && now.duration_since(*at) <= REWRITE_DELAY

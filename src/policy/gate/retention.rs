@@ -9,11 +9,16 @@ use crate::check::{Attempt, CheckHistory};
 const VARIANT_LIMIT: usize = 64;
 
 /// The attempts to delete. The verdicts that the gate still needs stay beyond `historyLimit`.
-pub fn surplus(history: &CheckHistory<'_>, needed: &[String], summary: &Summary<'_>) -> Vec<Attempt> {
+pub fn surplus(
+    history: &CheckHistory<'_>,
+    needed: &[String],
+    summary: &Summary<'_>,
+) -> Vec<Attempt> {
     let Summary { headline, applied, also_needed, variants_since, .. } = summary;
     let status = history.gate().status.as_ref();
     let applied = applied.as_ref().or(status.and_then(|it| it.applied_digest.as_ref()));
-    let attempted = headline.attempted.as_ref().or(status.and_then(|it| it.attempted_digest.as_ref()));
+    let attempted =
+        headline.attempted.as_ref().or(status.and_then(|it| it.attempted_digest.as_ref()));
     let needed: Vec<_> = needed.iter().chain(also_needed).chain(applied).chain(attempted).collect();
     // While a retry runs, the status shows the cause of the attempt that ended before it.
     let ended_last = |attempt: &Attempt| {

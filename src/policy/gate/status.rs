@@ -8,7 +8,11 @@ use super::summary::{Headline, Health, Summary};
 use crate::api::{Condition, ConditionType, Conditions, ConfigGateStatus, HistoryEntry, Reason};
 use crate::check::{Attempt, CheckHistory};
 
-pub fn derive(history: &CheckHistory<'_>, summary: &Summary<'_>, errors_reported: bool) -> ConfigGateStatus {
+pub fn derive(
+    history: &CheckHistory<'_>,
+    summary: &Summary<'_>,
+    errors_reported: bool,
+) -> ConfigGateStatus {
     let gate = history.gate();
     let previous = gate.status.clone().unwrap_or_default();
     let generation = gate.metadata.generation;

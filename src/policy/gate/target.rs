@@ -30,7 +30,10 @@ fn other_writer(observed: &Observed<'_>) -> Option<String> {
         return Some(format!("is the operator's, for Instance {instance}: use mode Operator"));
     }
     if let Some(owner) = secret.and_then(controller_of) {
-        return Some(format!("is kept by {} {}, which would write it back", owner.kind, owner.name));
+        return Some(format!(
+            "is kept by {} {}, which would write it back",
+            owner.kind, owner.name
+        ));
     }
     // Creation times have whole seconds. Within one, the gate that wrote the Secret is the older.
     let seniority = |gate: &ConfigGate| {

@@ -9,7 +9,8 @@ fn ready_counts_only_at_the_latest_generation() {
         let ready = json!({"type": "Ready", "status": status, "observedGeneration": observed});
         json!({"metadata": {"generation": 2}, "status": {"conditions": [ready]}})
     };
-    let set = |n| json!({"kind": "StatefulSet", "spec": {"replicas": 2}, "status": {"readyReplicas": n}});
+    let set =
+        |n| json!({"kind": "StatefulSet", "spec": {"replicas": 2}, "status": {"readyReplicas": n}});
     for (object, expected) in [
         (certificate("True", 2), None),
         (certificate("False", 2), Some("is not Ready")),

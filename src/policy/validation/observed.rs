@@ -32,6 +32,7 @@ pub struct Timers {
     pub failing_for: Option<Duration>,
 }
 
+#[expect(clippy::large_enum_variant, reason = "a reconcile has one, and moves it once")]
 pub enum State {
     /// The check has no slot.
     Queued,

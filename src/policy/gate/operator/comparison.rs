@@ -21,7 +21,9 @@ const SETTLE_WHEN_BUSY: SignedDuration = SignedDuration::from_secs(60);
 pub enum Comparison<'a> {
     Matches,
     /// It is too early to tell. While our render is being checked, its verdict starts a reconcile.
-    Pending { revisit: Option<Timestamp> },
+    Pending {
+        revisit: Option<Timestamp>,
+    },
     Differs(String),
     Failed(&'a source::Error),
 }

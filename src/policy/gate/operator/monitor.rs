@@ -39,7 +39,12 @@ impl<'a, 'h> Monitor<'a, 'h> {
         let mut needed = digests(in_service.iter().chain(rendered));
         needed.extend(self.refused.iter().cloned());
         needed.extend(variants.filter(|it| it.end.is_none()).map(|it| it.digest.clone()));
-        CheckPlan::new(self.history, in_service.iter().take(1).chain(rendered), needed, CANCEL_AFTER)
+        CheckPlan::new(
+            self.history,
+            in_service.iter().take(1).chain(rendered),
+            needed,
+            CANCEL_AFTER,
+        )
     }
 
     /// Whether the write that was refused is the one that we rendered, or a variant of it.

@@ -59,7 +59,11 @@ fn what_follows_a_good_config() {
     let paused = [&[DependencyExists(false)][..], &checked(1, Valid)].concat();
     // Each case gives the input in service, the number of Jobs in all, and the reason of `Ready`.
     for (case, happenings, expected) in [
-        ("a stale pass", vec![Edit(1), Reconcile, Edit(2), Ends(0, Valid), Reconcile], (0, 3, Reason::Checking)),
+        (
+            "a stale pass",
+            vec![Edit(1), Reconcile, Edit(2), Ends(0, Valid), Reconcile],
+            (0, 3, Reason::Checking),
+        ),
         ("a burst of edits", burst, (0, 2, Reason::Checking)),
         ("time alone", vec![Wait(100_000), Reconcile], (0, 1, Reason::Promoted)),
         ("a rollback", rollback(Wait(3000)), (0, 2, Reason::Promoted)),
@@ -69,7 +73,11 @@ fn what_follows_a_good_config() {
         ("an image that no check gets", foreign_image, (0, 2, Reason::Promoted)),
         ("a dependency that goes", paused, (0, 1, Reason::DependencyNotReady)),
         ("a bypass", vec![Edit(1), Bypassed(1, 5), Reconcile], (1, 1, Reason::Bypassed)),
-        ("an expired bypass", vec![Edit(1), Bypassed(1, 5), Wait(5), Reconcile], (0, 2, Reason::Checking)),
+        (
+            "an expired bypass",
+            vec![Edit(1), Bypassed(1, 5), Wait(5), Reconcile],
+            (0, 2, Reason::Checking),
+        ),
     ] {
         let world = world().after(checked(0, Valid)).after(happenings);
         let in_service = (0..3).find(|input| world.runs(*input)).unwrap();
@@ -147,7 +155,7 @@ fn the_same_bad_bytes_from_a_renamed_fragment_are_checked_again() {
     let mut world = world();
     for (name, jobs) in [("old", 1), ("old", 1), ("new", 2)] {
         let mut bundle = Bundle::default();
-        let origin = Origin::from(Culprit::new(Kind::ConfigMap, name));
+        let origin = Origin::verbatim(Culprit::new(Kind::ConfigMap, name));
         bundle.insert("haproxy.cfg", "bad".to_owned().into(), [(1, origin)]).unwrap();
         world.input = Candidate::new(bundle, Setting::new(IMAGE));
         world = world.after([Reconcile, Ends(0, Invalid), Reconcile]);

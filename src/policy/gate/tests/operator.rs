@@ -4,7 +4,9 @@ use super::world::Happening::{self, *};
 use super::world::{World, checked};
 use crate::api::ConditionType::{Ready, RenderMatches};
 use crate::api::Enforcement;
-use crate::api::Reason::{self, Admitted, AwaitingOperator, Checking, InvalidConfig, RenderDiffers};
+use crate::api::Reason::{
+    self, Admitted, AwaitingOperator, Checking, InvalidConfig, RenderDiffers,
+};
 use crate::api::Verdict::{Invalid, Valid};
 
 /// A gate whose operator has written the input 0.
@@ -30,7 +32,11 @@ fn the_operator_is_woken_only_for_an_answer_that_it_has_not_heard() {
         ("a record that has outlived its refusal", refused(&fixed), (Admitted, 0)),
         ("a bypass", refused(&[Bypassed(1, 60), Reconcile]), (AwaitingOperator, 1)),
         ("a fix that it can't see", refused(&checked(2, Valid)), (InvalidConfig, 1)),
-        ("a pause", refused(&[DependencyExists(false), Reconcile]), (Reason::DependencyNotReady, 1)),
+        (
+            "a pause",
+            refused(&[DependencyExists(false), Reconcile]),
+            (Reason::DependencyNotReady, 1),
+        ),
         ("a renewal", [&[Renewal][..], &checked(0, Valid)].concat(), (Admitted, 0)),
     ] {
         let world = world().after(happenings);

@@ -70,7 +70,10 @@ impl World {
             checks: StoredChecks::default(),
             secret: None,
             in_service: None,
-            resources: Resources { instance, selected: vec![resource(Kind::Backend, "site", applied)] },
+            resources: Resources {
+                instance,
+                selected: vec![resource(Kind::Backend, "site", applied)],
+            },
             enforcement: Enforcement::Enforce,
             memory: Memory::default(),
             now: at(0),
@@ -208,7 +211,8 @@ impl World {
             },
         };
         let decision = decide(&observed, self.now);
-        let mut acted = Acted { history: observed.history(self.now), promoted: None, failure: None };
+        let mut acted =
+            Acted { history: observed.history(self.now), promoted: None, failure: None };
         if let Decision::Promote(_, Promotion { passed, .. }, _) = &decision {
             let digest = self.input.digest().as_str();
             let bypass = self.gate.spec.bypass.as_ref().filter(|it| self.now < it.until.0);
@@ -231,7 +235,9 @@ impl World {
             return;
         }
         match conclusion.wake.map(|(_, wake)| wake) {
-            Some(Wake::Now(wakes)) => (self.wakes, self.times_woken) = (Some(wakes), self.times_woken + 1),
+            Some(Wake::Now(wakes)) => {
+                (self.wakes, self.times_woken) = (Some(wakes), self.times_woken + 1)
+            }
             Some(Wake::NotNeeded) => self.wakes = None,
             _ => {}
         }
