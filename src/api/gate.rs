@@ -71,10 +71,10 @@ pub struct ConfigGateSpec {
     /// How the config is checked.
     #[serde(default, skip_serializing_if = "is_default")]
     pub check: Check,
-    /// Hold: nothing new is checked, promoted or admitted.
+    /// While true, nothing new is checked, promoted or admitted.
     #[serde(default)]
     pub suspend: bool,
-    /// Hold until each of these is Ready at its latest generation. A Secret or ConfigMap need only exist.
+    /// The gate is paused until each of these is Ready at its latest generation. A Secret or ConfigMap need only exist.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 64))]
     pub depends_on: Vec<Dependency>,

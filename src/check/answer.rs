@@ -2,7 +2,8 @@
 //! whether the operator has heard it.
 //!
 //! A refusal contains no time, id or digest. The operator copies it into the Instance's status, and
-//! a text that varies would make it loop.
+//! a text that varies would make it loop. Health checks in users' clusters match how each text
+//! starts (see `gitops/`), so those words must stay.
 
 use super::{Attempt, CheckHistory, CheckState, Outcome};
 use crate::api::{Finding, Reason, Severity};
@@ -31,11 +32,11 @@ impl Refusal {
     }
 
     pub(crate) fn suspended() -> Self {
-        Self::new(Reason::Suspended, "the ConfigGate is suspended")
+        Self::new(Reason::Suspended, "held: the ConfigGate is suspended")
     }
 
     pub(crate) fn dependencies_not_ready() -> Self {
-        Self::new(Reason::DependencyNotReady, "the ConfigGate waits for its dependencies")
+        Self::new(Reason::DependencyNotReady, "held: the ConfigGate waits for its dependencies")
     }
 
     pub fn dry_run() -> Self {
