@@ -18,7 +18,7 @@ e2e *filter:
 
 # Edit 20 gates at random and kill the controller, while HAProxy checks every runtime Secret
 soak seconds="600" seed="":
-    SOAK_SECONDS="$1" SOAK_SEED="${2:-$(date +%s)}" e2e/test cluster -- soak:: --nocapture
+    SOAK_GATES=20 SOAK_SECONDS="$1" SOAK_SEED="${2:-$(date +%s)}" e2e/test cluster -- soak:: --nocapture
 
 # Upgrade the test cluster from the released version, built from Git, to this checkout
 upgrade:

@@ -43,7 +43,7 @@ fn the_culprit_and_those_it_holds_back_show_it_until_the_fix() {
 
         let binds = json!([{"name": "web", "port": 8081}]);
         ns.patch(FRONTEND, "web", json!({"spec": {"binds": binds}})).await;
-        shows(ns, FRONTEND, "web", "Backend site holds").await;
+        shows(ns, FRONTEND, "web", "Backend site blocks").await;
 
         ns.patch(BACKEND, "site", json!({"spec": {"balance": {"algorithm": "leastconn"}}})).await;
         assert!(admitted(ns, "leastconn").await.file("haproxy.cfg").contains(":8081"));

@@ -7,7 +7,7 @@ use futures::{StreamExt, stream};
 
 use crate::faults::support::*;
 
-const AT_ONCE: usize = 4;
+const AT_ONCE: usize = 7;
 
 #[test]
 fn a_kill_at_any_write_loses_nothing() {

@@ -1,4 +1,4 @@
-//! Random edits and kills on 20 gates of both modes. `just soak` runs it for longer.
+//! Random edits and kills on gates of both modes. `just soak` runs it on more gates, and for longer.
 //!
 //! The seed fixes the order of edits and faults. It does not fix the cluster's timing.
 
@@ -18,11 +18,10 @@ use subject::{Style, Subject};
 use tokio::time::MissedTickBehavior;
 use watcher::Watcher;
 
-const GATES: usize = 20;
 /// The shortest time between two edits.
 const STEP: Duration = Duration::from_millis(250);
 /// One kill falls at random in each round. The Lease then takes 15 s to run out.
-const STEPS_IN_A_ROUND: u64 = 80;
+const STEPS_IN_A_ROUND: u64 = 60;
 
 #[derive(Debug, Default)]
 struct Tally {
@@ -39,8 +38,9 @@ fn setting(name: &str, default: u64) -> u64 {
 #[test]
 fn no_runtime_secret_ever_holds_a_bad_config() {
     let Some(programs) = watcher::programs() else { return };
-    let (seed, seconds) = (setting("SOAK_SEED", 1), setting("SOAK_SECONDS", 40));
-    println!("SOAK_SEED={seed} SOAK_SECONDS={seconds}");
+    let (seed, seconds) = (setting("SOAK_SEED", 1), setting("SOAK_SECONDS", 15));
+    let gates = setting("SOAK_GATES", 8) as usize;
+    println!("SOAK_SEED={seed} SOAK_SECONDS={seconds} SOAK_GATES={gates}");
     alone(async |direct, cluster| {
         let started = Instant::now();
         let operated = &direct.neighbour("op").await;
@@ -49,8 +49,8 @@ fn no_runtime_secret_ever_holds_a_bad_config() {
             [Watcher::start(&programs, direct).await, Watcher::start(&programs, operated).await];
         let jobs = [direct.record(JOB).await, operated.record(JOB).await];
         let mut subjects = Vec::new();
-        for number in 0..GATES {
-            subjects.push(match number / (GATES / 4) {
+        for number in 0..gates {
+            subjects.push(match number / (gates / 4) {
                 0 => Subject::create(direct, number, Style::Files).await,
                 1 => Subject::create(direct, number, Style::Instance).await,
                 _ => Subject::create(operated, number, Style::Operator).await,
@@ -77,7 +77,7 @@ fn no_runtime_secret_ever_holds_a_bad_config() {
 
         for watcher in &mut watchers {
             watcher.catch_up().await;
-            assert!(watcher.checked > GATES / 2, "no edit was promoted during the storm");
+            assert!(watcher.checked > gates / 2, "no edit was promoted during the storm");
         }
 
         // Edits coalesce, so a good one that a bad one followed may never have been in service.
