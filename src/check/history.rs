@@ -200,14 +200,18 @@ impl<'a> CheckHistory<'a> {
     /// Known only for a candidate that the gate has built from its latest inputs.
     pub(crate) fn source_map_digest(&self, digest: &str) -> Option<String> {
         let candidate = self.latest.iter().find(|it| it.digest().as_str() == digest)?;
-        Some(Digest::of(serde_json::to_vec(&candidate.bundle().source_map)).to_string())
+        Some(format!("1:{}", Digest::of(serde_json::to_vec(&candidate.bundle().source_map))))
     }
 
-    /// The same bytes can come from other objects, as after a fragment is renamed. The verdict's
+    /// The same bytes can come from other objects, as after a fragment is renamed. A refusal's
     /// findings then name the wrong object or line, so the check is repeated.
     fn blames_old_sources(&self, attempt: &Attempt, end: &End) -> bool {
-        let blames_someone = end.outcome.findings.iter().any(|finding| finding.culprit.is_some());
-        let then = self.stored.source_maps.get(&attempt.uid).filter(|_| blames_someone);
+        let is_refusal = end.outcome.verdict == Verdict::Invalid;
+        let then = self
+            .stored
+            .source_maps
+            .get(&attempt.uid)
+            .filter(|it| is_refusal && it.starts_with("1:"));
         then.is_some_and(|then| {
             self.source_map_digest(&attempt.digest).is_some_and(|now| now != *then)
         })

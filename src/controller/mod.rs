@@ -69,7 +69,7 @@ impl Controller {
 async fn lead(context: Arc<Context>) {
     let _leading = context.lead();
     let Context { gate_caches, caches, queues, .. } = &*context;
-    context.slots.deal_afresh(&gate_caches.validations);
+    context.slots.start_over(&gate_caches.validations);
     tokio::join!(
         sweep::run(context.clone()),
         driver::drive("gate", &context, &gate_caches.gates, &queues.gates, gate::reconcile),

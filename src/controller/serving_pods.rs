@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::StreamExt;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -13,6 +14,8 @@ use super::context::Context;
 use super::triggers::SERVING_PODS;
 use crate::api::names::label;
 use crate::cluster::{Change, ServingPod, watch_events};
+
+const LIST_TIME: Duration = Duration::from_secs(10);
 
 /// The namespace and name of each gate's runtime Secret.
 type Targets = BTreeSet<(String, String)>;
@@ -28,9 +31,11 @@ pub async fn follow(context: Arc<Context>) {
     let config = config.fields("status.phase!=Succeeded,status.phase!=Failed");
     gates.filled().await;
     let (mut gate_changes, mut targets, mut is_listing) = (gates.changes(), read_targets(), true);
+    let mut unlisted = BTreeSet::new();
     let mut events = pin!(watch_events(context.scope.api(), config.clone()));
     loop {
         tokio::select! {
+            biased;
             event = events.next() => {
                 let Some(event) = event else { return };
                 is_listing = matches!(event, Event::Init | Event::InitApply(_));
@@ -40,8 +45,13 @@ pub async fn follow(context: Arc<Context>) {
             _ = gate_changes.changed(), if !is_listing => {
                 let before = std::mem::replace(&mut targets, read_targets());
                 let changed = before.symmetric_difference(&targets).map(|it| it.0.clone());
-                for namespace in BTreeSet::from_iter(changed) {
-                    list_again(&context, &targets, &namespace, config.clone()).await;
+                for namespace in BTreeSet::from_iter(changed.chain(std::mem::take(&mut unlisted))) {
+                    let list = list_again(&context, &targets, &namespace, config.clone());
+                    // A list that keeps failing must not stop the watch, so it is tried again later.
+                    if tokio::time::timeout(LIST_TIME, list).await.is_err() {
+                        unlisted.insert(namespace);
+                        gate_changes.mark_changed();
+                    }
                 }
             }
         }

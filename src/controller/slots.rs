@@ -47,7 +47,7 @@ impl Slots {
     }
 
     /// A new leader forgets its grants, because the previous leader may have started other checks.
-    pub fn deal_afresh(&self, validations: &Cache<Stored>) {
+    pub fn start_over(&self, validations: &Cache<Stored>) {
         self.unfinished.lock().clear();
         self.deal(None, validations);
     }

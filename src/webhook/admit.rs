@@ -120,6 +120,9 @@ impl Webhook {
     }
 
     async fn pause(&self, reader: &Reader, gate: &ConfigGate) -> Result<Option<Pause>, ApiError> {
+        if gate.spec.suspend {
+            return Ok(Some(Pause::Suspended));
+        }
         Ok(Pause::of(gate, &dependencies::read(reader, &self.caches.gates, gate).await?))
     }
 

@@ -5,12 +5,12 @@ use kube::api::{Patch, PatchParams, PostParams};
 use kube::runtime::controller::Action;
 use kube::{Api, Resource, ResourceExt};
 use serde_json::json;
-use tracing::warn;
 
 use super::runtime_secret;
-use crate::api::ConfigGate;
 use crate::api::names::FINALIZER;
+use crate::api::{ConfigGate, Reason};
 use crate::check::StoredGate;
+use crate::cluster::events::Tone;
 use crate::cluster::{ApiError, During};
 use crate::controller::context::Context;
 use crate::controller::driver::requeue_at;
@@ -33,14 +33,20 @@ pub async fn reconcile(context: &Context, stored: &StoredGate) -> Result<Option<
         Decision::Add => finalizers.push(FINALIZER.to_owned()),
         Decision::Remove => {}
         Decision::PruneAndRemove(gate) => {
-            let copy = ConfigGate::new(&gate.name_any(), gate.spec.clone());
+            let mut copy = ConfigGate::new(&gate.name_any(), gate.spec.clone());
+            // An admission policy may require them.
+            copy.labels_mut().clone_from(gate.labels());
+            copy.annotations_mut().clone_from(gate.annotations());
             let dry_run = PostParams { dry_run: true, ..PostParams::default() };
             let probe = api.create(&dry_run, &copy).await.map(drop);
             let probe = probe.during("ask whether the CRD is being deleted");
             if may_prune(probe.clone())? {
                 runtime_secret::prune(context, gate, &secrets_written_by(gate)).await?;
             } else if let Err(error) = probe {
-                warn!(%error, "kept the runtime Secret, since this may be an uninstall");
+                let note =
+                    format!("kept the runtime Secret, since this may be an uninstall: {error}");
+                let about = gate.object_ref(&());
+                context.events.publish(about, Tone::Warning, Reason::AdmissionRefused, &note).await;
             }
         }
     }

@@ -18,6 +18,7 @@ use tracing::{Instrument, info_span, warn};
 pub use phases::withdraw_errors;
 
 use super::context::Context;
+use super::wake;
 use crate::api::ConfigGate;
 use crate::check::{NotStarted, StoredGate};
 use crate::cluster::{self, ApiError};
@@ -55,19 +56,27 @@ async fn advance(
     let observed = observe::observe(context, gate, reader).await;
     let now = Timestamp::now();
     let decision = decide(&observed, now);
-    let acted = act::act(context, &decision, observed.history(now)).await;
+    let mut acted = act::act(context, &decision, observed.history(now)).await;
+    let mut conclusion = conclude(&observed, &decision, &acted);
+    if let Some((instance, wake)) = &conclusion.wake
+        && let Err(error) = wake::carry_out(context, instance, wake).await
+    {
+        // A change may be waiting for this wake, so its failure belongs in the status.
+        acted.failure.get_or_insert(error.into());
+        conclusion = conclude(&observed, &decision, &acted);
+    }
     let failure = match &acted.failure {
         // Someone else has written meanwhile, so what we observed is not worth reporting.
         Some(NotStarted::Api(error)) if error.is_conflict() => return Err(error.clone()),
         Some(NotStarted::Api(error)) => Some(error),
         _ => observed.inputs.as_ref().err(),
     };
-    let conclusion = conclude(&observed, &decision, &acted);
     let published = publish::publish(context, gate, reader, conclusion).await;
     failure.cloned().map_or(published, Err)
 }
 
-/// A gate has no finalizer for this, since one would hang every uninstall.
+/// Forgets a deleted gate, and takes its errors off the operator's resources. A finalizer would be
+/// surer, but would hang every uninstall.
 pub fn on_deleted(context: &Arc<Context>, stored: &StoredGate) {
     context.forget(stored.meta());
     context.inputs.replace(&ObjectRef::from_obj(stored), Vec::new());

@@ -30,7 +30,11 @@ pub async fn observe<'a>(context: &Context, gate: &'a ConfigGate, reader: &Reade
         }
     }
     let inputs = read_inputs(context, gate, reader).await;
-    let instance = gate.instance().and_then(|name| context.caches.instances.get(namespace, name));
+    let instance = match inputs.as_ref().map(|inputs| &inputs.sources) {
+        Ok(Sources::Paused(_, instance)) => instance.as_deref(),
+        Ok(Sources::Operator(Ok(operator))) => Some(&operator.resources.instance),
+        _ => None,
+    };
     Observed {
         gate,
         gates: caches.gates.select(namespace, |_| true),
@@ -53,12 +57,12 @@ async fn read_inputs(
             (Some(pause), Mode::Direct) => Sources::Paused(pause, None),
             (Some(pause), Mode::Operator) => {
                 let instance = OperatorResource::instance(reader, instance_name(gate)).await;
-                Sources::Paused(pause, lasting(instance)?.ok().map(Box::new))
+                Sources::Paused(pause, unless_transient(instance)?.ok().map(Box::new))
             }
             (None, Mode::Direct) => Sources::Direct(Box::new(read_direct(gate, reader).await?)),
-            (None, Mode::Operator) => {
-                Sources::Operator(lasting(read_operator(gate, reader).await)?.map(Box::new))
-            }
+            (None, Mode::Operator) => Sources::Operator(
+                unless_transient(read_operator(gate, reader).await)?.map(Box::new),
+            ),
         })
     };
     let secret_name = gate.secret_name();
@@ -72,8 +76,10 @@ async fn read_direct(gate: &ConfigGate, reader: &Reader) -> Result<DirectInputs,
     let request = Request { runtime_secret: Some(&secret_name), ..Request::of_gate(gate) };
     let resources =
         InstanceResources::of_source(reader, request.source, &Overrides::default()).await;
-    let (desired, resources) = match lasting(resources)? {
-        Ok(resources) => (lasting(request.candidate(reader, resources.as_ref()).await)?, resources),
+    let (desired, resources) = match unless_transient(resources)? {
+        Ok(resources) => {
+            (unless_transient(request.candidate(reader, resources.as_ref()).await)?, resources)
+        }
         Err(error) => (Err(error), None),
     };
     let secret = reader.stored(Kind::Secret, &secret_name).await?;
@@ -81,7 +87,7 @@ async fn read_direct(gate: &ConfigGate, reader: &Reader) -> Result<DirectInputs,
     let mut last_written = None;
     if let Some((last, secret)) = intact.zip(secret) {
         let candidate = request.with_files(reader, resources.as_ref(), secret.bundle()).await;
-        last_written = lasting(candidate)?.ok().map(|candidate| (candidate, last.digest));
+        last_written = unless_transient(candidate)?.ok().map(|candidate| (candidate, last.digest));
     }
     Ok(DirectInputs {
         operator_is_active: resources.is_some() && operator_is_active(gate, reader).await?,
@@ -137,7 +143,9 @@ fn selection(resources: &InstanceResources) -> Resources {
 }
 
 /// Separates a failed request, which a retry may cure, from a fault of the inputs themselves.
-fn lasting<T>(result: Result<T, source::Error>) -> Result<Result<T, source::Error>, ApiError> {
+fn unless_transient<T>(
+    result: Result<T, source::Error>,
+) -> Result<Result<T, source::Error>, ApiError> {
     match result {
         Err(error) if error.is_transient() => Err(ApiError::new("read the inputs", error)),
         result => Ok(result),

@@ -1,4 +1,4 @@
-//! Writes a gate's conclusion: phases, a wake for the operator, the status, and then Events.
+//! Writes a gate's conclusion: phases, the status, and then Events.
 
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::Resource;
@@ -10,7 +10,6 @@ use crate::api::ConfigGate;
 use crate::cluster::ApiError;
 use crate::controller::context::Context;
 use crate::controller::driver::{AFTER_CONFLICT, requeue_at};
-use crate::controller::wake;
 use crate::policy::gate::{About, Announcement, Conclusion};
 use crate::source::Reader;
 
@@ -47,11 +46,8 @@ async fn update_others(
     if let Some(secret) = conclusion.refresh_pods {
         runtime_secret::refresh_pods(context, gate, secret).await;
     }
-    let mut results = Vec::new();
-    if let Some((instance, wake)) = &conclusion.wake {
-        results.push(wake::carry_out(context, instance, wake).await);
-    }
-    results.push(phases::write(context, std::mem::take(&mut conclusion.phases.writes)).await);
+    let mut results =
+        vec![phases::write(context, std::mem::take(&mut conclusion.phases.writes)).await];
     if conclusion.phases.withdraw {
         results.push(phases::withdraw(context, gate).await);
     }

@@ -22,7 +22,7 @@ pub async fn act(
 ) -> Result<Phase, CheckError> {
     let client = context.client();
     Ok(match decision {
-        Decision::Report(phase) => phase,
+        Decision::WriteStatus(phase) => phase,
         Decision::Stage(candidate, warnings) => {
             let reader = context.reader(&validation.namespace().unwrap_or_default());
             let staged = job::secret::create(client, &reader, validation, &candidate).await?;

@@ -19,7 +19,7 @@ use super::context::Context;
 use crate::api::{ConfigValidation, Reason};
 use crate::check::Outcome;
 use crate::cluster::{self, ApiError};
-use crate::policy::validation::{Phase, after_error, decide, status};
+use crate::policy::validation::{Phase, Progress, State, after_error, decide, status};
 use crate::runner::CheckError;
 
 pub async fn reconcile(
@@ -47,7 +47,13 @@ async fn advance(context: &Context, validation: &ConfigValidation) -> Result<Act
     let observed = observe::observe(context, validation).await;
     let timers = observed.timers;
     // Judging megabytes of output takes too long for an async worker thread.
-    let acted = match spawn_blocking(move || decide(&observed, Timestamp::now())).await {
+    let decision = match &observed.state {
+        Ok(State::Started(started)) if matches!(started.progress, Progress::Exited { .. }) => {
+            spawn_blocking(move || decide(&observed, Timestamp::now())).await
+        }
+        _ => Ok(decide(&observed, Timestamp::now())),
+    };
+    let acted = match decision {
         Ok(decision) => act::act(context, validation, decision).await,
         Err(_) => Err(CheckError::unchecked(Reason::NoVerdict, "the output could not be read")),
     };

@@ -15,7 +15,6 @@ use super::summary::{ExtraCondition, Headline, Health, Summary};
 use super::{certificates, direct, retention, status};
 use crate::api::{ConditionType, ConfigGate, ConfigGateStatus, Mode, Reason};
 use crate::check::{Attempt, CheckHistory, CheckState, NotStarted};
-use crate::cluster::ApiError;
 use crate::policy::pause::{Pause, Unmet, first_unmet};
 use crate::policy::wake::Wake;
 
@@ -81,8 +80,12 @@ pub fn conclude<'a>(
         summary.wake.as_ref().and_then(|(_, wake)| wake.next()),
     ];
     let interval = now.saturating_add(Duration::from(gate.spec.interval)).unwrap_or(Timestamp::MAX);
+    let mut status = status::derive(&kept, &summary, phases.errors_reported);
+    if observed.inputs.is_err() {
+        status::keep_what_was_known(&mut status, gate);
+    }
     Conclusion {
-        status: status::derive(&kept, &summary, phases.errors_reported),
+        status,
         announcements: events::transitions(&kept, &summary),
         revisit: timers.into_iter().flatten().fold(interval, Timestamp::min),
         refresh_pods: summary.refresh_pods,
@@ -94,11 +97,9 @@ pub fn conclude<'a>(
 }
 
 impl Conclusion<'_> {
-    /// After a phase write or a wake has failed. The next reconcile must try them again.
+    /// After a phase write has failed. The next reconcile must try it again.
     pub fn leave_unfinished(&mut self, gate: &ConfigGate) {
-        let previous = gate.status.clone().unwrap_or_default();
-        self.status.errors_reported |= previous.errors_reported;
-        self.status.observed_references = previous.observed_references;
+        self.status.errors_reported |= gate.status.as_ref().is_some_and(|it| it.errors_reported);
         self.memory.phases_written = None;
     }
 }
@@ -110,11 +111,13 @@ fn summarize<'a>(
     memory: &mut Memory,
 ) -> Summary<'a> {
     let unpromoted = |headline: Headline, inputs| {
-        let headline = headline.unless_failed(failure.as_ref());
+        let headline = headline.or_write_failure(failure.as_ref());
         direct::summarize_unpromoted(headline, observed, inputs, history)
     };
     match (decision, promoted) {
-        (Decision::Retry(error), _) => after_failed_read(observed.gate, error),
+        (Decision::Retry(error), _) => {
+            Headline::new(Health::Retrying, Reason::ApiError, error.to_string()).into()
+        }
         (Decision::Pause(pause, instance), _) => {
             let (headline, now) = (headline_of_pause(pause), history.now());
             let wake = instance.and_then(|it| {
@@ -123,7 +126,9 @@ fn summarize<'a>(
             let revisit = (**pause != Pause::Suspended).then(|| now + DEPENDENCY_POLL);
             match observed.gate.spec.mode {
                 Mode::Direct => Summary { revisit, ..unpromoted(headline, None) },
-                Mode::Operator => Summary { revisit, wake, ..headline.into() },
+                Mode::Operator => {
+                    Summary { revisit, wake, ..headline.or_write_failure(failure.as_ref()).into() }
+                }
             }
         }
         (Decision::Yield(cause), _) => {
@@ -143,17 +148,6 @@ fn summarize<'a>(
             operator::assess(&Monitor::new(observed, inputs, history), failure.as_ref(), memory)
         }
     }
-}
-
-/// Nothing new is known, so the findings and the other conditions stay as they are.
-fn after_failed_read<'a>(gate: &ConfigGate, error: &ApiError) -> Summary<'a> {
-    use ConditionType::{Other, Ready, Reconciling, Stalled};
-    let ConfigGateStatus { conditions, findings, .. } = gate.status.clone().unwrap_or_default();
-    let kept =
-        conditions.iter().filter(|it| ![Ready, Reconciling, Stalled, Other].contains(&it.type_));
-    let kept = kept.map(|it| ExtraCondition::new(it.type_, it.is_true(), it.reason, &it.message));
-    let headline = Headline::new(Health::Retrying, Reason::ApiError, error.to_string());
-    Summary { conditions: kept.collect(), ..headline.with_findings(findings).into() }
 }
 
 fn headline_of_pause(pause: &Pause) -> Headline {

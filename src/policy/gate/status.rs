@@ -5,7 +5,9 @@ use k8s_openapi::jiff::Timestamp;
 use kube::core::error_boundary::InvalidObject;
 
 use super::summary::{Headline, Health, Summary};
-use crate::api::{Condition, ConditionType, Conditions, ConfigGateStatus, HistoryEntry, Reason};
+use crate::api::{
+    Condition, ConditionType, Conditions, ConfigGate, ConfigGateStatus, HistoryEntry, Reason,
+};
 use crate::check::{Attempt, CheckHistory};
 
 pub fn derive(
@@ -27,6 +29,15 @@ pub fn derive(
         observed_references: summary.observed_references.clone().or(previous.observed_references),
         errors_reported,
     }
+}
+
+/// After a failed read nothing new is known, so the findings and the other conditions stay.
+pub fn keep_what_was_known(next: &mut ConfigGateStatus, gate: &ConfigGate) {
+    use ConditionType::{Other, Ready, Reconciling, Stalled};
+    let ConfigGateStatus { mut conditions, findings, .. } = gate.status.clone().unwrap_or_default();
+    conditions.retain(|it| ![Ready, Reconciling, Stalled, Other].contains(&it.type_));
+    next.conditions.extend(conditions);
+    next.findings = findings;
 }
 
 pub fn of_undecodable(invalid: &InvalidObject) -> ConfigGateStatus {

@@ -119,7 +119,7 @@ impl Headline {
     }
 
     /// If one of our writes failed, that becomes the message. The findings stay.
-    pub fn unless_failed(self, failure: Option<&NotStarted>) -> Self {
+    pub fn or_write_failure(self, failure: Option<&NotStarted>) -> Self {
         let (health, reason, message) = match failure {
             None => return self,
             Some(NotStarted::Unfit(error)) => (Health::Stalled, error.reason(), error.to_string()),

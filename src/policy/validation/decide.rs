@@ -29,19 +29,19 @@ pub enum Decision {
     /// Delete these objects, and the validation too if no time of its TTL is left.
     CleanUp { leftovers: Leftovers, ttl_left: Option<Duration> },
     /// Write nothing but the status.
-    Report(Phase),
+    WriteStatus(Phase),
 }
 
 pub fn decide(observed: &Observed, now: Timestamp) -> Decision {
     let Observed { validation, timers, state, .. } = observed;
     let decision = state.as_ref().map_err(Clone::clone).and_then(|state| match state {
-        State::Queued => Ok(Decision::Report(Phase::Queued)),
+        State::Queued => Ok(Decision::WriteStatus(Phase::Queued)),
         State::Unstaged(candidate, found) => Ok(Decision::Stage(candidate.clone(), found.clone())),
         State::Staged(Some(staged)) => {
             Ok(Decision::StartJob(names::check(validation.check_id()), staged.clone().into()))
         }
         State::Staged(None) if may_await_secret(validation, *timers) => {
-            Ok(Decision::Report(Phase::AwaitingSecret))
+            Ok(Decision::WriteStatus(Phase::AwaitingSecret))
         }
         State::Staged(None) => Err(CheckError::secret_missing()),
         State::Started(started) => follow_job(observed, started, now),
@@ -50,7 +50,7 @@ pub fn decide(observed: &Observed, now: Timestamp) -> Decision {
         }
         State::Finished(leftovers) => Ok(clean_up(validation, leftovers, now)),
     });
-    decision.unwrap_or_else(|error| Decision::Report(after_error(validation, *timers, error)))
+    decision.unwrap_or_else(|error| Decision::WriteStatus(after_error(validation, *timers, error)))
 }
 
 /// Whether a gate may still be about to create the temporary Secret.
@@ -97,7 +97,7 @@ fn follow_job(
     let (reason, message) = match (&started.progress, time_left) {
         (Progress::Running, Some(time_left)) => {
             started.verify_secret()?;
-            return Ok(Decision::Report(Phase::Running { job: name, time_left }));
+            return Ok(Decision::WriteStatus(Phase::Running { job: name, time_left }));
         }
         (Progress::Running | Progress::Failed((Reason::PodDeleted, _)), None) => {
             job::timed_out(job)
@@ -131,7 +131,7 @@ fn follow_job(
             }
             // The renderer's warnings were stored in the status when the candidate was staged.
             outcome.findings.extend_from_slice(validation.findings());
-            return Ok(Decision::Report(Phase::Ended {
+            return Ok(Decision::WriteStatus(Phase::Ended {
                 outcome,
                 image_id: Some(image_id.clone()),
             }));

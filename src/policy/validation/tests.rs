@@ -77,10 +77,10 @@ fn decided(state: Result<State, CheckError>, elapsed: u64, failing_for: Option<u
     let observed = Observed { validation: validation(), job_policy: POLICY, timers, state };
     match decide(&observed, at(1_000_000_000)) {
         Decision::StartJob(name, _) => format!("Start{}", name.replace(&names::check(ID), "")),
-        Decision::Report(Phase::Ended { outcome, .. }) => outcome.reason.to_string(),
-        Decision::Report(Phase::Running { time_left, .. }) => format!("Running {time_left:?}"),
-        Decision::Report(Phase::Failing { is_first, .. }) => format!("Failing {is_first}"),
-        Decision::Report(phase) => format!("{phase:?}"),
+        Decision::WriteStatus(Phase::Ended { outcome, .. }) => outcome.reason.to_string(),
+        Decision::WriteStatus(Phase::Running { time_left, .. }) => format!("Running {time_left:?}"),
+        Decision::WriteStatus(Phase::Failing { is_first, .. }) => format!("Failing {is_first}"),
+        Decision::WriteStatus(phase) => format!("{phase:?}"),
         other => format!("{other:?}"),
     }
 }

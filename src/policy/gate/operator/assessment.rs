@@ -29,7 +29,7 @@ pub fn assess<'a>(
         None => of_service(monitor, &comparison),
     };
     let warnings = inputs.rendered.iter().flat_map(|built| built.warnings.clone());
-    let headline = headline.with_findings(warnings).unless_failed(failure);
+    let headline = headline.with_findings(warnings).or_write_failure(failure);
 
     let applied = inputs.in_service.first().map(|running| running.digest().to_string());
     let degraded = applied.as_ref().and_then(|it| ExtraCondition::restart_unsafe(history, it));
@@ -42,7 +42,8 @@ pub fn assess<'a>(
         conditions: matches.into_iter().chain(degraded).collect(),
         applied,
         inventory: Some(Vec::new()),
-        observed_references: has_caught_up.then(|| inputs.references.to_string()),
+        observed_references: (has_caught_up && failure.is_none())
+            .then(|| inputs.references.to_string()),
         // The operator overwrites these phases whenever it is not being refused.
         phases: match (refused, headline.health) {
             (None, _) => Phases::NoErrors(Some(&inputs.resources)),

@@ -35,7 +35,12 @@ impl<'a, 'h> Monitor<'a, 'h> {
 
     pub fn plan_checks(&self) -> CheckPlan<'a> {
         let (rendered, in_service) = (self.inputs.rendered(), &self.inputs.in_service);
-        let variants = self.history.attempts().iter().filter(|it| self.is_variant_of_render(it));
+        let refused = self.refused.iter().flat_map(|digest| self.history.attempts_at(digest));
+        let refused_changes: Vec<_> = refused.filter_map(|it| it.change.as_ref()).collect();
+        let variants = self.history.attempts().iter().filter(|it| {
+            self.is_variant_of_render(it)
+                || it.change.iter().any(|it| refused_changes.contains(&it))
+        });
         let mut needed = digests(in_service.iter().chain(rendered));
         needed.extend(self.refused.iter().cloned());
         needed.extend(variants.filter(|it| it.end.is_none()).map(|it| it.digest.clone()));

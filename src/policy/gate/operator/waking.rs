@@ -23,14 +23,14 @@ pub fn wake(monitor: &Monitor<'_, '_>, memory: &mut Memory) -> (Option<Wake>, bo
     }
     let is_behind = is_behind(monitor, memory);
     // If our own check has its verdict first, the webhook can answer the operator at once.
-    let is_early = inputs.rendered().first().is_some_and(|ours| {
+    let awaits_our_check = inputs.rendered().first().is_some_and(|ours| {
         let state = history.state_of(ours.digest().as_str());
         matches!(state, CheckState::Checking { failure: None, .. })
     });
-    let renewal = (is_behind && !is_early).then(|| inputs.references.to_string());
+    let renewal = (is_behind && !awaits_our_check).then(|| inputs.references.to_string());
     let cause = unheard_answer(monitor).into_iter().chain(renewal).reduce(|a, b| a + &b);
     let wake = Wake::decide(cause, observed.wakes.as_ref(), history.now());
-    let has_caught_up = !is_behind || (wake == Wake::GivenUp && !is_early);
+    let has_caught_up = !is_behind || (wake == Wake::GivenUp && !awaits_our_check);
     (Some(wake), has_caught_up)
 }
 

@@ -3,11 +3,13 @@ use serde_json::json;
 use super::world::Happening::{self, *};
 use super::world::{World, checked};
 use crate::api::ConditionType::{Ready, RenderMatches};
-use crate::api::Enforcement;
 use crate::api::Reason::{
     self, Admitted, AwaitingOperator, Checking, InvalidConfig, RenderDiffers,
 };
 use crate::api::Verdict::{Invalid, Valid};
+use crate::api::{Culprit, Enforcement, Kind};
+use crate::candidate::{Candidate, Origin, Setting};
+use crate::policy::samples::{IMAGE, candidate};
 
 /// A gate whose operator has written the input 0.
 fn world() -> World {
@@ -37,7 +39,11 @@ fn the_operator_is_woken_only_for_an_answer_that_it_has_not_heard() {
             refused(&[DependencyExists(false), Reconcile]),
             (Reason::DependencyNotReady, 1),
         ),
-        ("a renewal", [&[Renewal][..], &checked(0, Valid)].concat(), (Admitted, 0)),
+        (
+            "an edit of a Secret that changes no file",
+            [&[Renewal][..], &checked(0, Valid)].concat(),
+            (Admitted, 0),
+        ),
     ] {
         let world = world().after(happenings);
         assert_eq!((world.reason(Ready).unwrap(), world.times_woken), expected, "{case}");
@@ -53,10 +59,15 @@ fn an_edit_of_the_gate_makes_a_refusal_outdated() {
 }
 
 #[test]
-fn a_renewal_wakes_the_operator_only_while_the_webhook_guards_it() {
-    let mut world = world().after(refused(&[Edit(0)]));
+fn a_renewal_wakes_the_operator_once_it_is_checked_and_only_while_the_webhook_guards_it() {
+    let mut renewed = candidate(0).bundle().clone();
+    let origin = Origin::verbatim(Culprit::new(Kind::Secret, "tls"));
+    renewed.insert("site.crt", "new".into(), [(1, origin)]).unwrap();
+    let mut world = world().after([Renewal]);
+    world.input = Candidate::new(renewed, Setting::new(IMAGE));
+    let mut world = world.after([Reconcile]);
     world.enforcement = Enforcement::Lifted;
-    let mut world = world.after([Renewal, Reconcile]);
+    let mut world = world.after([Ends(0, Valid), Reconcile]);
     assert_eq!(world.times_woken, 0);
     world.enforcement = Enforcement::Enforce;
     assert_eq!(world.after([Reconcile]).times_woken, 1);

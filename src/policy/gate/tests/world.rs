@@ -11,8 +11,9 @@ use serde_json::{Value, from_value, json};
 use crate::api::names::{annotation, label};
 use crate::api::{Bypass, ConditionType, ConfigGate, Enforcement, Kind, Mode, Reason, Verdict};
 use crate::candidate::{Candidate, Digest};
-use crate::check::{Answer, Attempt, CheckHistory, StoredChecks, answer, secret_data};
+use crate::check::{Answer, Attempt, CheckHistory, StoredChecks, secret_data};
 use crate::cluster::ApiError;
+use crate::policy::admission;
 use crate::policy::gate::*;
 use crate::policy::pause::Pause;
 use crate::policy::refusal::RefusalRecord;
@@ -35,7 +36,7 @@ pub enum Happening {
     Request,
     PodsMoveTo(u8),
     DependencyExists(bool),
-    /// The operator tries to write this input, and the webhook answers by the gate's history.
+    /// The operator tries to write this input, and the webhook's hold runs out at once.
     OperatorWrites(u8),
     Renewal,
 }
@@ -137,20 +138,26 @@ impl World {
     }
 
     fn operator_writes(&mut self, written: &Candidate) {
-        let (digests, gate) = (&[written.digest().to_string()], &self.gate.clone());
-        let history = CheckHistory::of(gate, self.checks.clone(), &[], self.now);
-        let status = match answer(&history, digests) {
+        let (gate, candidates) = (&self.gate.clone(), std::slice::from_ref(written));
+        let history = &CheckHistory::of(gate, self.checks.clone(), &[], self.now);
+        let pause = Pause::of(gate, &self.inputs().dependencies);
+        let observed =
+            admission::Observed { history, pause: pause.as_ref(), candidates, dry_run: false };
+        if let admission::Decision::Hold { start } = admission::decide(&observed) {
+            let started: Vec<_> = start.iter().map(|it| self.start(history, it)).collect();
+            self.checks.attempts.extend(started);
+        }
+        let status = match observed.answer() {
             Answer::Admit { .. } => {
                 self.store(written);
                 json!({"phase": "Running"})
             }
             Answer::NotYet(refusal) | Answer::Refuse(refusal) => {
-                if history.attempts_at(&digests[0]).is_empty() {
-                    let started = self.start(&history, written);
-                    self.checks.attempts.push(started);
-                }
-                let record = RefusalRecord { gate, digests, refusal: &refusal }.annotations();
-                self.gate.annotations_mut().extend(record.into_iter().map(|(k, v)| (k.into(), v)));
+                let record =
+                    RefusalRecord { gate, digests: &observed.digests(), refusal: &refusal };
+                let annotations =
+                    record.annotations().into_iter().map(|(key, it)| (key.into(), it));
+                self.gate.annotations_mut().extend(annotations);
                 refused_status()
             }
         };
