@@ -15,14 +15,24 @@ use super::{DURATION, is_default, seconds};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, KubeSchema)]
 #[serde(rename_all = "camelCase")]
+#[x_kube(validation = Rule::new("!has(self.workload) || !(has(self.mountPath) || has(self.configFiles))")
+    .message("mountPath and configFiles are for a check with no workload: a workload gives both"))]
 pub struct Check {
     /// The image whose HAProxy decides. Default: the workload's or the Instance's, else haproxy:latest.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1))]
     pub image: Option<String>,
-    /// Check as this workload's pods would run: with their image, env, volumes and user.
+    /// Check as this workload's pods would run: with their image, command line, env, volumes and user.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub workload: Option<Workload>,
+    /// The folder in which the pods have the files. Default: /usr/local/etc/haproxy.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 4096), pattern("^(/.*)?$"))]
+    pub mount_path: Option<String>,
+    /// Each file or folder that HAProxy gets with `-f`, in order. A relative path starts in `mountPath`. Default: haproxy.cfg.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 256), inner(length(min = 1, max = 4096)))]
+    pub config_files: Vec<String>,
     /// Variables for HAProxy, over those of the workload or Instance.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub env: Vec<EnvVar>,
@@ -30,7 +40,7 @@ pub struct Check {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 8), inner(length(max = 253)))]
     #[x_kube(validation = Rule::new(
-        "self.all(arg, arg in ['-dW', '-dD', '-W', '-L'] || !arg.startsWith('-'))"
+        "self.all(arg, arg in ['-dW', '-dD', '-dr', '-W', '-L'] || !arg.startsWith('-'))"
     ).message("only -dW, -dD, -W and -L NAME are allowed: other flags can fake a pass"))]
     pub args: Vec<String>,
     /// How long the Job may take, the image's pull included.
@@ -58,6 +68,8 @@ impl Default for Check {
         Self {
             image: None,
             workload: None,
+            mount_path: None,
+            config_files: Vec::new(),
             env: Vec::new(),
             args: Vec::new(),
             timeout: default_timeout(),
@@ -75,7 +87,7 @@ pub struct Workload {
     /// The workload's name, in this namespace.
     #[schemars(length(min = 1, max = 253))]
     pub name: String,
-    /// The container that runs HAProxy. Default: the only one, or the one named `haproxy`.
+    /// The container that runs HAProxy. Default: the only one, the one named `haproxy`, or the only one that runs HAProxy.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub container: Option<String>,
 }
@@ -127,6 +139,9 @@ pub struct PodSettings {
     /// The Pod's security context, over a default that passes the `restricted` level.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub security_context: Option<PodSecurityContext>,
+    /// Unless `securityContext` names a user, run as the image's own and not as 99.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub image_user: bool,
     /// The container's security context, over a default that passes the `restricted` level.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub container_security_context: Option<SecurityContext>,

@@ -60,6 +60,9 @@ use super::{
 #[x_kube(validation = Rule::new(
     "self.mode == 'Direct' || !has(self.check) || !(has(self.check.image) || has(self.check.workload))"
 ).message("check.image and check.workload need mode Direct: in mode Operator the Instance gives both"))]
+#[x_kube(validation = Rule::new(
+    "!has(self.check) || !has(self.check.args) || !('-dr' in self.check.args)"
+).message("only -dW, -dD, -W and -L NAME are allowed: -dr is taken from a workload that has it"))]
 pub struct ConfigGateSpec {
     /// Direct: this controller writes the Secret. Operator: the operator writes it, and the webhook admits or refuses.
     pub mode: Mode,

@@ -26,7 +26,7 @@ reasons! {
     // Only a change can help.
     InvalidConfig, InvalidSpec, SourceNotFound, SourceForbidden, NothingSelected, RenderFailed,
     FileConflict, InvalidFileName, BundleTooLarge, TargetConflict, DependencyCycle,
-    DependencyForbidden,
+    DependencyForbidden, NotMirrored,
     // The check gave no verdict on the config.
     ImagePullFailed, InvalidImageName, AdmissionRefused, QuotaExceeded, Unschedulable, MountFailed,
     ContainerConfigError, InitContainerFailed, HAProxyNotFound, WrongArguments, ConfigUnreadable,

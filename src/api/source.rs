@@ -12,7 +12,7 @@ pub struct Source {
     /// An Instance of this namespace, with the resources that it selects.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub instance: Option<InstanceName>,
-    /// The files under /usr/local/etc/haproxy. One must be haproxy.cfg.
+    /// The keys of the runtime Secret. One must be haproxy.cfg, unless `check` names another config.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(min = 1, max = 2048))]
     pub files: Vec<FileSource>,

@@ -44,6 +44,9 @@ use super::{Check, Condition, ConditionType, Finding, Kind, Source, is_default, 
 #[x_kube(validation = Rule::new(
     "!(has(self.with) || has(self.without)) || (has(self.source) && has(self.source.instance))"
 ).message("with and without need source.instance"))]
+#[x_kube(validation = Rule::new(
+    "has(self.candidate) || !has(self.check) || !has(self.check.args) || !('-dr' in self.check.args)"
+).message("only -dW, -dD, -W and -L NAME are allowed: -dr is taken from a workload that has it"))]
 pub struct ConfigValidationSpec {
     /// Where the config comes from.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::{Content, Digest, Origin, SourceMap};
 use crate::api::Reason;
 
-/// Where the serving pod and the check mount the files.
+/// Where a check mounts the files, unless a workload or `check.mountPath` says otherwise.
 pub const CONFIG_DIR: &str = "/usr/local/etc/haproxy";
 pub const CONFIG_FILE: &str = "haproxy.cfg";
 /// What the values of a Secret may total.

@@ -5,6 +5,7 @@
 mod bundle;
 mod content;
 mod digest;
+mod layout;
 mod setting;
 mod source_map;
 mod variants;
@@ -13,9 +14,13 @@ mod volume;
 pub use bundle::{Bundle, BundleError, CONFIG_DIR, CONFIG_FILE, SIZE_LIMIT};
 pub use content::Content;
 pub use digest::Digest;
+pub(crate) use layout::{absolute, files_of_mount, files_of_source, pod_files};
+pub(crate) use setting::default_config;
 pub use setting::{DEFAULT_IMAGE, EnvValue, Setting};
 pub use source_map::{Origin, SourceMap};
 pub use volume::{CANDIDATE_SECRET, VolumeSource, secret_names, volume_sources};
+
+use crate::api::Finding;
 
 /// Everything that can change a verdict, with its digest.
 #[derive(Clone, Debug)]
@@ -41,5 +46,16 @@ impl Candidate {
 
     pub fn digest(&self) -> &Digest {
         &self.digest
+    }
+
+    /// The digest that version 0.1.0 gave the same inputs. A `bypass` may still name it.
+    pub(crate) fn released_digest(&self) -> Digest {
+        let setting = self.setting.unmirrored.as_deref().unwrap_or(&self.setting);
+        Digest::as_released(self.bundle.files(), setting)
+    }
+
+    /// Warnings about the check itself. They don't fail a `strict` one.
+    pub(crate) fn caveats(&self) -> impl Iterator<Item = Finding> {
+        self.setting.caveats.iter().map(Finding::warning)
     }
 }

@@ -130,7 +130,11 @@ impl<'a> CheckHistory<'a> {
     }
 
     pub fn bypass_of(&self, digest: &str) -> Option<&'a Bypass> {
-        self.gate.live_bypass(self.now).filter(|bypass| bypass.digest == digest)
+        let candidate = self.latest.iter().find(|it| it.digest().as_str() == digest);
+        self.gate.live_bypass(self.now).filter(|bypass| {
+            bypass.digest == digest
+                || candidate.is_some_and(|it| it.released_digest().as_str() == bypass.digest)
+        })
     }
 
     /// As `state_of`, but a changed timeout, toleration or the like skips the wait for a retry.

@@ -1,6 +1,6 @@
 //! The stages of a check, and the command that each one runs.
 
-use crate::candidate::{CONFIG_DIR, CONFIG_FILE, Candidate};
+use crate::candidate::Candidate;
 use crate::diagnose::config::{Config, Environment, Line};
 
 /// The directory in which a runner puts [`Command::support`].
@@ -59,7 +59,7 @@ impl Stage {
 
 /// What a runner runs for this candidate, in order.
 pub fn commands(candidate: &Candidate) -> Vec<Command> {
-    let config = Config::of(candidate.bundle());
+    let config = Config::of_candidate(candidate);
     let command = |stage| match stage {
         Stage::ConfigCheck => config_check(&config, candidate),
         Stage::TrialStart => trial_start(&config, candidate),
@@ -107,7 +107,9 @@ fn trial_start(config: &Config, candidate: &Candidate) -> Command {
 impl Command {
     fn haproxy(stage: Stage, mode: &str, candidate: &Candidate) -> Self {
         let mut command = Self { stage, argv: Vec::new(), support: Vec::new() };
-        command.args(&["haproxy", mode, "-f", &format!("{CONFIG_DIR}/{CONFIG_FILE}"), "-V"]);
+        command.args(&["haproxy", mode]);
+        candidate.setting().config_files.iter().for_each(|file| command.args(&["-f", file]));
+        command.args(&["-V"]);
         command.argv.extend(candidate.setting().args.iter().filter(|&arg| arg != "-W").cloned());
         command
     }

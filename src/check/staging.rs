@@ -42,9 +42,12 @@ impl<'a> Staging<'a> {
         }
         // Literal values come last, because `$(NAME)` expands only variables that are listed earlier.
         env.sort_by_key(|variable| variable.value.is_some());
+        let is_standard = setting.has_standard_layout();
         let check = Check {
             image: Some(setting.image.clone()),
             workload: None,
+            mount_path: (!is_standard).then(|| setting.mount_path.clone().unwrap_or_default()),
+            config_files: if is_standard { Vec::new() } else { setting.config_files.clone() },
             env,
             args: setting.args.clone(),
             timeout: setting.timeout.into(),

@@ -7,7 +7,7 @@ use k8s_openapi::jiff::Timestamp;
 use super::outcome::Outcome;
 use super::stages::{END_MARK, STOPPED_BY_LUA, SUPPORT_DIR, Stage, runs_lua, starts_a_master};
 use crate::api::{Finding, Reason, Verdict};
-use crate::candidate::Candidate;
+use crate::candidate::{Candidate, Setting};
 use crate::diagnose::{Diagnosis, Output};
 
 /// How many bytes of output a runner reads. The line that says "valid" comes last, after as many
@@ -51,7 +51,7 @@ pub fn judge_runs(
             Stage::ConfigCheck => {
                 let output = run.read();
                 warnings_fail = output.warnings_were_fatal;
-                end_of_check(run, &output, &mut diagnosis)
+                end_of_check(run, &output, candidate, &mut diagnosis)
             }
             Stage::TrialStart => end_of_trial(run, candidate, &mut diagnosis),
         };
@@ -83,10 +83,15 @@ pub fn judge_runs(
     decided(&diagnosis, matches!(end, End::Passed) && !warnings_fail, exit_code)
 }
 
-fn end_of_check(run: &Run, output: &Output, diagnosis: &mut Diagnosis) -> End {
+fn end_of_check(
+    run: &Run,
+    output: &Output,
+    candidate: &Candidate,
+    diagnosis: &mut Diagnosis,
+) -> End {
     let read_it_all = !runs_lua(diagnosis.config()) || run.output.contains(END_MARK);
     let passed = run.exit_code == 0 && output.says_valid && read_it_all && !run.is_cut();
-    if let Some(end) = invocation_fault(run, output) {
+    if let Some(end) = invocation_fault(run, output, candidate.setting()) {
         return end;
     }
     diagnosis.add_check(output, passed);
@@ -116,7 +121,7 @@ fn end_of_trial(run: &Run, candidate: &Candidate, diagnosis: &mut Diagnosis) -> 
         return End::Passed;
     }
     let output = run.read();
-    if let Some(end) = invocation_fault(run, &output) {
+    if let Some(end) = invocation_fault(run, &output, candidate.setting()) {
         return end;
     }
     diagnosis.add_failed_trial(&output);
@@ -128,7 +133,7 @@ fn end_of_trial(run: &Run, candidate: &Candidate, diagnosis: &mut Diagnosis) -> 
 }
 
 /// HAProxy also exits with 1 when we have started it wrongly. That says nothing about the config.
-fn invocation_fault(run: &Run, output: &Output) -> Option<End> {
+fn invocation_fault(run: &Run, output: &Output, setting: &Setting) -> Option<End> {
     let first = output.alerts().next();
     let starts =
         |phrases: &[&str]| first.is_some_and(|text| phrases.iter().any(|p| text.starts_with(p)));
@@ -137,6 +142,12 @@ fn invocation_fault(run: &Run, output: &Output) -> Option<End> {
     } else if output.shows_usage && first.is_none() {
         (Reason::WrongArguments, "HAProxy refused its arguments and printed its usage")
     } else if starts(&["Cannot open configuration file", "Could not open configuration file"]) {
+        // Where we mount a file as the pod does, the pod can't open it either.
+        let is_the_pods =
+            |path: &String| setting.supplies(path) && first.is_some_and(|it| it.contains(path));
+        if !setting.has_standard_layout() && setting.config_files.iter().any(is_the_pods) {
+            return None;
+        }
         (Reason::ConfigUnreadable, "HAProxy could not open its config file")
     } else if starts(&[&format!("parsing [{SUPPORT_DIR}/stop.cfg")]) {
         (Reason::NoVerdict, "a trial start in master-worker mode needs an HAProxy with Lua")

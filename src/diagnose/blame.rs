@@ -3,8 +3,8 @@
 use super::config::Line;
 use super::parsed::{File, ParsedCandidate};
 use super::section_map::sole_origin;
-use crate::api::{Culprit, Finding, Kind};
-use crate::candidate::{CONFIG_FILE, Origin};
+use crate::api::{Finding, Kind};
+use crate::candidate::Origin;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Place {
@@ -15,7 +15,6 @@ pub enum Place {
     File(String),
     /// A part of a file, such as a PEM block. The line selects the culprit, and is not shown.
     Part(String, u32),
-    Mounted(String, Culprit),
 }
 
 /// A message that is safe to show, and the place that it is about. It becomes a `Finding`.
@@ -26,14 +25,11 @@ pub struct Problem {
 
 impl Place {
     pub fn of(line: &Line) -> Self {
-        Self::Line(CONFIG_FILE.to_owned(), line.number)
+        Self::Line(line.file.to_string(), line.number)
     }
 
     pub fn part_of(file: &File, line: u32) -> Self {
-        match &file.mounted_from {
-            Some(object) => Self::Mounted(file.name.clone(), object.clone()),
-            None => Self::Part(file.name.clone(), line),
-        }
+        Self::Part(file.name.clone(), line)
     }
 
     pub fn line(&self) -> Option<(&str, u32)> {
@@ -41,16 +37,15 @@ impl Place {
     }
 
     pub fn config_line<'a>(&self, parsed: &'a ParsedCandidate) -> Option<&'a Line> {
-        parsed.config.line(self.line().filter(|(file, _)| *file == CONFIG_FILE)?.1)
+        self.line().and_then(|(file, number)| parsed.config.line_in(file, number))
     }
 
     pub fn origin(&self, parsed: &ParsedCandidate) -> Option<Origin> {
-        let map = &parsed.bundle.source_map;
+        let map = &parsed.files.bundle.source_map;
         match self {
-            Self::Nowhere => Self::File(CONFIG_FILE.to_owned()).origin(parsed),
+            Self::Nowhere => sole_origin(parsed.files.configs.iter().flat_map(|it| map.spans(it))),
             Self::Line(file, line) => map.origin(file, *line),
             Self::Part(file, line) => Some(Origin::rendered(map.origin(file, *line)?.object)),
-            Self::Mounted(_, object) => Some(Origin::rendered(object.clone())),
             Self::File(file) => sole_origin(map.spans(file).iter()),
         }
     }
@@ -60,7 +55,7 @@ impl Place {
         let (file, line) = match self {
             Self::Nowhere => return (None, None),
             Self::Line(file, line) => (file, Some(*line)),
-            Self::File(file) | Self::Part(file, _) | Self::Mounted(file, _) => (file, None),
+            Self::File(file) | Self::Part(file, _) => (file, None),
         };
         let own_line = origin.and_then(|origin| origin.line);
         let key = origin.and_then(|origin| match origin.object.kind {
@@ -79,8 +74,7 @@ impl Place {
         let origin = self.origin(parsed);
         let (file, line) = self.authored(origin.as_ref());
         let line = line.map(|line| format!(":{line}")).unwrap_or_default();
-        let has_parts =
-            matches!(self, Self::Line(file, _) if parsed.bundle.source_map.spans(file).len() > 1);
+        let has_parts = matches!(self, Self::Line(file, _) if file.starts_with('/') || parsed.files.bundle.source_map.spans(file).len() > 1);
         let owner = origin.filter(|_| has_parts).map(|origin| format!(" of {}", origin.object));
         format!("{}{line}{}", file.unwrap_or_default(), owner.unwrap_or_default())
     }

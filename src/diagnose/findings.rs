@@ -111,7 +111,8 @@ impl<'a> Diagnosis<'a> {
         let errors = findings[..self.errors.len().min(shown)].to_vec();
         findings.retain(|finding| {
             let says_it = |error: &Finding| {
-                error.line == finding.line && error.message.ends_with(&finding.message)
+                (&error.file, error.line) == (&finding.file, finding.line)
+                    && error.message.ends_with(&finding.message)
             };
             finding.severity == Severity::Error || !errors.iter().any(says_it)
         });

@@ -1,25 +1,26 @@
 //! Leaves out the errors that HAProxy reports only because of an earlier error.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::RangeInclusive;
 
 use super::config::{BYTE_ORDER_MARK, Line, SECTION_KEYWORDS};
 use super::output::{Level, Message};
 use super::parsed::ParsedCandidate;
 use super::{locate, pem};
-use crate::candidate::CONFIG_FILE;
 
 /// Also leaves out repeats.
 pub fn without_follow_ons<'a>(
     messages: &'a [Message],
-    parsed: &ParsedCandidate,
+    parsed: &'a ParsedCandidate,
 ) -> Vec<&'a Message> {
-    let text = parsed.bundle.get(CONFIG_FILE).map(|content| content.text()).unwrap_or_default();
-    let pasted = pem::lines_of_blocks(&text);
+    let pasted_in = |name: &'a String| {
+        Some((&**name, pem::lines_of_blocks(&parsed.named(name)?.content.text())))
+    };
+    let pasted: HashMap<_, _> = parsed.files.configs.iter().filter_map(pasted_in).collect();
     let mut seen = HashSet::new();
     let (mut broken_acls, mut unopened_files) = (HashSet::new(), HashSet::new());
     // The lines that were misread because of an error that is already listed.
-    let mut misread: Option<RangeInclusive<u32>> = None;
+    let mut misread: Option<(&str, RangeInclusive<u32>)> = None;
     let is_news = |message: &&'a Message| {
         if !seen.insert(*message) {
             return false;
@@ -39,12 +40,15 @@ pub fn without_follow_ons<'a>(
         }
         let named = locate::named_lines(&message.text, parsed);
         let Some(line) = named.first().and_then(|at| at.config_line(parsed)) else { return true };
-        if misread.as_ref().is_some_and(|lines| lines.contains(&line.number)) {
+        if misread
+            .as_ref()
+            .is_some_and(|(file, lines)| **file == *line.file && lines.contains(&line.number))
+        {
             return false;
         }
         if message.text.contains("unknown keyword") {
-            misread = last_misread(line, &pasted, parsed)
-                .map(|last| line.number..=last)
+            misread = last_misread(line, &pasted[&*line.file], parsed)
+                .map(|last| (&*line.file, line.number..=last))
                 .or(misread.take());
         }
         let section = parsed.config.section_of(line).map(|section| section.label());
@@ -67,6 +71,7 @@ fn last_misread(line: &Line, pasted: &BTreeSet<u32>, parsed: &ParsedCandidate) -
     let resembles = |known: &str| strsim::osa_distance(known, &keyword) <= known.len() / 4;
     let is_heading =
         !line.raw.starts_with([' ', '\t']) && SECTION_KEYWORDS.split(' ').any(resembles);
-    let mut headings = parsed.config.sections.iter().map(|s| parsed.config.lines_of(s)[0].number);
+    let headings = parsed.config.sections.iter().map(|section| &parsed.config.lines_of(section)[0]);
+    let mut headings = headings.filter(|it| it.file == line.file).map(|it| it.number);
     is_heading.then(|| headings.find(|&next| next > line.number).map_or(u32::MAX, |next| next - 1))
 }

@@ -5,8 +5,6 @@ use regex::{Captures, Regex};
 use super::blame::Place;
 use super::config::{Line, Section};
 use super::parsed::ParsedCandidate;
-use super::volumes::name_in_bundle;
-use crate::candidate::CONFIG_FILE;
 
 /// For messages that name no line or section: a phrase, and the words of the line to edit.
 const CLUES: &[(&str, &[&str])] = &[
@@ -33,10 +31,13 @@ fn read_location(found: &Captures, parsed: &ParsedCandidate) -> Option<Place> {
     let line = found.name("line").or(found.name("line2"))?.as_str().parse().ok()?;
     // Lua cuts the start off a long path.
     let name = match path.strip_prefix("...") {
-        Some(end) => end.rsplit('/').next()?.to_owned(),
-        None => name_in_bundle(path)?,
+        Some(end) => {
+            let file = format!("/{}", end.rsplit('/').next()?);
+            parsed.files.paths().find(|(path, _)| path.ends_with(&file))?.1
+        }
+        None => parsed.files.name_at(path)?,
     };
-    (parsed.bundle.get(&name).is_some() && line > 0).then_some(Place::Line(name, line))
+    (line > 0).then(|| Place::Line(name.to_owned(), line))
 }
 
 /// The lines that a message names, outermost first.
@@ -63,10 +64,17 @@ fn mode_of_backend<'a>(text: &str, parsed: &'a ParsedCandidate) -> Option<&'a Li
 pub fn place(text: &str, line: Option<&Line>, parsed: &ParsedCandidate) -> Place {
     let named = named_lines(text, parsed);
     let is_in = |name: &str, place: &Place| matches!(place, Place::Line(file, _) if file == name);
-    let inner = named.iter().find(|place| !is_in(CONFIG_FILE, place));
+    let inner =
+        named.iter().find(|place| place.line().is_some_and(|at| !parsed.files.is_config(at.0)));
     let file = loaded_file(text, parsed).filter(|name| !named.iter().any(|at| is_in(name, at)));
     let outer = line.map(Place::of).or_else(|| named.first().cloned());
-    let whole = text.contains("(no listener)").then(|| Place::File(CONFIG_FILE.to_owned()));
+    let whole = parsed
+        .files
+        .configs
+        .first()
+        .filter(|_| text.contains("(no listener)"))
+        .cloned()
+        .map(Place::File);
     file.map(Place::File).or(inner.cloned()).or(outer).or(whole).unwrap_or_default()
 }
 
@@ -81,17 +89,12 @@ fn loaded_file(text: &str, parsed: &ParsedCandidate) -> Option<String> {
         return None;
     }
     let paths = regex!(r#"(?:^|[ '"<])([\w./-]*[./][\w./-]*\w)"#).captures_iter(text);
-    let names = paths.filter_map(|found| name_in_bundle(&found[1]));
-    let bundled = names.filter_map(|name| {
+    let known = paths.filter_map(|found| {
         // For a certificate with no key, HAProxy names the file where it looked last.
-        let candidates = [Some(name.as_str()), name.strip_suffix(".key")];
-        candidates
-            .into_iter()
-            .flatten()
-            .find(|name| parsed.bundle.get(name).is_some())
-            .map(String::from)
+        let (files, path) = (&parsed.files, &found[1]);
+        files.name_at(path).or_else(|| files.name_at(path.strip_suffix(".key")?))
     });
-    bundled.filter(|name| name != CONFIG_FILE).last()
+    known.filter(|name| !parsed.files.is_config(name)).last().map(String::from)
 }
 
 fn by_section<'a>(text: &str, parsed: &'a ParsedCandidate) -> Option<&'a Line> {
@@ -171,14 +174,14 @@ fn by_clue<'a>(text: &str, parsed: &'a ParsedCandidate) -> Option<&'a Line> {
     // A wrong guess would blame the wrong object, so the best line must have no tie.
     let best = best_line(text, config.lines.iter(), 4)?;
     let last = best_line(text, config.lines.iter().rev(), 4)?;
-    (best.number == last.number).then_some(best)
+    std::ptr::eq(best, last).then_some(best)
 }
 
 /// Drops the finding's own location from the text, and maps other locations to their sources.
 pub fn reword(text: &str, own: Option<&Line>, parsed: &ParsedCandidate) -> String {
     let lead = regex!(r"^(?:[Pp]arsing )?\[[^\] ]+:[0-9]+\] ?:? ?(?:parsing : )?");
     let text = if own.is_some() { lead.replace(text, "") } else { text.into() };
-    let own = own.map(Place::of);
+    let (own_file, own) = (own.map(|line| &*line.file), own.map(Place::of));
     let text =
         regex!(r"( at| \(at)? (\[[\w./-]+:[0-9]+\])").replace_all(&text, |found: &Captures| {
             let is_own = own.is_some() && named_lines(&found[2], parsed).first() == own.as_ref();
@@ -188,7 +191,8 @@ pub fn reword(text: &str, own: Option<&Line>, parsed: &ParsedCandidate) -> Strin
         read_location(found, parsed).map_or_else(|| found[0].to_owned(), |at| at.describe(parsed))
     });
     let text = regex!(r"defined at line ([0-9]+)").replace(&text, |found: &Captures| {
-        let line = found[1].parse().ok().and_then(|number| parsed.config.line(number));
+        let line =
+            found[1].parse().ok().and_then(|number| parsed.config.line_in(own_file?, number));
         let describe = |line| format!("defined at {}", Place::of(line).describe(parsed));
         line.map_or_else(|| found[0].to_owned(), describe)
     });

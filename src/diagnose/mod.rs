@@ -19,6 +19,7 @@ macro_rules! regex {
 mod blame;
 pub mod config;
 mod explain;
+mod files;
 mod findings;
 mod follow_on;
 mod lint;
@@ -30,12 +31,14 @@ mod redact;
 mod section_map;
 mod served;
 mod text;
-mod volumes;
 
+pub(crate) use files::Files;
+pub use files::{MountedFile, mounted_files};
 pub use findings::{Diagnosis, FINDING_LIMIT, MESSAGE_LIMIT};
 pub use output::{Level, Message, Output};
 pub use parsed::redact;
+pub(crate) use redact::redact_file;
 pub use redact::{REDACTED, redact_config};
 pub use section_map::map_by_sections;
+pub(crate) use served::certificates_in;
 pub use served::{NEAR_END, Served, certificates};
-pub use volumes::{MountedFile, mounted_files};

@@ -21,14 +21,17 @@ pub struct Served {
 
 /// The leaf certificate of each file that the config presents.
 pub fn certificates(bundle: &Bundle) -> Vec<Served> {
-    let setting = Setting::new(DEFAULT_IMAGE);
-    let parsed = ParsedCandidate::new(bundle, &setting);
+    certificates_in(bundle, &Setting::new(DEFAULT_IMAGE))
+}
+
+pub(crate) fn certificates_in(bundle: &Bundle, setting: &Setting) -> Vec<Served> {
+    let parsed = ParsedCandidate::new(bundle, setting);
     let mut files: Vec<_> = named_by("crt", &parsed).into_iter().map(|(file, _)| file).collect();
     let mut paths = parsed.config.lines.iter().flat_map(|line| line.values("crt"));
     if paths.any(|path| !path.variables.is_empty()) {
         // Without the variables, any file with a key may be meant.
         let has_key = |file: &File| file.content.text().contains("PRIVATE KEY");
-        files.extend(bundle.files().keys().filter_map(|name| parsed.file(name)).filter(has_key));
+        files.extend(bundle.files().keys().filter_map(|name| parsed.named(name)).filter(has_key));
         files.sort_by(|a, b| a.name.cmp(&b.name));
         files.dedup_by(|a, b| a.name == b.name);
     }
@@ -41,10 +44,7 @@ pub fn certificates(bundle: &Bundle) -> Vec<Served> {
 
 /// The files that an option names in the config and its crt-lists, each with the config's first
 /// line that leads to it.
-pub fn named_by<'a, 's>(
-    option: &str,
-    parsed: &'s ParsedCandidate<'a>,
-) -> Vec<(File<'a>, &'s Line)> {
+pub fn named_by<'a>(option: &str, parsed: &'a ParsedCandidate) -> Vec<(File<'a>, &'a Line)> {
     let base = parsed.config.global(if option == "crt" { "crt-base" } else { "ca-base" });
     let base = base.and_then(|line| parsed.env.expand(line.words.get(1)?));
     let mut found = BTreeMap::new();
@@ -59,7 +59,7 @@ pub fn named_by<'a, 's>(
             };
             // In a directory, HAProxy does not load these files as certificates.
             let is_extra = |file: &File| regex!(r"\.(key|issuer|ocsp|sctl)$").is_match(&file.name);
-            for file in parsed.files(&path).into_iter().filter(|file| !is_extra(file)) {
+            for file in parsed.files_at(&path).into_iter().filter(|file| !is_extra(file)) {
                 found.entry(file.name.clone()).or_insert((file, line));
             }
         }

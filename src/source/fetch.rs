@@ -9,7 +9,7 @@ use super::object::{Key, Object};
 use super::snapshot::PARALLEL_READS;
 use super::{
     Error, InstancePods, InstanceResources, OperatorResource, Overrides, Reader, Request, Serving,
-    Stored, files, setting,
+    Stored, setting,
 };
 use crate::api::{Check, Finding, Kind, Reason, Source, names};
 use crate::candidate::{Bundle, CANDIDATE_SECRET, Candidate, Digest, Setting};
@@ -23,10 +23,9 @@ impl Request<'_> {
         reader: &Reader,
         resources: Option<&InstanceResources>,
     ) -> Result<(Candidate, Vec<Finding>), Error> {
-        let Self { source, owner, .. } = self;
         let (bundle, warnings) = match resources {
             Some(resources) => render_instance(reader, resources).await?,
-            None => (reader.build(|view| files::build(view, &source.files, owner)).await?, vec![]),
+            None => (reader.build(|view| self.files(view)).await?, vec![]),
         };
         bundle.check_size(0)?;
         Ok((self.with_files(reader, resources, bundle).await?, warnings))

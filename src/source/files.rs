@@ -30,15 +30,22 @@ pub(super) fn build(view: View, files: &[FileSource], owner: &Culprit) -> BuildR
         }
     }
     let stored: Vec<_> = objects.into_iter().filter_map(Object::stored).cloned().collect();
-    Ok(assemble(files, &stored, owner)?)
+    Ok(join_files(files, &stored, owner)?)
 }
 
 /// `stored` holds the Secrets and ConfigMaps to choose from. `owner` is blamed for inline files.
 pub fn assemble(files: &[FileSource], stored: &[Stored], owner: &Culprit) -> Result<Bundle, Error> {
+    let bundle = join_files(files, stored, owner)?;
+    require_config(&bundle).map(|()| bundle)
+}
+
+pub(super) fn require_config(bundle: &Bundle) -> Result<(), Error> {
+    let missing = || Error::invalid_spec(format!("source.files has no entry named {CONFIG_FILE}"));
+    bundle.get(CONFIG_FILE).map(drop).ok_or_else(missing)
+}
+
+fn join_files(files: &[FileSource], stored: &[Stored], owner: &Culprit) -> Result<Bundle, Error> {
     refuse_doubles(files).map_err(|error| error.blaming(owner.clone()))?;
-    if !files.iter().any(|file| file.name == CONFIG_FILE) {
-        return Err(Error::invalid_spec(format!("source.files has no entry named {CONFIG_FILE}")));
-    }
     let mut bundle = Bundle::default();
     for file in files {
         let (content, origins) = join(parts(file, stored, owner)?, file.fragments.is_some());

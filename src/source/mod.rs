@@ -2,6 +2,7 @@
 //!
 //! Only `reader`, `fetch`, `running` and `manifests` do I/O. The other modules are pure.
 
+mod command_line;
 pub(crate) mod dependencies;
 mod deprecated;
 mod env;
@@ -12,6 +13,7 @@ mod input;
 mod instance;
 mod instance_pods;
 pub mod manifests;
+mod mirror;
 mod mounts;
 mod object;
 mod overrides;
@@ -25,6 +27,7 @@ mod snapshot;
 mod stored;
 mod workload;
 
+pub(crate) use command_line::runs_haproxy;
 pub use deprecated::*;
 pub use env::with_ordered_entries;
 pub use error::Error;

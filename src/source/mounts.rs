@@ -1,14 +1,14 @@
 //! Adjusts a check's volumes, so that none hides the candidate or holds a service account token.
 
 use std::collections::BTreeMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 
 use k8s_openapi::api::core::v1::{ConfigMapVolumeSource, Volume, VolumeMount};
 
 use super::snapshot::{BuildResult, View};
 use crate::api::PodSettings;
 use crate::candidate::{
-    Bundle, CANDIDATE_SECRET, CONFIG_DIR, CONFIG_FILE, Content, VolumeSource, secret_names,
+    Bundle, CANDIDATE_SECRET, CONFIG_FILE, Content, VolumeSource, absolute, secret_names,
     volume_sources,
 };
 
@@ -16,68 +16,69 @@ use crate::candidate::{
 const SERVICE_ACCOUNT_DIR: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 const CLUSTER_CA: &str = "kube-root-ca.crt";
 
-/// Points mounts of the runtime Secret at the candidate, and drops mounts that would hide its files.
-/// Only a projected volume may stay at `CONFIG_DIR`, because it can add files of other sources.
-pub(super) fn fit(pod: &mut PodSettings, bundle: &Bundle, runtime_secret: Option<&str>) {
-    for mount in &mut pod.volume_mounts {
-        mount.mount_path = normalised(&mount.mount_path).to_string_lossy().into_owned();
-    }
-    let holds_config = |mount: &&VolumeMount| match file_in_config(&mount.mount_path) {
-        Some(file) => file.is_empty() || file == CONFIG_FILE,
-        None => false,
+/// Makes room for the whole bundle at `folder`, by dropping the mounts that would hide its files.
+/// Only a projected volume may stay there, because it can add files of other sources.
+pub(super) fn fit(
+    pod: &mut PodSettings,
+    bundle: &Bundle,
+    folder: &str,
+    runtime_secret: Option<&str>,
+) {
+    point_at_candidate(pod, &[]);
+    let below = |mount: &VolumeMount| {
+        Path::new(&mount.mount_path).strip_prefix(folder).ok()?.to_str().map(str::to_owned)
     };
-    let config_volumes = pod.volume_mounts.iter().filter(holds_config).map(|mount| &mount.name);
-    let config_secrets = config_volumes.filter_map(|name| {
-        pod.volumes.iter().find(|volume| volume.name == *name)?.secret.as_ref()?.secret_name.clone()
+    let has_config =
+        |it: &&VolumeMount| below(it).is_some_and(|it| it.is_empty() || it == CONFIG_FILE);
+    let config_secrets = pod.volume_mounts.iter().filter(has_config).filter_map(|mount| {
+        pod.volumes.iter().find(|it| it.name == mount.name)?.secret.as_ref()?.secret_name.clone()
     });
-    let replaced: Vec<String> = config_secrets.chain(runtime_secret.map(str::to_owned)).collect();
+    let config_secrets: Vec<String> = config_secrets.collect();
+    let is_projected =
+        |name: &str| pod.volumes.iter().any(|v| v.name == name && v.projected.is_some());
+    pod.volume_mounts.retain(|mount| match below(mount).as_deref() {
+        Some("") => mount.sub_path.is_none() && is_projected(&mount.name),
+        Some(file) => bundle.get(file).is_none(),
+        None => true,
+    });
+    let replaced = config_secrets.iter().map(String::as_str).chain(runtime_secret);
+    point_at_candidate(pod, &Vec::from_iter(replaced));
+    add_cluster_ca(pod, bundle.get(CONFIG_FILE));
+}
+
+/// Replaces these Secrets by the candidate, and drops tokens and the volumes that nothing mounts.
+pub(super) fn point_at_candidate(pod: &mut PodSettings, secrets: &[&str]) {
+    for mount in &mut pod.volume_mounts {
+        // The container runtime cleans the path, and the API server doesn't.
+        mount.mount_path = absolute("/", &mount.mount_path);
+    }
+    pod.volumes.retain(|volume| pod.volume_mounts.iter().any(|mount| mount.name == volume.name));
     for volume in &mut pod.volumes {
         secret_names(volume)
-            .filter(|name| replaced.contains(name))
+            .filter(|name| secrets.contains(&name.as_str()))
             .for_each(|name| CANDIDATE_SECRET.clone_into(name));
         if let Some(sources) = volume.projected.as_mut().and_then(|it| it.sources.as_mut()) {
             sources.retain(|source| source.service_account_token.is_none());
         }
     }
-    let is_projected =
-        |name: &str| pod.volumes.iter().any(|v| v.name == name && v.projected.is_some());
-    pod.volume_mounts.retain(|mount| match file_in_config(&mount.mount_path) {
-        Some("") => mount.sub_path.is_none() && is_projected(&mount.name),
-        Some(file) => bundle.get(file).is_none(),
-        None => true,
-    });
-    pod.volumes.retain(|volume| pod.volume_mounts.iter().any(|mount| mount.name == volume.name));
+}
 
-    let needs_ca =
-        bundle.get(CONFIG_FILE).is_some_and(|it| it.text().contains(SERVICE_ACCOUNT_DIR));
-    if needs_ca && pod.volume_mounts.iter().all(|mount| mount.mount_path != SERVICE_ACCOUNT_DIR) {
+/// Mounts the cluster's CA if one of the files names its folder. Returns whether it did.
+pub(super) fn add_cluster_ca<'a>(
+    pod: &mut PodSettings,
+    files: impl IntoIterator<Item = &'a Content>,
+) -> bool {
+    let is_needed = pod.volume_mounts.iter().all(|mount| mount.mount_path != SERVICE_ACCOUNT_DIR)
+        && files.into_iter().any(|it| it.text().contains(SERVICE_ACCOUNT_DIR));
+    if is_needed {
         let (name, mount_path) =
             ("preflight-cluster-ca".to_owned(), SERVICE_ACCOUNT_DIR.to_owned());
-        let source = ConfigMapVolumeSource { name: CLUSTER_CA.to_owned(), ..Default::default() };
-        pod.volumes.push(Volume {
-            name: name.clone(),
-            config_map: Some(source),
-            ..Volume::default()
-        });
+        let config_map =
+            Some(ConfigMapVolumeSource { name: CLUSTER_CA.into(), ..Default::default() });
+        pod.volumes.push(Volume { name: name.clone(), config_map, ..Volume::default() });
         pod.volume_mounts.push(VolumeMount { name, mount_path, ..VolumeMount::default() });
     }
-}
-
-/// Resolves `.`, `..` and repeated slashes, as the container runtime does but the API server doesn't.
-fn normalised(path: &str) -> PathBuf {
-    Path::new(path).components().fold(PathBuf::from("/"), |mut clean, component| {
-        match component {
-            Component::Normal(name) => clean.push(name),
-            Component::ParentDir => _ = clean.pop(),
-            _ => {}
-        }
-        clean
-    })
-}
-
-/// The path relative to `CONFIG_DIR`, which is empty for that folder itself.
-fn file_in_config(path: &str) -> Option<&str> {
-    Path::new(path).strip_prefix(CONFIG_DIR).ok()?.to_str()
+    is_needed
 }
 
 /// What the Secrets and ConfigMaps of these volumes hold, by `Kind/name/key`.
@@ -104,9 +105,9 @@ mod tests {
         let mut pod = from_value(json!({"volumeMounts": mounts, "volumes": volumes})).unwrap();
         let mut bundle = Bundle::default();
         bundle.insert(CONFIG_FILE, "".into(), []).unwrap();
-        fit(&mut pod, &bundle, Some("runtime"));
+        fit(&mut pod, &bundle, crate::candidate::CONFIG_DIR, Some("runtime"));
         let once = pod.clone();
-        fit(&mut pod, &bundle, None);
+        fit(&mut pod, &bundle, crate::candidate::CONFIG_DIR, None);
         assert_eq!(pod, once, "a staged check is fitted again, and must keep its digest");
         json!(pod)
     }

@@ -28,11 +28,20 @@ impl<'a> Request<'a> {
         let resources = instance.map(|it| InstanceResources::select(view, &it.name)).transpose()?;
         let (bundle, warnings) = match &resources {
             Some(resources) => resources.prepare_render(view)?.run()?,
-            None => (files::build(view, &self.source.files, &self.owner)?, Vec::new()),
+            None => (self.files(view)?, Vec::new()),
         };
         bundle.check_size(0)?;
         let setting = self.setting(view, resources.as_ref(), &bundle)?;
         Ok((Candidate::new(bundle, setting), warnings))
+    }
+
+    pub(super) fn files(&self, view: View) -> BuildResult<Bundle> {
+        let Self { source, check, owner, .. } = self;
+        let bundle = files::build(view, &source.files, owner)?;
+        if check.workload.is_none() && check.config_files.is_empty() {
+            files::require_config(&bundle)?;
+        }
+        Ok(bundle)
     }
 
     /// Under `strict`, the renderer's warnings fail a candidate too.
@@ -50,6 +59,7 @@ impl<'a> Request<'a> {
         bundle: &Bundle,
     ) -> BuildResult<Setting> {
         let Self { check, runtime_secret, .. } = *self;
+        setting::refuse_unsafe_fields(check)?;
         let mut serving = match (&check.workload, resources) {
             (Some(named), _) => workload::mirror(view, named, runtime_secret, check.trial_start)?,
             (None, Some(resources)) => Serving::of_instance(&resources.instance)?,

@@ -82,6 +82,12 @@ fn over(own: Check, asked: &Check) -> Check {
     Check {
         image: asked.image,
         workload: asked.workload.or(own.workload),
+        mount_path: asked.mount_path.or(own.mount_path),
+        config_files: if asked.config_files.is_empty() {
+            own.config_files
+        } else {
+            asked.config_files
+        },
         env: [own.env, asked.env].concat(),
         args: [own.args, asked.args].concat(),
         timeout: if asked.timeout == Check::default().timeout {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::{
-    Container, EmptyDirVolumeSource, EnvFromSource, EnvVar, LocalObjectReference, Volume,
+    Container, EmptyDirVolumeSource, EnvFromSource, EnvVar, LocalObjectReference, PodSpec, Volume,
     VolumeMount,
 };
 use serde::Deserialize;
@@ -26,6 +26,19 @@ pub struct Serving {
     pub(super) bind_address: Option<String>,
     /// The Secret that the candidate is to replace.
     pub(super) runtime_secret: Option<String>,
+    pub(super) template: Option<Box<Template>>,
+    /// What a check can't do as this pod does.
+    pub(super) caveats: Vec<String>,
+}
+
+/// A workload's pod template.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Template {
+    /// Such as `Deployment edge`.
+    pub name: String,
+    /// The one that runs HAProxy.
+    pub container: Container,
+    pub pod: PodSpec,
 }
 
 /// The fields of an Instance that shape its pod.
@@ -39,12 +52,18 @@ struct PodFields {
     env: Option<BTreeMap<String, String>>,
     placement: Option<Placement>,
     network: Option<Network>,
+    init_containers: Option<Vec<Named>>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Placement {
     node_selector: Option<BTreeMap<String, String>>,
+}
+
+#[derive(Deserialize)]
+struct Named {
+    name: String,
 }
 
 #[derive(Deserialize)]
@@ -82,6 +101,12 @@ impl Serving {
         if instance.spec["configuration"]["global"]["logging"]["enabled"] == true {
             mount_scratch(&mut pod, "rsyslog-run", RSYSLOG_DIR);
         }
+        let caveat = |it: Named| {
+            format!(
+                "the init container {} is not run, so the files that it writes are not checked",
+                it.name
+            )
+        };
         let runtime_secret = Some(names::runtime_secret(instance.name()));
         Ok(Self {
             image: given(fields.image),
@@ -89,6 +114,7 @@ impl Serving {
             pod,
             bind_address,
             runtime_secret,
+            caveats: fields.init_containers.into_iter().flatten().map(caveat).collect(),
             ..Self::default()
         })
     }

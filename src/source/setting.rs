@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::DeepMerge;
 
+use super::mirror::mirror;
 use super::snapshot::{BuildResult, View};
 use super::{Error, Serving, env, mounts};
 use crate::api::{Check, PodSettings};
-use crate::candidate::{Bundle, DEFAULT_IMAGE, Setting};
+use crate::candidate::{Bundle, CONFIG_DIR, CONFIG_FILE, DEFAULT_IMAGE, Setting, absolute};
 
 pub(super) fn build(
     view: View,
@@ -15,10 +16,22 @@ pub(super) fn build(
     serving: &Serving,
     bundle: &Bundle,
 ) -> BuildResult<Setting> {
+    let runtime_secret = serving.runtime_secret.as_deref();
+    let given = overlay(serving.pod.clone(), (*check.pod).clone());
+    let mut pod = given.clone();
+    let mount_path = match check.mount_path.as_deref().unwrap_or(CONFIG_DIR) {
+        // A staged check of a mirrored pod has all its mounts in `pod`.
+        "" => None,
+        folder => Some(absolute("/", folder)),
+    };
+    if let Some(folder) = &mount_path {
+        mounts::fit(&mut pod, bundle, folder, runtime_secret);
+    }
+    let in_folder =
+        |file: &str| mount_path.as_ref().map_or(file.to_owned(), |it| absolute(it, file));
+    let files = check.config_files.iter().map(String::as_str);
     let image = check.image.as_ref().or(serving.image.as_ref());
-    let mut pod = overlay(serving.pod.clone(), (*check.pod).clone());
-    mounts::fit(&mut pod, bundle, serving.runtime_secret.as_deref());
-    Ok(Setting {
+    let standard = Setting {
         image: image.map_or(DEFAULT_IMAGE, String::as_str).to_owned(),
         env: env::resolve(view, serving, &check.env, bundle)?,
         args: flags(serving.args.iter().chain(&check.args))?,
@@ -27,7 +40,48 @@ pub(super) fn build(
         timeout: check.timeout.into(),
         mounted: mounts::contents(view, &pod.volumes)?,
         pod,
-    })
+        config_files: files
+            .chain(check.config_files.is_empty().then_some(CONFIG_FILE))
+            .map(in_folder)
+            .collect(),
+        mount_path,
+        caveats: serving.caveats.clone(),
+        unmirrored: None,
+    };
+    let Some(template) = &serving.template else { return Ok(standard) };
+    let mut setting = mirror(view, template, runtime_secret, bundle, (&standard, given))?;
+    setting.args = flags(setting.args.iter().chain(&check.args))?;
+    // On the node's network, `ClusterFirst` means the node's resolver.
+    if template.pod.host_network == Some(true)
+        && check.pod.dns_policy.is_none()
+        && setting.pod.dns_policy.as_ref().is_none_or(|policy| policy == "ClusterFirst")
+    {
+        setting.pod.dns_policy = Some("Default".to_owned());
+    }
+    let user = setting.pod.security_context.as_ref().map(|it| (it.run_as_non_root, it.run_as_user));
+    setting.pod.image_user |=
+        user == Some((Some(true), None)) && check.pod.security_context.is_none();
+    setting.unmirrored = (setting != standard).then(|| Box::new(standard));
+    Ok(setting)
+}
+
+/// Only a mirrored pod may have `-dr`. With any other, it would pass names that stop the real pod.
+pub(super) fn refuse_unsafe_fields(check: &Check) -> Result<(), Error> {
+    if check.args.iter().any(|arg| arg == "-dr") {
+        return Err(forbidden_flag("-dr"));
+    }
+    if check.workload.is_some() && (check.mount_path.is_some() || !check.config_files.is_empty()) {
+        return Err(Error::invalid_spec(
+            "check.mountPath and check.configFiles are for a check with no workload",
+        ));
+    }
+    Ok(())
+}
+
+fn forbidden_flag(flag: &str) -> Error {
+    Error::invalid_spec(format!(
+        "check.args has {flag:?}: only -dW, -dD, -W and -L NAME are allowed"
+    ))
 }
 
 /// Lists each flag once and in a fixed order, for a stable digest. The last `-L` wins.
@@ -35,17 +89,14 @@ fn flags<'a>(mut args: impl Iterator<Item = &'a String>) -> Result<Vec<String>, 
     let mut flags = BTreeMap::new();
     while let Some(flag) = args.next() {
         let value = match flag.as_str() {
-            "-dW" | "-dD" | "-W" => None,
+            "-dW" | "-dD" | "-dr" | "-W" => None,
             "-L" => match args.next() {
                 Some(peer) if !peer.starts_with('-') => Some(peer),
                 _ => {
                     return Err(Error::invalid_spec("check.args: -L needs a peer's name after it"));
                 }
             },
-            other => {
-                let allowed = "only -dW, -dD, -W and -L NAME are allowed";
-                return Err(Error::invalid_spec(format!("check.args has {other:?}: {allowed}")));
-            }
+            other => return Err(forbidden_flag(other)),
         };
         flags.insert(flag, value);
     }
@@ -71,6 +122,7 @@ pub(super) fn overlay(mut base: PodSettings, over: PodSettings) -> PodSettings {
         runtime_class_name: over.runtime_class_name.or(base.runtime_class_name),
         resources: over.resources.or(base.resources),
         security_context: base.security_context,
+        image_user: over.image_user || base.image_user,
         container_security_context: base.container_security_context,
         working_dir: over.working_dir.or(base.working_dir),
         hostname: over.hostname.or(base.hostname),
@@ -97,8 +149,11 @@ mod tests {
 
     #[test]
     fn a_flag_that_could_fake_a_pass_is_refused() {
-        for args in [&["-v"][..], &["-dr"], &["other.cfg"], &["-L"], &["-L", "-dW"]] {
+        for args in [&["-v"][..], &["other.cfg"], &["-L"], &["-L", "-dW"]] {
             assert!(normalised(args).unwrap_err().message.starts_with("check.args"), "{args:?}");
         }
+        assert!(
+            refuse_unsafe_fields(&Check { args: vec!["-dr".into()], ..Check::default() }).is_err()
+        );
     }
 }

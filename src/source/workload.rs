@@ -5,8 +5,9 @@ use k8s_openapi::api::core::v1::{
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
+use super::command_line::{runs_haproxy, words};
 use super::object::{Key, Object};
-use super::serving::{scratch, variable};
+use super::serving::{Template, scratch, variable};
 use super::snapshot::{BuildResult, View};
 use super::{Error, Serving};
 use crate::api::{PodSettings, Workload, WorkloadKind, names};
@@ -34,6 +35,8 @@ fn of_template(
     let (metadata, pod) =
         (template.metadata.unwrap_or_default(), template.spec.unwrap_or_default());
     let container = haproxy_container(workload, &pod.containers)?.clone();
+    let name = format!("{:?} {}", workload.kind, workload.name);
+    let template = Template { name, container: container.clone(), pod: pod.clone() };
     let pod_name =
         (workload.kind == WorkloadKind::StatefulSet).then(|| format!("{}-0", workload.name));
     let mut env = container.env.clone().unwrap_or_default();
@@ -49,7 +52,7 @@ fn of_template(
         env.iter().any(|it| it.value_from.iter().any(|from| from.resource_field_ref.is_some()));
     let args = harmless_flags(&container);
     // With hostNetwork or -L we may not know the local peer's name, and the check then picks a peer.
-    let named_elsewhere = pod.host_network == Some(true) || flags(&container).any(|a| a == "-L");
+    let named_elsewhere = pod.host_network == Some(true) || words(&container).any(|a| a == "-L");
     let anonymous = (!named_elsewhere).then(|| names::label_value(&workload.name));
     let hostname = pod_name.or(pod.hostname.clone()).or(anonymous);
 
@@ -80,8 +83,9 @@ fn of_template(
         env_from,
         args,
         pod: settings,
-        bind_address: None,
         runtime_secret,
+        template: Some(Box::new(template)),
+        ..Serving::default()
     })
 }
 
@@ -103,7 +107,9 @@ fn haproxy_container<'a>(
         (None, [only]) => return Ok(only),
         (given, _) => given.as_deref().unwrap_or("haproxy"),
     };
-    containers.iter().find(|container| container.name == wanted).ok_or_else(|| {
+    let found: Vec<_> = containers.iter().filter(|container| runs_haproxy(container)).collect();
+    let only = found.first().copied().filter(|_| found.len() == 1 && workload.container.is_none());
+    containers.iter().find(|container| container.name == wanted).or(only).ok_or_else(|| {
         let names: Vec<_> = containers.iter().map(|container| container.name.as_str()).collect();
         let Workload { kind, name, .. } = workload;
         Error::invalid_spec(format!(
@@ -113,13 +119,10 @@ fn haproxy_container<'a>(
     })
 }
 
-fn flags(container: &Container) -> impl Iterator<Item = &String> {
-    container.command.iter().chain(&container.args).flatten()
-}
-
+/// The flags of the standard layout. `CommandLine` finds more, for a mirrored one.
 fn harmless_flags(container: &Container) -> Vec<String> {
     let mut kept = Vec::new();
-    let mut words = flags(container);
+    let mut words = words(container);
     while let Some(flag) = words.next() {
         match flag.as_str() {
             "-dW" | "-dD" => kept.push(flag.clone()),

@@ -1,4 +1,4 @@
-//! The outline of an haproxy.cfg: sections, lines and words.
+//! The outline of the config files: sections, lines and words.
 //!
 //! It judges nothing and never fails. HAProxy alone says what is valid.
 
@@ -6,17 +6,19 @@ mod environment;
 mod words;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 pub use environment::{Environment, Value};
 pub use words::{Word, split};
 
-use crate::candidate::{Bundle, CONFIG_FILE};
+use super::files::Files;
+use crate::candidate::{Bundle, CONFIG_FILE, Candidate};
 
 pub const BYTE_ORDER_MARK: char = '\u{feff}';
 
 pub const SECTION_KEYWORDS: &str = "global defaults frontend backend listen userlist peers \
     resolvers mailers cache program http-errors ring log-forward fcgi-app crt-store traces \
-    log-profile acme";
+    log-profile acme healthcheck";
 
 #[derive(Debug, Default)]
 pub struct Config {
@@ -35,6 +37,8 @@ pub struct Line {
     pub comment: Option<usize>,
     /// Inside `.if`, so HAProxy may skip it.
     pub conditional: bool,
+    /// The name of its file.
+    pub(crate) file: Arc<str>,
     section: Option<usize>,
 }
 
@@ -51,33 +55,59 @@ impl Config {
         bundle.get(CONFIG_FILE).map(|content| Self::parse(&content.text())).unwrap_or_default()
     }
 
+    /// All the files that HAProxy gets with `-f`.
+    pub(crate) fn of_candidate(candidate: &Candidate) -> Self {
+        Self::of_files(&Files::new(candidate.bundle(), candidate.setting()))
+    }
+
+    pub(crate) fn of_files(files: &Files) -> Self {
+        let mut config = Self::default();
+        for name in &files.configs {
+            config.add(name, &files.bundle.get(name).map(|it| it.text()).unwrap_or_default());
+        }
+        config
+    }
+
     pub fn parse(text: &str) -> Self {
         let mut config = Self::default();
-        let mut depth = 0_usize;
+        config.add(CONFIG_FILE, text);
+        config
+    }
+
+    /// A section ends with its file.
+    fn add(&mut self, file: &str, text: &str) {
+        let (file, mut depth, mut section) = (Arc::<str>::from(file), 0_usize, None);
         for (number, raw) in (1..).zip(text.lines()) {
             let line = Line::parse(number, raw);
-            let index = config.lines.len();
+            let index = self.lines.len();
             match line.keyword().trim_start_matches(BYTE_ORDER_MARK) {
                 _ if line.words.is_empty() => continue,
                 ".if" => depth += 1,
                 ".endif" => depth = depth.saturating_sub(1),
                 kind if SECTION_KEYWORDS.split(' ').any(|known| known == kind) => {
                     let (kind, name) = (kind.to_owned(), line.word(1).to_owned());
-                    config.sections.push(Section { kind, name, lines: index..index });
+                    section = Some(self.sections.len());
+                    self.sections.push(Section { kind, name, lines: index..index });
                 }
                 _ => {}
             }
-            if let Some(section) = config.sections.last_mut() {
-                section.lines.end = index + 1;
+            if let Some(section) = section {
+                self.sections[section].lines.end = index + 1;
             }
-            let section = config.sections.len().checked_sub(1);
-            config.lines.push(Line { conditional: depth > 0, section, ..line });
+            self.lines.push(Line { conditional: depth > 0, section, file: file.clone(), ..line });
         }
-        config
     }
 
+    /// A line of the first file.
     pub fn line(&self, number: u32) -> Option<&Line> {
-        self.lines.get(self.lines.binary_search_by_key(&number, |line| line.number).ok()?)
+        self.line_in(&self.lines.first()?.file, number)
+    }
+
+    pub(crate) fn line_in(&self, file: &str, number: u32) -> Option<&Line> {
+        let start = self.lines.iter().position(|line| *line.file == *file)?;
+        let rest = &self.lines[start..];
+        let own = &rest[..rest.partition_point(|line| Arc::ptr_eq(&line.file, &rest[0].file))];
+        own.get(own.binary_search_by_key(&number, |line| line.number).ok()?)
     }
 
     pub fn section_of(&self, line: &Line) -> Option<&Section> {
@@ -114,7 +144,8 @@ impl Line {
     /// A line on its own, in no section.
     pub fn parse(number: u32, raw: &str) -> Self {
         let (words, comment) = split(raw);
-        Self { number, raw: raw.to_owned(), words, comment, conditional: false, section: None }
+        let (raw, file) = (raw.to_owned(), Arc::default());
+        Self { number, raw, words, comment, conditional: false, file, section: None }
     }
 
     pub fn keyword(&self) -> &str {

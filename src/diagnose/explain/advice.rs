@@ -1,9 +1,7 @@
 //! What to do about a message, where HAProxy doesn't say.
 
-use crate::candidate::CONFIG_DIR;
 use crate::diagnose::config::{BYTE_ORDER_MARK, Line};
 use crate::diagnose::parsed::ParsedCandidate;
-use crate::diagnose::volumes::name_in_bundle;
 use crate::diagnose::{lint, locate};
 
 /// A phrase of HAProxy's, and our advice.
@@ -89,8 +87,11 @@ fn about_socket(text: &str) -> Option<String> {
 fn about_relative_path(text: &str, parsed: &ParsedCandidate) -> Option<String> {
     let failed = regex!(r"(?i)(?:open|stat|load)[^'<]*['<]([\w.-]+)['>]").captures(text)?;
     let (name, is_missing) = (&failed[1], text.contains("No such file") || text.contains("open"));
-    (is_missing && parsed.bundle.get(name).is_some()).then(|| {
-        format!("A relative path starts in the working directory: write {CONFIG_DIR}/{name}.")
+    (is_missing && parsed.file(name).is_some()).then(|| {
+        format!(
+            "A relative path starts in the working directory: write {}/{name}.",
+            parsed.files.home
+        )
     })
 }
 
@@ -98,14 +99,21 @@ fn about_file(text: &str, parsed: &ParsedCandidate) -> Option<String> {
     let is_about_opening =
         regex!(r"(?i)no such file|\bopen(ing)?\b|unable to (load|stat)|can't (read|load)");
     let paths = regex!(r"[ '<](/[\w./-]*\w)").captures_iter(text).filter_map(|found| found.get(1));
-    let is_missing = |path: &&str| parsed.files(path).is_empty();
+    let is_missing = |path: &&str| parsed.files_at(path).is_empty();
     let path = paths.map(|path| path.as_str()).find(is_missing);
     let path = path.filter(|_| is_about_opening.is_match(text))?;
-    Some(match name_in_bundle(path) {
-        Some(name) => format!("{name} is not among the files."),
-        None => format!(
-            "The path lies outside the supplied files in {CONFIG_DIR}: the image must hold it, or \
-             a volume of check.workload or check.pod."
+    let (files, name) = (&parsed.files, path.rsplit('/').next()?);
+    let elsewhere = files.paths().find(|(_, known)| *known == name).map(|it| it.0);
+    Some(match (elsewhere, path.strip_prefix(&format!("{}/", files.home))) {
+        (Some(right), _) => format!("The pod has {name} at {right}."),
+        _ if files.bundle.get(name).is_some() => {
+            format!("{name} is among the files, but the pod doesn't mount it.")
+        }
+        (_, Some(name)) => format!("{name} is not among the files."),
+        _ => format!(
+            "The path lies outside the supplied files in {}: the image must contain it, or \
+             a volume of check.workload or check.pod.",
+            files.home
         ),
     })
 }

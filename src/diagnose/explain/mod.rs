@@ -32,7 +32,8 @@ pub fn message(text: &str, version: Option<&str>, parsed: &ParsedCandidate) -> P
 
     let quoted: Vec<_> = inner.iter().cloned().chain(line.map(Place::of)).collect();
     let secrets = parsed.secrets();
-    let words = secrets.words_at(quoted.iter().filter_map(Place::line), parsed.bundle, &parsed.env);
+    let words =
+        secrets.words_at(quoted.iter().filter_map(Place::line), &parsed.files.bundle, &parsed.env);
     let safe = secrets.scrub(&stable(&text, line, parsed), &words);
     let advice = advice::about(&safe, line, version, parsed);
     let reworded = locate::reword(&safe, line, parsed);

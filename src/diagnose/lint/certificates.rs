@@ -40,7 +40,7 @@ pub fn served(parsed: &ParsedCandidate, now: Timestamp) -> Vec<Problem> {
 
 /// The subjects of all self-signed certificates in the files. A chain may leave out its root.
 fn roots(parsed: &ParsedCandidate) -> HashSet<String> {
-    let contents = parsed.bundle.files().values().chain(parsed.setting.mounted.values());
+    let contents = parsed.files.bundle.files().values().chain(parsed.setting.mounted.values());
     let all = contents.flat_map(|content| pem::certificates(&content.text()));
     all.filter(Certificate::is_self_signed).map(|root| root.subject).collect()
 }

@@ -107,7 +107,7 @@ impl Routes<'_> {
         let parsed = self.parsed;
         let may_be_secret = match place {
             Place::Line(file, line) => {
-                parsed.bundle.source_map.is_secret(file, *line)
+                parsed.files.bundle.source_map.is_secret(file, *line)
                     || parsed.secrets().is_credential_file(file)
             }
             _ => true,

@@ -8,18 +8,23 @@ use super::roles::{Role, roles};
 use super::shape::{
     REDACTED, contains_login, contains_token, is_meant_as_variable, mentions_credentials,
 };
-use crate::candidate::{Bundle, CONFIG_DIR, CONFIG_FILE};
+use crate::candidate::{Bundle, CONFIG_DIR};
 use crate::diagnose::config::{Config, Line};
+use crate::diagnose::files::Files;
 use crate::diagnose::pem::{self, date};
-use crate::diagnose::volumes::name_in_bundle;
 
 /// The file with as many lines, and nothing secret. A certificate shows its subject and end, so
 /// that a diff shows a renewal.
 pub fn redact_config(bundle: &Bundle, file: &str) -> String {
+    redact_file(&Files::of_bundle(bundle), file)
+}
+
+pub(crate) fn redact_file(files: &Files, file: &str) -> String {
+    let bundle = &files.bundle;
     let text = bundle.get(file).map(|content| content.text()).unwrap_or_default();
     let (blocks, certificates) = (pem::lines_of_blocks(&text), pem::certificates(&text));
     let all_hidden =
-        file != CONFIG_FILE && credential_files(bundle, &Config::of(bundle)).contains(file);
+        !files.is_config(file) && credential_files(files, &Config::of_files(files)).contains(file);
     let redact = |(number, raw): (u32, &str)| {
         if let Some(found) = certificates.iter().find(|found| found.line == number) {
             format!("<certificate {}, until {}>", found.subject, date(found.not_after))
@@ -30,7 +35,7 @@ pub fn redact_config(bundle: &Bundle, file: &str) -> String {
             || bundle.source_map.is_secret(file, number)
         {
             REDACTED.to_owned()
-        } else if file.ends_with(".cfg") || file.ends_with(".conf") {
+        } else if files.is_config(file) || file.ends_with(".cfg") || file.ends_with(".conf") {
             config_line(raw)
         } else {
             other_line(raw)
@@ -94,12 +99,13 @@ fn other_line(raw: &str) -> String {
 }
 
 /// The maps and pattern files whose entries are credentials, going by their names and their use.
-pub fn credential_files(bundle: &Bundle, config: &Config) -> BTreeSet<String> {
+pub fn credential_files(files: &Files, config: &Config) -> BTreeSet<String> {
     let loaders = config.lines.iter().filter(|line| line.has("-f") || line.raw.contains("map"));
     let telling = loaders.filter(|line| mentions_credentials(&line.raw));
     let paths = telling.flat_map(|line| line.raw.split([' ', '\t', '(', ')', ',', '"', '\'']));
-    let used = paths.filter_map(name_in_bundle).filter(|name| bundle.get(name).is_some());
-    let named =
-        bundle.files().keys().filter(|name| mentions_credentials(name) && !name.ends_with(".lua"));
+    let used = paths.filter_map(|path| files.name_at(path)).map(String::from);
+    let named = files.bundle.files().keys().filter(|name| {
+        mentions_credentials(name.rsplit('/').next().unwrap_or(name)) && !name.ends_with(".lua")
+    });
     used.chain(named.cloned()).collect()
 }

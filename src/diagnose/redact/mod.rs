@@ -11,5 +11,6 @@ mod secrets;
 mod shape;
 
 pub use file::redact_config;
+pub(crate) use file::redact_file;
 pub use secrets::Secrets;
 pub use shape::{REDACTED, contains_token};

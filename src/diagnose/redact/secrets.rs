@@ -6,10 +6,10 @@ use std::collections::{BTreeSet, HashSet};
 use super::file::credential_files;
 use super::roles::{Role, roles};
 use super::shape::{self, REDACTED, atoms};
-use crate::candidate::{Bundle, CONFIG_DIR, CONFIG_FILE, Setting};
+use crate::candidate::{Bundle, Setting};
 use crate::diagnose::config::{Config, Environment, Line, Value};
+use crate::diagnose::files::Files;
 use crate::diagnose::pem;
-use crate::diagnose::volumes::name_in_bundle;
 
 /// Shorter atoms match by chance, so they are hidden only in a message about their own line.
 pub(super) const SHORTEST_ATOM: usize = 4;
@@ -28,18 +28,20 @@ pub struct Secrets {
     /// Names of sections, servers and files. They are shown even if a secret contains them.
     pub(super) public: HashSet<String>,
     credential_files: BTreeSet<String>,
-    /// The files that have keywords: haproxy.cfg and its crt-lists.
+    /// The files that have keywords: the configs and their crt-lists.
     config_files: BTreeSet<String>,
 }
 
 impl Secrets {
-    pub fn of(bundle: &Bundle, setting: &Setting, config: &Config, env: &Environment) -> Self {
-        let credential_files = credential_files(bundle, config);
+    pub fn of(files: &Files, setting: &Setting, config: &Config, env: &Environment) -> Self {
+        let (bundle, credential_files) = (&files.bundle, credential_files(files, config));
         let lists = config.binds().flat_map(|line| line.values("crt-list"));
-        let lists = lists.filter_map(|list| name_in_bundle(&list.text));
-        let config_files = lists.chain([CONFIG_FILE.to_owned()]).collect();
+        let lists = lists.filter_map(|list| files.name_at(&list.text)).map(String::from);
+        let config_files = lists.chain(files.configs.clone()).collect();
         let mut secrets = Self { credential_files, config_files, ..Self::default() };
-        secrets.publish(CONFIG_DIR);
+        secrets.publish(&files.home);
+        files.paths().for_each(|(path, _)| secrets.publish(path));
+        setting.config_files.iter().for_each(|path| secrets.publish(path));
         secrets.publish(&setting.image);
         for (name, content) in bundle.files() {
             secrets.publish(name);
@@ -47,7 +49,8 @@ impl Secrets {
         }
         for (key, content) in &setting.mounted {
             secrets.publish(key);
-            if key.starts_with("Secret/") {
+            let is_config = files.configs.iter().any(|name| bundle.get(name) == Some(content));
+            if key.starts_with("Secret/") && !is_config {
                 secrets.hide_value(&content.text(), REDACTED);
             }
         }

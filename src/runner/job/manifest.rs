@@ -6,16 +6,16 @@ use std::time::Duration;
 
 use k8s_openapi::api::batch::v1::{Job, JobSpec};
 use k8s_openapi::api::core::v1::{
-    Affinity, Capabilities, Container, PodSecurityContext, PodSpec, PodTemplateSpec,
+    Affinity, Capabilities, Container, KeyToPath, PodSecurityContext, PodSpec, PodTemplateSpec,
     ResourceRequirements, SeccompProfile, SecurityContext,
 };
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-use super::volumes::{self, CANDIDATE_VOLUME};
+use super::volumes;
 use crate::api::names::{self, annotation};
 use crate::api::{ConfigValidation, PodSettings};
-use crate::candidate::{CONFIG_DIR, Candidate};
+use crate::candidate::{Candidate, volume_sources};
 use crate::check::{Command, Staging, commands, labels};
 use crate::cluster::owner_reference;
 
@@ -76,23 +76,30 @@ pub fn containers(pod: &PodSpec) -> impl Iterator<Item = &Container> {
 /// point its image at a mirror.
 pub fn does_the_same(actual: &PodSpec, ours: &PodSpec) -> bool {
     // The API server fills in a default mode, so the volumes themselves never compare equal.
-    fn files(pod: &PodSpec) -> Option<impl PartialEq> {
-        let volume = pod.volumes.iter().flatten().find(|volume| volume.name == CANDIDATE_VOLUME)?;
-        let plain = volume.secret.as_ref().map(|secret| (&secret.secret_name, &secret.items));
-        let last = volume.projected.as_ref().and_then(|it| it.sources.as_ref()?.last());
-        Some((plain, last))
+    fn files<'a>(pod: &'a PodSpec, name: &str) -> Vec<(&'a str, &'a [KeyToPath])> {
+        let volumes = pod.volumes.iter().flatten().filter(|volume| volume.name == name);
+        volumes.flat_map(volume_sources).map(|source| (source.name, source.items)).collect()
     }
-    // One more mount could hide a file of the candidate.
-    fn config_mounts(container: &Container) -> Vec<(&String, &String)> {
-        let mounts = container.volume_mounts.iter().flatten();
-        let in_config = mounts.filter(|mount| Path::new(&mount.mount_path).starts_with(CONFIG_DIR));
-        in_config.map(|mount| (&mount.name, &mount.mount_path)).collect()
-    }
-    let alike = |a: &Container, b: &Container| {
-        (&a.name, &a.command, &a.args) == (&b.name, &b.command, &b.args)
-            && config_mounts(a) == config_mounts(b)
+    let has_candidate =
+        |name: &str| files(ours, name).iter().any(|it| names::check_id(it.0).is_some());
+    let alike = |their: &Container, our: &Container| {
+        let candidate_mounts =
+            our.volume_mounts.iter().flatten().filter(|it| has_candidate(&it.name));
+        let folders: Vec<_> = candidate_mounts.map(|mount| &mount.mount_path).collect();
+        // One more mount could hide a file of the candidate.
+        let [their_mounts, our_mounts] = [their, our].map(|container| {
+            let mounts = container.volume_mounts.iter().flatten();
+            let inside = mounts
+                .filter(|it| folders.iter().any(|at| Path::new(&it.mount_path).starts_with(at)));
+            Vec::from_iter(
+                inside.map(|it| (it.name.clone(), it.mount_path.clone(), it.sub_path.clone())),
+            )
+        });
+        (&their.name, &their.command, &their.args) == (&our.name, &our.command, &our.args)
+            && their_mounts == our_mounts
     };
-    files(actual) == files(ours)
+    let mut candidate_volumes = ours.volumes.iter().flatten().filter(|it| has_candidate(&it.name));
+    candidate_volumes.all(|volume| files(actual, &volume.name) == files(ours, &volume.name))
         && containers(ours).all(|our| containers(actual).any(|their| alike(their, our)))
 }
 
@@ -110,7 +117,7 @@ pub fn template(check_id: &str, candidate: &Candidate, policy: JobPolicy) -> Pod
 
     let container = |command: Command| Container {
         name: command.stage.name().to_owned(),
-        image: check.image.clone(),
+        image: Some(candidate.setting().image_to_pull().to_owned()),
         image_pull_policy: Some(pod.image_pull_policy.clone().unwrap_or("IfNotPresent".into())),
         command: Some(command.argv),
         working_dir: pod.working_dir.clone(),
@@ -170,7 +177,10 @@ fn pod_security(pod: &PodSettings, policy: JobPolicy) -> PodSecurityContext {
     let mut context = pod.security_context.clone().unwrap_or_default();
     let container_user = pod.container_security_context.as_ref().and_then(|own| own.run_as_user);
     let is_root = container_user.or(context.run_as_user) == Some(0);
-    if *context.run_as_non_root.get_or_insert(!is_root) && !policy.platform_picks_user {
+    let is_non_root = context.run_as_non_root.unwrap_or(!is_root);
+    // To the kubelet `false` is the same as no value, and OpenShift's `restricted` refuses `false`.
+    context.run_as_non_root = is_non_root.then_some(true);
+    if is_non_root && !pod.image_user && !policy.platform_picks_user {
         context.run_as_user.get_or_insert(HAPROXY_UID);
     }
     let profile = SeccompProfile { type_: "RuntimeDefault".to_owned(), localhost_profile: None };

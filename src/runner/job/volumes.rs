@@ -9,10 +9,10 @@ use k8s_openapi::api::core::v1::{
 };
 
 use crate::api::names;
-use crate::candidate::{CANDIDATE_SECRET, CONFIG_DIR, Candidate, secret_names};
+use crate::candidate::{CANDIDATE_SECRET, Candidate, Setting, secret_names};
 use crate::check::{Command, SUPPORT_DIR, Stage};
 
-pub const CANDIDATE_VOLUME: &str = "preflight-candidate";
+const CANDIDATE_VOLUME: &str = "preflight-candidate";
 const SUPPORT_VOLUME: &str = "preflight-support";
 
 /// The support files of the `commands` are added to the Pod's `annotations`.
@@ -21,16 +21,24 @@ pub fn of(
     commands: &[Command],
     annotations: &mut BTreeMap<String, String>,
 ) -> (Vec<Volume>, Vec<VolumeMount>) {
-    let pod = &candidate.setting().pod;
-    let (at_config, mut mounts): (Vec<_>, Vec<_>) =
-        pod.volume_mounts.iter().cloned().partition(|mount| mount.mount_path == CONFIG_DIR);
+    let Setting { pod, mount_path, .. } = candidate.setting();
+    let (at_config, mut mounts): (Vec<_>, Vec<_>) = pod
+        .volume_mounts
+        .iter()
+        .cloned()
+        .partition(|it| Some(&it.mount_path) == mount_path.as_ref());
     let mounted_by =
         |mounts: &[VolumeMount], volume: &Volume| mounts.iter().any(|it| it.name == volume.name);
-    let beside = pod.volumes.iter().find(|volume| mounted_by(&at_config, volume));
-    let mut volumes = vec![candidate_volume(candidate, beside)];
-    volumes.extend(pod.volumes.iter().filter(|volume| mounted_by(&mounts, volume)).cloned());
+    let mut volumes: Vec<_> =
+        pod.volumes.iter().filter(|it| mounted_by(&mounts, it)).cloned().collect();
+    if let Some(folder) = mount_path {
+        let beside = pod.volumes.iter().find(|volume| mounted_by(&at_config, volume));
+        volumes.insert(0, candidate_volume(candidate, beside));
+        mounts.insert(0, read_only(CANDIDATE_VOLUME, folder));
+    } else {
+        volumes.iter_mut().for_each(|volume| list_the_files(volume, candidate));
+    }
     volumes.iter_mut().for_each(name_our_container);
-    mounts.insert(0, read_only(CANDIDATE_VOLUME, CONFIG_DIR));
     let support: Vec<_> = commands.iter().flat_map(|command| command.support.clone()).collect();
     if !support.is_empty() {
         volumes.push(support_volume(&support, annotations));
@@ -61,14 +69,29 @@ pub fn name_the_secret(pod: &mut PodSpec, secret: &str) {
     }
 }
 
+/// The keys are listed, so that the variables in the same Secret don't appear as files.
+fn every_file(candidate: &Candidate) -> Vec<KeyToPath> {
+    let names = candidate.bundle().files().keys();
+    names.map(|file| KeyToPath { key: file.clone(), path: file.clone(), mode: None }).collect()
+}
+
+fn list_the_files(volume: &mut Volume, candidate: &Candidate) {
+    let plain = volume.secret.iter_mut().map(|it| (it.secret_name.as_deref(), &mut it.items));
+    let projected = volume.projected.iter_mut().flat_map(|it| it.sources.iter_mut().flatten());
+    let projected =
+        projected.flat_map(|it| &mut it.secret).map(|it| (Some(&*it.name), &mut it.items));
+    for (name, items) in plain.chain(projected) {
+        if name == Some(CANDIDATE_SECRET) && items.as_ref().is_none_or(Vec::is_empty) {
+            *items = Some(every_file(candidate));
+        }
+    }
+}
+
 /// `beside` is the workload's own volume at the config directory. If that is a projected volume,
 /// its other sources are kept.
 fn candidate_volume(candidate: &Candidate, beside: Option<&Volume>) -> Volume {
     let files = candidate.bundle().files();
-    // The keys are listed, so that the variables in the same Secret don't appear as files.
-    let items =
-        files.keys().map(|file| KeyToPath { key: file.clone(), path: file.clone(), mode: None });
-    let (name, items) = (CANDIDATE_SECRET.to_owned(), Some(items.collect()));
+    let (name, items) = (CANDIDATE_SECRET.to_owned(), Some(every_file(candidate)));
     let volume = Volume { name: CANDIDATE_VOLUME.to_owned(), ..Volume::default() };
     let Some(mut sources) = beside.and_then(|volume| volume.projected.clone()?.sources) else {
         let secret =

@@ -38,18 +38,19 @@ pub async fn run(
     candidate: &Candidate,
 ) -> Result<Run, Fault> {
     let setting = candidate.setting();
-    pull(engine, &setting.image, setting.timeout).await?;
+    pull(engine, setting.image_to_pull(), setting.timeout).await?;
     let name = format!("haproxy-preflight-{}", Uuid::new_v4());
     let mut command = Command::new(engine);
     command.args(["run", "--rm", "--name", &name, "--entrypoint", &argv[0]]).args(RESTRICTIONS);
     command.args(setting.pod.hostname.iter().map(|name| format!("--hostname={name}")));
+    command.args(setting.pod.working_dir.iter().map(|folder| format!("--workdir={folder}")));
     for mount in &mounts.list {
         let mode = if mount.is_writable { "rw" } else { "ro" };
         // `z` lets a container read it under SELinux.
         command.arg(format!("--volume={}:{}:{mode},z", mount.on_host, mount.in_pod));
     }
     add_variables(&mut command, mounts, candidate)?;
-    command.arg(&setting.image).args(&argv[1..]);
+    command.arg(setting.image_to_pull()).args(&argv[1..]);
 
     let mut leftover = Leftover { engine, name: Some(&name) };
     let run = process::run(&mut command, setting.timeout).await?;

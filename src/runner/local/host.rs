@@ -69,7 +69,10 @@ pub async fn run(
     }
 
     let mut command = Command::new(&words[0]);
-    command.args(&words[1..]).current_dir(mounts.empty_folder()).env_clear();
+    let working_dir = candidate.setting().pod.working_dir.as_deref();
+    let mounted = working_dir.filter(|folder| relocated(folder) != *folder).map(relocated);
+    let mounted = mounted.map(PathBuf::from).filter(|folder| folder.is_dir());
+    command.args(&words[1..]).current_dir(mounted.unwrap_or(mounts.empty_folder())).env_clear();
     command.envs(KEPT_VARIABLES.iter().filter_map(|name| Some((name, env::var_os(name)?))));
     command.envs(variables(candidate).iter().map(|(name, value)| (name, relocated(value))));
     let run = process::run(&mut command, candidate.setting().timeout).await;
@@ -92,7 +95,7 @@ fn cannot_isolate(cause: &str) -> Fault {
 /// The sockets and the pid file that a start would create outside the temporary folder. If one
 /// exists, it may belong to a running HAProxy, and the trial start is refused.
 fn created_by_a_start(candidate: &Candidate, mounts: &Mounts) -> Result<Vec<PathBuf>, Fault> {
-    let config = Config::of(candidate.bundle());
+    let config = Config::of_candidate(candidate);
     let env = Environment::given(&candidate.setting().env).with_config(&config);
     let words = config.lines.iter().filter_map(|line| match (line.keyword(), line.word(1)) {
         ("stats", "socket") => line.words.get(2),

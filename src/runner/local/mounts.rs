@@ -1,6 +1,6 @@
 //! Writes the files that a check Pod would mount to a temporary folder.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
@@ -9,10 +9,9 @@ use std::path::{Component, Path, PathBuf};
 use regex::bytes::{Captures, Regex};
 use tempfile::TempDir;
 
-use crate::candidate::{CANDIDATE_SECRET, CONFIG_DIR, Candidate, Content, EnvValue};
+use crate::candidate::{Candidate, Content, EnvValue, absolute, pod_files};
 use crate::check::{Command, SUPPORT_DIR};
 use crate::diagnose::config::Environment;
-use crate::diagnose::mounted_files;
 
 type Files = Vec<(String, Content)>;
 
@@ -34,28 +33,25 @@ impl Mounts {
     pub fn new(candidate: &Candidate, commands: &[Command], relocate: bool) -> io::Result<Self> {
         let support = commands.iter().flat_map(|command| &command.support);
         let support = support.map(|&(name, text)| (name.to_owned(), text.into()));
-        let mut volumes: Vec<(&str, bool, Files)> = vec![
-            (CONFIG_DIR, false, config_files(candidate)),
-            (SUPPORT_DIR, false, support.collect()),
-        ];
-        // A workload may mount the runtime Secret a second time.
-        let mut setting = candidate.setting().clone();
-        let as_key = |(name, content): (&String, &Content)| {
-            (format!("Secret/{CANDIDATE_SECRET}/{name}"), content.clone())
+        let files = pod_files(candidate.bundle(), candidate.setting());
+        let volume = |(path, is_writable): (String, bool)| {
+            let below = files.iter().filter_map(|(at, file)| {
+                Some((
+                    Path::new(at).strip_prefix(&path).ok()?.to_str()?.to_owned(),
+                    file.content.clone(),
+                ))
+            });
+            let below: Files = below.collect();
+            (path, is_writable, below)
         };
-        setting.mounted.extend(candidate.bundle().files().iter().map(as_key));
-        let mounts = candidate.setting().pod.volume_mounts.iter();
-        for mount in mounts.filter(|mount| mount.mount_path != CONFIG_DIR) {
-            let files = mounted_files(&setting, mount);
-            let files: Vec<_> = files.map(|file| (file.path, file.content.clone())).collect();
-            volumes.push((mount.mount_path.trim_end_matches('/'), files.is_empty(), files));
-        }
-        volumes.retain(|(path, ..)| path.starts_with('/'));
+        let mut volumes: Vec<_> =
+            mount_points(candidate, relocate).into_iter().map(volume).collect();
+        volumes.push((SUPPORT_DIR.to_owned(), false, support.collect()));
 
         let root = private_folder()?;
-        let mount = |(index, &(path, is_writable, _)): (usize, &(&str, bool, _))| {
+        let mount = |(index, (path, is_writable, _)): (usize, &(String, bool, _))| {
             let on_host = format!("{}/{index}", root.path().display());
-            Mount { in_pod: path.to_owned(), on_host, is_writable }
+            Mount { in_pod: path.clone(), on_host, is_writable: *is_writable }
         };
         let list: Vec<_> = volumes.iter().enumerate().map(mount).collect();
         let mut paths: Vec<_> = list.iter().map(|mount| regex::escape(&mount.in_pod)).collect();
@@ -64,6 +60,12 @@ impl Mounts {
         let mounts = Self { root, list, paths: Regex::new(&paths).map_err(io::Error::other)? };
         for (mount, (.., files)) in mounts.list.iter().zip(&volumes) {
             mounts.fill(mount, files, relocate)?;
+            // An engine can't create a mount point inside a read-only volume.
+            for inner in mounts.list.iter().filter(|inner| inner.is_writable) {
+                if let Ok(below) = Path::new(&inner.in_pod).strip_prefix(&mount.in_pod) {
+                    fs::create_dir_all(Path::new(&mount.on_host).join(below))?;
+                }
+            }
         }
         fs::create_dir(mounts.empty_folder())?;
         Ok(mounts)
@@ -121,14 +123,36 @@ impl Mounts {
     }
 }
 
-/// The files that a workload projects into the config directory, overlaid with the candidate's.
-fn config_files(candidate: &Candidate) -> Files {
+/// Each path at which something is mounted, and whether it is writable. For a local program, the
+/// folder of each config is one, with all mounts inside it, so that HAProxy finds their files there.
+fn mount_points(candidate: &Candidate, relocate: bool) -> Vec<(String, bool)> {
     let setting = candidate.setting();
-    let mounts = setting.pod.volume_mounts.iter().filter(|mount| mount.mount_path == CONFIG_DIR);
-    let beside = mounts.flat_map(|mount| mounted_files(setting, mount));
-    let mut files: BTreeMap<_, _> = beside.map(|file| (file.path, file.content.clone())).collect();
-    files.extend(candidate.bundle().files().clone());
-    files.into_iter().collect()
+    let mounts = setting.pod.volume_mounts.iter().map(|mount| &mount.mount_path);
+    let mut points: Vec<_> = setting
+        .mount_path
+        .iter()
+        .chain(mounts)
+        .map(|it| (it.clone(), !setting.supplies(it)))
+        .collect();
+    if relocate {
+        let mounted = setting.config_files.iter().filter(|path| !setting.supplies_nothing_in(path));
+        let files = pod_files(candidate.bundle(), setting);
+        let folders =
+            mounted.map(|path| absolute(path, if files.contains_key(path) { ".." } else { "." }));
+        // A folder such as /etc has files that the local program needs.
+        points.extend(folders.filter(|it| it.matches('/').count() > 1).map(|it| (it, false)));
+    }
+    let all = points.clone();
+    let is_inside_another = |path: &String| {
+        all.iter().any(|(other, is_writable)| {
+            !is_writable && other != path && Path::new(path).starts_with(other)
+        })
+    };
+    let mut seen = BTreeSet::new();
+    points.retain(|(path, is_writable)| {
+        seen.insert(path.clone()) && (*is_writable || !is_inside_another(path))
+    });
+    points
 }
 
 fn private_folder() -> io::Result<TempDir> {
@@ -154,5 +178,9 @@ pub fn variables(candidate: &Candidate) -> BTreeMap<String, String> {
         (name.clone(), EnvValue::Secret(stand_in.into()))
     };
     let env = Environment::given(&candidate.setting().env.iter().map(stand_in).collect());
-    env.iter().filter_map(|(name, value)| Some((name.clone(), value.text()?.to_owned()))).collect()
+    let known =
+        env.iter().filter_map(|(name, value)| Some((name.clone(), value.text()?.to_owned())));
+    // In a pod, the container runtime sets this one.
+    let hostname = candidate.setting().pod.hostname.clone().unwrap_or("preflight".to_owned());
+    [("HOSTNAME".to_owned(), hostname)].into_iter().chain(known).collect()
 }
