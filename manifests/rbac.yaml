@@ -40,6 +40,10 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [get, list, watch]
+  # A config that names a Service is checked again when that Service is deleted.
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list, watch]
   # A gate's dependsOn may name a Certificate.
   - apiGroups: [cert-manager.io]
     resources: [certificates]

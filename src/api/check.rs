@@ -7,7 +7,7 @@ use k8s_openapi::api::core::v1::{
     ResourceRequirements, SecurityContext, Toleration, Volume, VolumeMount,
 };
 use kube::KubeSchema;
-use kube::core::Duration;
+use kube::core::{ApiResource, Duration, GroupVersionKind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -90,6 +90,21 @@ pub struct Workload {
     /// The container that runs HAProxy. Default: the only one, the one named `haproxy`, or the only one that runs HAProxy.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub container: Option<String>,
+}
+
+impl Workload {
+    /// Such as `Deployment/edge`, which no Secret can be named.
+    pub(crate) fn key(&self) -> String {
+        format!("{:?}/{}", self.kind, self.name)
+    }
+}
+
+impl WorkloadKind {
+    pub(crate) const ALL: [Self; 3] = [Self::Deployment, Self::StatefulSet, Self::DaemonSet];
+
+    pub(crate) fn resource(self) -> ApiResource {
+        ApiResource::from_gvk(&GroupVersionKind::gvk("apps", "v1", &format!("{self:?}")))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]

@@ -8,7 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Check, Condition, ConditionType, ConfigGateStatus, DURATION, Source, is_default, names, seconds,
+    Check, Condition, ConditionType, ConfigGateStatus, DURATION, Source, Workload, is_default,
+    names, seconds,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, CustomResource, KubeSchema)]
@@ -59,12 +60,14 @@ use super::{
     .message("target needs mode Direct: in mode Operator the operator names and writes the Secret"))]
 #[x_kube(validation = Rule::new(
     "self.mode == 'Direct' || !has(self.check) || !(has(self.check.image) || has(self.check.workload))"
-).message("check.image and check.workload need mode Direct: in mode Operator the Instance gives both"))]
+).message("check.image and check.workload need mode Direct: in the other modes the source gives both"))]
 #[x_kube(validation = Rule::new(
     "!has(self.check) || !has(self.check.args) || !('-dr' in self.check.args)"
 ).message("only -dW, -dD, -W and -L NAME are allowed: -dr is taken from a workload that has it"))]
+#[x_kube(validation = Rule::new("(self.mode == 'Guard') == has(self.source.workload)")
+    .message("mode Guard and source.workload go together"))]
 pub struct ConfigGateSpec {
-    /// Direct: this controller writes the Secret. Operator: the operator writes it, and the webhook admits or refuses.
+    /// Direct: this controller writes the Secret. Operator: the operator writes it, and the webhook admits or refuses. Guard: someone else writes the config, and the gate only reports.
     pub mode: Mode,
     /// Where the config comes from.
     pub source: Source,
@@ -116,6 +119,7 @@ fn default_history_limit() -> u32 {
 pub enum Mode {
     Direct,
     Operator,
+    Guard,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -192,6 +196,11 @@ impl ConfigGate {
     pub fn secret_name(&self) -> String {
         let given = self.spec.target.as_ref().and_then(|target| target.secret_name.clone());
         given.unwrap_or_else(|| names::runtime_secret(self.instance().unwrap_or(&self.name_any())))
+    }
+
+    /// The key by which the gate's pods are cached: their Secret, or in mode `Guard` their workload.
+    pub(crate) fn serving_key(&self) -> String {
+        self.spec.source.workload.as_ref().map_or_else(|| self.secret_name(), Workload::key)
     }
 
     pub fn adopts(&self) -> bool {

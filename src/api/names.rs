@@ -47,6 +47,8 @@ pub mod annotation {
     pub(crate) const REFUSAL: &str = "haproxy-preflight.dev/refusal";
     /// On a gate's validation: the digest of the source map that its findings are blamed by.
     pub(crate) const SOURCE_MAP_DIGEST: &str = "haproxy-preflight.dev/source-map-digest";
+    /// On a gate's validation: `1:`, then those of the Services that its config names which existed.
+    pub(crate) const SERVICES: &str = "haproxy-preflight.dev/services";
     /// On an Instance: a new value makes the operator look again.
     pub const WAKE: &str = "haproxy-preflight.dev/wake";
     /// On a serving pod: a new value makes the kubelet refresh its volumes.

@@ -5,9 +5,11 @@ use kube::KubeSchema;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Workload;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, KubeSchema)]
-#[x_kube(validation = Rule::new("has(self.instance) != has(self.files)")
-    .message("give either instance or files"))]
+#[x_kube(validation = Rule::new("[has(self.instance), has(self.files), has(self.workload)].exists_one(given, given)")
+    .message("give either instance or files, or else workload"))]
 pub struct Source {
     /// An Instance of this namespace, with the resources that it selects.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -16,11 +18,14 @@ pub struct Source {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(min = 1, max = 2048))]
     pub files: Vec<FileSource>,
+    /// All that this workload mounts, as its pods would start it. For mode Guard and for validations.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workload: Option<Workload>,
 }
 
 impl Source {
     pub fn of_instance(name: impl Into<String>) -> Self {
-        Self { instance: Some(InstanceName { name: name.into() }), files: Vec::new() }
+        Self { instance: Some(InstanceName { name: name.into() }), ..Self::default() }
     }
 }
 

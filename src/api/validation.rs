@@ -97,6 +97,9 @@ pub struct Running {
     /// The object's name, in this namespace.
     #[schemars(length(min = 1, max = 253))]
     pub name: String,
+    /// Check with the image and env of this pod, and not with those of its workload.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pod: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -9,6 +9,9 @@ use super::{Attempt, CheckHistory, CheckState, Outcome};
 use crate::api::{Finding, Reason, Severity};
 use crate::candidate::Candidate;
 
+pub(crate) const STALLED: &str =
+    "; older pods still run that image, and the rollout that would replace them has stalled";
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Answer {
     Admit {
@@ -87,35 +90,58 @@ pub fn deciding_digest(history: &CheckHistory<'_>, candidate: &Candidate) -> Str
     refused.cloned().unwrap_or_else(|| candidate.digest().to_string())
 }
 
-/// `digests` are the write's bytes with the running image and env, and then, if the Instance asks
-/// for others, with those. It is enough that one passes.
+/// `digests` are the write's bytes for each kind of pod that may restart, and last for the newest
+/// image and env. It passes if all the former accept it, or if the newest does.
 pub fn answer(history: &CheckHistory<'_>, digests: &[String]) -> Answer {
-    let mut refusal = None;
+    answer_in_rollout(history, digests, false)
+}
+
+/// While the rollout is stalled, the older pods stay, and so a pass of the newest is not enough.
+pub(crate) fn answer_in_rollout(
+    history: &CheckHistory<'_>,
+    digests: &[String],
+    is_stalled: bool,
+) -> Answer {
     if digests.iter().any(|digest| history.bypass_of(digest).is_some()) {
         return Answer::Admit { reason: Reason::Bypassed, warning: None };
     }
-    let mut pending = None;
-    for digest in digests {
-        match history.state_of(digest) {
-            // Wait for the running image's verdict too: it tells whether old pods can restart.
-            CheckState::Valid(..) if pending == Some(Refusal::checking()) => {}
-            CheckState::Valid(attempt, _) => {
-                let warning = refusal.or(pending).map(|_| restart_warning(attempt));
-                return Answer::Admit { reason: Reason::Admitted, warning };
-            }
-            CheckState::Invalid(attempt, outcome) => {
-                refusal = Some(Refusal::invalid(attempt, outcome))
-            }
-            CheckState::Waiting { failure, .. } => refusal = Some(Refusal::unchecked(failure)),
-            CheckState::Checking { failure, .. } | CheckState::Due { failure } => {
-                pending = Some(failure.map_or_else(Refusal::checking, Refusal::unchecked));
+    let Some((newest, older)) = digests.split_last() else {
+        return Answer::NotYet(Refusal::checking());
+    };
+    let objection = |digest: &String| match history.state_of(digest) {
+        CheckState::Valid(..) => None,
+        CheckState::Invalid(attempt, outcome) => {
+            Some(Answer::Refuse(Refusal::invalid(attempt, outcome)))
+        }
+        CheckState::Waiting { failure, .. } => Some(Answer::Refuse(Refusal::unchecked(failure))),
+        CheckState::Checking { failure, .. } | CheckState::Due { failure } => {
+            Some(Answer::NotYet(failure.map_or_else(Refusal::checking, Refusal::unchecked)))
+        }
+    };
+    let running = if older.is_empty() { digests } else { older };
+    let mut objections: Vec<_> = running.iter().filter_map(objection).collect();
+    if objections.is_empty() {
+        return Answer::Admit { reason: Reason::Admitted, warning: None };
+    }
+    match history.state_of(newest) {
+        // Wait for the older kinds' verdicts too: they tell whether those pods can restart.
+        CheckState::Valid(..) if objections.contains(&Answer::NotYet(Refusal::checking())) => {}
+        CheckState::Valid(attempt, _) if !is_stalled => {
+            return Answer::Admit {
+                reason: Reason::Admitted,
+                warning: Some(restart_warning(attempt)),
+            };
+        }
+        CheckState::Valid(..) => {
+            if let Some(Answer::Refuse(refusal)) = objections.last_mut() {
+                refusal.text += STALLED;
             }
         }
+        _ => objections.extend(objection(newest).filter(|_| !is_stalled)),
     }
-    match (pending, refusal) {
-        (None, Some(refusal)) => Answer::Refuse(refusal),
-        (pending, _) => Answer::NotYet(pending.unwrap_or_else(Refusal::checking)),
-    }
+    let last = objections.len() - 1;
+    let pending = objections.iter().rposition(|answer| matches!(answer, Answer::NotYet(_)));
+    objections.swap_remove(pending.unwrap_or(last))
 }
 
 fn restart_warning(attempt: &Attempt) -> String {

@@ -5,10 +5,11 @@ use kube::core::DeserializeGuard;
 use kube::{Resource, ResourceExt};
 
 use super::history::StoredChecks;
+use super::staleness::Surroundings;
 use super::{Attempt, CheckHistory};
 use crate::api::names::{annotation, label};
 use crate::api::{ConfigGate, ConfigValidation, Mode};
-use crate::cluster::{Cache, ServingPod, controller_uid};
+use crate::cluster::{Cache, PodKind, ServingPod, controller_uid};
 
 /// A gate as its watch shows it. One that can't be decoded must not stop the watch.
 pub type StoredGate = DeserializeGuard<ConfigGate>;
@@ -16,17 +17,17 @@ pub type StoredValidation = DeserializeGuard<ConfigValidation>;
 
 /// Every replica keeps these, since each answers the webhook.
 pub struct GateCaches {
-    /// Indexed by the name of the runtime Secret.
+    /// Indexed by `ConfigGate::serving_key`.
     pub gates: Cache<StoredGate>,
     /// Indexed by the UID of the gate, and by the check's id.
     pub validations: Cache<StoredValidation>,
-    /// The pods that mount a runtime Secret, indexed by that Secret's name.
+    /// The gates' pods, under the same keys.
     pub serving_pods: Cache<ServingPod>,
 }
 
 impl Default for GateCaches {
     fn default() -> Self {
-        let gate_keys = |gate: &StoredGate| gate.0.iter().map(ConfigGate::secret_name).collect();
+        let gate_keys = |gate: &StoredGate| gate.0.iter().map(ConfigGate::serving_key).collect();
         let validation_keys = |validation: &StoredValidation| {
             let check_id = validation.0.iter().map(ConfigValidation::check_id);
             check_id.chain(controller_uid(validation.meta())).map(str::to_owned).collect()
@@ -35,7 +36,7 @@ impl Default for GateCaches {
             gates: Cache::default().indexed_by(gate_keys),
             validations: Cache::default().indexed_by(validation_keys),
             serving_pods: Cache::default()
-                .indexed_by(|pod: &ServingPod| pod.secrets.iter().cloned().collect()),
+                .indexed_by(|pod: &ServingPod| pod.keys().cloned().collect()),
         }
     }
 }
@@ -54,12 +55,26 @@ impl GateCaches {
                 .uid()
                 .zip(validation.annotations().get(annotation::SOURCE_MAP_DIGEST).cloned())
         };
-        let pods = self.serving_pods.lookup(&namespace, &gate.secret_name());
+        let services = |validation: &ConfigValidation| {
+            let list = validation.annotations().get(annotation::SERVICES)?.strip_prefix("1:")?;
+            validation.uid().zip(Some(list.split_terminator(',').map(String::from).collect()))
+        };
+        let pods = self.serving_pods.lookup(&namespace, &gate.serving_key());
         StoredChecks {
             attempts: owned.clone().filter_map(|it| Attempt::of(it, gate)).collect(),
+            surroundings: Surroundings {
+                services_then: owned.clone().filter_map(services).collect(),
+                ..Surroundings::default()
+            },
             source_maps: owned.filter_map(source_map).collect(),
             serving: pods.iter().flat_map(|pod| pod.images.clone()).collect(),
         }
+    }
+
+    pub(crate) fn pod_kinds(&self, gate: &ConfigGate) -> Vec<PodKind> {
+        let pods =
+            self.serving_pods.lookup(&gate.namespace().unwrap_or_default(), &gate.serving_key());
+        PodKind::merge(pods.iter().filter_map(|pod| pod.kind.clone()))
     }
 
     /// The one gate that decides on the operator's writes for an Instance.

@@ -6,6 +6,7 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
 
 use super::staging::Staging;
+use super::staleness::{Pass, Surroundings, services_named_by};
 use super::{Attempt, End, Outcome};
 use crate::api::names::annotation;
 use crate::api::{Bypass, ConfigGate, Finding, Verdict};
@@ -23,6 +24,7 @@ pub struct StoredChecks {
     pub source_maps: HashMap<String, String>,
     /// Each image of the serving pods, with the ID that runs under that name.
     pub serving: BTreeSet<(String, String)>,
+    pub surroundings: Surroundings,
 }
 
 #[derive(Clone)]
@@ -31,7 +33,9 @@ pub struct CheckHistory<'a> {
     /// Its attempts are sorted, the newest first.
     stored: StoredChecks,
     /// The candidates that the gate has built from its latest inputs.
-    latest: &'a [Candidate],
+    latest: Vec<&'a Candidate>,
+    /// By an attempt's UID, the time from which its pass needs a new check.
+    stale_from: HashMap<String, Timestamp>,
     now: Timestamp,
 }
 
@@ -87,11 +91,49 @@ impl<'a> CheckHistory<'a> {
     pub(crate) fn of(
         gate: &'a ConfigGate,
         mut stored: StoredChecks,
-        latest: &'a [Candidate],
+        latest: impl IntoIterator<Item = &'a Candidate>,
         now: Timestamp,
     ) -> Self {
         stored.attempts.sort_by(|a, b| (b.created, &b.name).cmp(&(a.created, &a.name)));
-        Self { gate, stored, latest, now }
+        let mut history =
+            Self { gate, stored, latest: Vec::from_iter(latest), stale_from: HashMap::new(), now };
+        history.stale_from =
+            history.latest.iter().filter_map(|it| history.find_staleness(it)).collect();
+        history
+    }
+
+    fn find_staleness(&self, candidate: &Candidate) -> Option<(String, Timestamp)> {
+        let attempts = self.attempts_at(candidate.digest().as_str());
+        let (attempt, previous) = (*attempts.first()?, attempts.get(1).copied());
+        let end = attempt.end.as_ref().filter(|end| end.outcome.verdict == Verdict::Valid)?;
+        let applied = self.gate.status.as_ref().and_then(|status| status.applied_digest.as_ref());
+        let applied = applied.and_then(|digest| self.last_verdict(digest));
+        let is_overtaken = applied.is_some_and(|applied| applied.created > attempt.created);
+        let pass = Pass { candidate, attempt, end, previous, is_overtaken };
+        let namespace = self.gate.namespace().unwrap_or_default();
+        Some((attempt.uid.clone(), self.stored.surroundings.stale_from(&pass, &namespace)?))
+    }
+
+    /// When the next pass of a candidate that is in service goes stale.
+    pub(crate) fn next_staleness(&self) -> Option<Timestamp> {
+        let is_in_service =
+            |it: &&&Candidate| Some(it.bundle().digest()) == self.stored.surroundings.in_service;
+        let latest = self.latest.iter().filter(is_in_service);
+        let attempts =
+            latest.filter_map(|it| self.attempts_at(it.digest().as_str()).first().copied());
+        attempts
+            .filter_map(|it| self.stale_from.get(&it.uid).copied())
+            .filter(|time| *time > self.now)
+            .min()
+    }
+
+    /// The value of the annotation `SERVICES` for a check that starts now.
+    pub(crate) fn existing_services(&self, candidate: &Candidate) -> Option<String> {
+        let existing = self.stored.surroundings.services.as_ref()?;
+        let named = services_named_by(candidate, &self.gate.namespace().unwrap_or_default());
+        let found: Vec<_> =
+            named.iter().map(|it| &*it.0).filter(|it| existing.contains(*it)).collect();
+        (!named.is_empty()).then(|| format!("1:{}", found.join(",")))
     }
 
     pub fn gate(&self) -> &'a ConfigGate {
@@ -179,6 +221,11 @@ impl<'a> CheckHistory<'a> {
             }
             _ if !self.image_is_unchanged(attempt, end)
                 || self.blames_old_sources(attempt, end) =>
+            {
+                CheckState::Due { failure: None }
+            }
+            Verdict::Valid
+                if self.stale_from.get(&attempt.uid).is_some_and(|it| *it <= self.now) =>
             {
                 CheckState::Due { failure: None }
             }

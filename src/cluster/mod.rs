@@ -4,6 +4,7 @@ mod cache;
 mod error;
 pub mod events;
 mod object;
+mod pod_kind;
 pub mod retry;
 mod serving_pod;
 mod watch;
@@ -14,6 +15,7 @@ pub use error::{ApiError, During};
 pub use object::{
     age, controller_of, controller_uid, is_owned_by, owner_reference, owning_instance,
 };
+pub(crate) use pod_kind::PodKind;
 pub use serving_pod::ServingPod;
 pub(crate) use watch::watch_events;
 pub use watch::{Change, PAGE_SIZE, Scope, follow};

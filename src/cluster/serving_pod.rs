@@ -7,6 +7,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::Resource;
 use serde::Deserialize;
 
+use super::{PodKind, controller_of};
 use crate::api::names::annotation;
 
 #[derive(Clone, Debug, Deserialize, Resource)]
@@ -19,10 +20,29 @@ pub struct ServingPod {
     pub images: BTreeSet<(String, String)>,
     /// The value of the annotation that last refreshed its volumes.
     pub refreshed: Option<String>,
+    /// Such as `Deployment/edge`.
+    workload: Option<String>,
+    pub(crate) kind: Option<PodKind>,
+}
+
+impl ServingPod {
+    /// What a gate can know the pod by: see `ConfigGate::serving_key`.
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &String> {
+        self.secrets.iter().chain(&self.workload)
+    }
 }
 
 impl From<Pod> for ServingPod {
     fn from(pod: Pod) -> Self {
+        let kind = PodKind::of(&pod);
+        let workload =
+            controller_of(&pod.metadata).map(|owner| match owner.name.rsplit_once('-') {
+                // A Deployment names each ReplicaSet after itself and the hash of its template.
+                Some((deployment, _)) if owner.kind == "ReplicaSet" => {
+                    format!("Deployment/{deployment}")
+                }
+                _ => format!("{}/{}", owner.kind, owner.name),
+            });
         let ObjectMeta {
             name, namespace, resource_version, deletion_timestamp, annotations, ..
         } = pod.metadata;
@@ -42,6 +62,8 @@ impl From<Pod> for ServingPod {
         Self {
             metadata: ObjectMeta { name, namespace, resource_version, ..ObjectMeta::default() },
             secrets,
+            workload,
+            kind,
             images: images.collect(),
             refreshed: annotations.and_then(|mut all| all.remove(annotation::REFRESH)),
         }

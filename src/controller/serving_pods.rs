@@ -1,4 +1,4 @@
-//! Caches the pods that mount a gate's runtime Secret, and no others.
+//! Caches the pods that mount a gate's runtime Secret or belong to its workload, and no others.
 
 use std::collections::BTreeSet;
 use std::pin::pin;
@@ -17,7 +17,7 @@ use crate::cluster::{Change, ServingPod, watch_events};
 
 const LIST_TIME: Duration = Duration::from_secs(10);
 
-/// The namespace and name of each gate's runtime Secret.
+/// The namespace and `serving_key` of each gate.
 type Targets = BTreeSet<(String, String)>;
 
 pub async fn follow(context: Arc<Context>) {
@@ -25,7 +25,7 @@ pub async fn follow(context: Arc<Context>) {
     let read_targets = || -> Targets {
         let stored = gates.store().state();
         let decoded = stored.iter().filter_map(|stored| stored.0.as_ref().ok());
-        decoded.map(|gate| (gate.namespace().unwrap_or_default(), gate.secret_name())).collect()
+        decoded.map(|gate| (gate.namespace().unwrap_or_default(), gate.serving_key())).collect()
     };
     let config = Config::default().labels(&format!("!{}", label::CHECK_ID));
     let config = config.fields("status.phase!=Succeeded,status.phase!=Failed");
@@ -68,28 +68,28 @@ async fn list_again(context: &Context, targets: &Targets, namespace: &str, confi
     }
 }
 
-/// Reconciles the gates whose pods now run other images.
+/// Reconciles the gates whose pods now run other images, or have become ready or stuck.
 fn record(context: &Context, targets: &Targets, event: Event<ServingPod>) {
     let pods = &context.gate_caches.serving_pods;
     let serves = |pod: &ServingPod| {
         let namespace = pod.namespace().unwrap_or_default();
-        pod.secrets.iter().any(|secret| targets.contains(&(namespace.clone(), secret.clone())))
+        pod.keys().any(|key| targets.contains(&(namespace.clone(), key.clone())))
     };
-    let cached_images = |pod: &ServingPod| {
+    let cached = |pod: &ServingPod| {
         let known = pods.get(&pod.namespace().unwrap_or_default(), &pod.name_any());
-        known.map(|known| known.images.clone()).unwrap_or_default()
+        known.map(|known| (known.images.clone(), known.kind.clone()))
     };
     let event = match event {
         Event::InitApply(pod) if !serves(&pod) => return,
         Event::Apply(pod) if !serves(&pod) => Event::Delete(pod),
         event => event,
     };
-    let before = Change::of(&event).and_then(|change| change.object()).map(cached_images);
+    let before = Change::of(&event).and_then(|change| change.object()).map(cached);
     let event = pods.record(event);
     match Change::of(&event).map(|change| change.object()) {
-        Some(Some(pod)) if before != Some(cached_images(pod)) => {
-            for secret in &pod.secrets {
-                let mounted = ObjectMeta { name: Some(secret.clone()), ..pod.meta().clone() };
+        Some(Some(pod)) if before != Some(cached(pod)) => {
+            for key in pod.keys() {
+                let mounted = ObjectMeta { name: Some(key.clone()), ..pod.meta().clone() };
                 context.input_changed(SERVING_PODS, Some(&mounted));
             }
         }

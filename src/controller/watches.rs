@@ -3,10 +3,9 @@
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use k8s_openapi::api::apps::v1::{DaemonSet, Deployment, StatefulSet};
-use k8s_openapi::api::core::v1::{ConfigMap, Event as ClusterEvent, Secret};
+use k8s_openapi::api::core::v1::{ConfigMap, Event as ClusterEvent, Secret, Service};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use kube::core::{ApiResource, DynamicObject, PartialObjectMeta};
+use kube::core::{DynamicObject, PartialObjectMeta};
 use kube::runtime::reflector::ObjectRef;
 use kube::runtime::watcher::{Config, Event};
 use kube::{Api, Resource, ResourceExt};
@@ -17,10 +16,10 @@ use super::context::Context;
 use super::spec_changes::SpecChangeFilter;
 use super::{gate, serving_pods};
 use crate::api::names::{self, label};
-use crate::api::{ConditionType, ConfigGate, Kind};
+use crate::api::{ConditionType, ConfigGate, Kind, WorkloadKind};
 use crate::check::{StoredGate, StoredValidation};
 use crate::cluster::{Cache, Change, controller_of, follow};
-use crate::source::dependencies::status_of;
+use crate::source::status_of;
 
 /// The watches end when the set is dropped.
 pub fn spawn(context: &Arc<Context>) -> JoinSet<()> {
@@ -56,11 +55,13 @@ pub fn spawn(context: &Arc<Context>) -> JoinSet<()> {
     watches.add(scope.api::<PartialObjectMeta<ConfigMap>>(), all(), |context, event| {
         on_input(context, "ConfigMap", &event);
     });
-    let built_in = [
-        ApiResource::erase::<Deployment>(&()),
-        ApiResource::erase::<StatefulSet>(&()),
-        ApiResource::erase::<DaemonSet>(&()),
-    ];
+    watches.add(scope.api::<PartialObjectMeta<Service>>(), all(), |context, event| {
+        // Only a Service that has gone can make a pass stale.
+        if !matches!(event, Event::Apply(_)) {
+            on_input(context, "Service", &event);
+        }
+    });
+    let built_in = WorkloadKind::ALL.map(WorkloadKind::resource);
     for resource in built_in.into_iter().chain(Kind::SECTIONS.map(Kind::resource)) {
         let api = scope.api_with::<PartialObjectMeta<DynamicObject>>(&resource);
         let mut filter = SpecChangeFilter::default();

@@ -2,13 +2,14 @@
 
 use super::pause::Pause;
 use crate::candidate::Candidate;
-use crate::check::{Answer, CheckHistory, CheckState, Refusal, answer, deciding_digest};
+use crate::check::{Answer, CheckHistory, CheckState, Refusal, answer_in_rollout, deciding_digest};
 
 pub struct Observed<'a> {
     pub history: &'a CheckHistory<'a>,
     pub pause: Option<&'a Pause>,
-    /// The written bytes with the running image and env, and then with the wanted ones.
+    /// The written bytes for each kind of pod, as `Rollout::line_up` gives them.
     pub candidates: &'a [Candidate],
+    pub is_stalled: bool,
     pub dry_run: bool,
 }
 
@@ -36,7 +37,7 @@ impl Observed<'_> {
     pub fn answer(&self) -> Answer {
         match self.pause {
             Some(pause) => Answer::Refuse(pause.refusal()),
-            None => answer(self.history, &self.digests()),
+            None => answer_in_rollout(self.history, &self.digests(), self.is_stalled),
         }
     }
 }
@@ -47,7 +48,8 @@ pub fn decide<'a>(observed: &Observed<'a>) -> Decision<'a> {
         digests.contains(&candidate.digest().to_string())
             && matches!(observed.history.state(candidate), CheckState::Due { .. })
     };
-    let due: Vec<_> = observed.candidates.iter().filter(is_due).collect();
+    let mut due: Vec<_> = observed.candidates.iter().filter(is_due).collect();
+    due.dedup_by_key(|candidate| candidate.digest());
     match observed.answer() {
         Answer::NotYet(_) if !observed.dry_run => Decision::Hold { start: due },
         Answer::NotYet(_) if !due.is_empty() => {

@@ -50,9 +50,10 @@ impl From<source::Error> for CheckError {
     fn from(error: source::Error) -> Self {
         match error.reason {
             Reason::ApiError => Self::Transient(ApiError::new("read the inputs", error)),
-            Reason::SourceNotFound | Reason::SourceForbidden | Reason::InvalidSpec => {
-                Self::unchecked(error.reason, error.message)
-            }
+            Reason::SourceNotFound
+            | Reason::SourceForbidden
+            | Reason::InvalidSpec
+            | Reason::NotMirrored => Self::unchecked(error.reason, error.message),
             reason => Self::Final(Outcome {
                 verdict: Verdict::Invalid,
                 reason,

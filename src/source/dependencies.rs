@@ -10,6 +10,7 @@ use kube::discovery::{Scope, pinned_kind};
 use serde_json::{Value, json};
 
 use super::Reader;
+use super::input::status_of;
 use crate::api::{ConfigGate, Dependency, Kind, names};
 use crate::cluster::{ApiError, Cache, During};
 
@@ -32,11 +33,6 @@ pub enum Found {
         plural: String,
         group: String,
     },
-}
-
-/// The kind under which a gate depends on an object's status too.
-pub fn status_of(kind: &str) -> String {
-    format!("{kind}/status")
 }
 
 /// The names of the gates in a gate's `dependsOn`.

@@ -4,16 +4,18 @@ use std::collections::BTreeSet;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use k8s_openapi::api::apps::v1::StatefulSet;
+use k8s_openapi::jiff::Timestamp;
 
 use super::object::{Key, Object};
-use super::snapshot::PARALLEL_READS;
+use super::rollout::{Rollout, is_halted};
+use super::snapshot::{BuildResult, PARALLEL_READS, View};
 use super::{
     Error, InstancePods, InstanceResources, OperatorResource, Overrides, Reader, Request, Serving,
     Stored, setting,
 };
 use crate::api::{Check, Finding, Kind, Reason, Source, names};
 use crate::candidate::{Bundle, CANDIDATE_SECRET, Candidate, Digest, Setting};
-use crate::cluster::ApiError;
+use crate::cluster::{ApiError, PodKind};
 use crate::render;
 
 impl Request<'_> {
@@ -38,8 +40,28 @@ impl Request<'_> {
         resources: Option<&InstanceResources>,
         bundle: Bundle,
     ) -> Result<Candidate, Error> {
-        let setting = reader.build(|view| self.setting(view, resources, &bundle)).await?;
+        let setting = reader.build(|view| self.setting(view, resources, &bundle, None)).await?;
         Ok(Candidate::new(bundle, setting))
+    }
+
+    /// The older pods of the mirrored workload, with the files of `candidate`.
+    pub(crate) async fn rollout(
+        &self,
+        reader: &Reader,
+        candidate: &Candidate,
+        kinds: &[PodKind],
+    ) -> Result<Rollout, Error> {
+        let Some(workload) = self.workload().filter(|_| self.check.image.is_none()) else {
+            return Ok(Rollout::default());
+        };
+        let setting = |view: View, kind: &PodKind| {
+            self.setting(view, None, candidate.bundle(), Some(kind)).map(Some)
+        };
+        let mut rollout = rollout(reader, candidate, kinds, setting).await?;
+        if !rollout.older.is_empty() {
+            rollout.is_stalled |= is_halted(&reader.workload_with_status(workload).await?);
+        }
+        Ok(rollout)
     }
 }
 
@@ -117,4 +139,38 @@ impl InstancePods {
     ) -> Result<Vec<Candidate>, Error> {
         reader.build(|view| self.build(view, check, &files)).await
     }
+
+    /// The StatefulSet's older pods, with the files of `candidates`.
+    pub(crate) async fn rollout(
+        &self,
+        reader: &Reader,
+        check: &Check,
+        candidates: &[Candidate],
+        kinds: &[PodKind],
+    ) -> Result<Rollout, Error> {
+        let Some(first) = candidates.first() else { return Ok(Rollout::default()) };
+        let setting = |view: View, kind: &PodKind| {
+            self.serving_as(kind)
+                .map(|pod| setting::build(view, check, &pod, first.bundle()))
+                .transpose()
+        };
+        rollout(reader, first, kinds, setting).await
+    }
+}
+
+/// Leaves out a kind of pod that can't start with any config, such as one whose Secret is gone.
+async fn rollout(
+    reader: &Reader,
+    of_template: &Candidate,
+    kinds: &[PodKind],
+    setting: impl Fn(View, &PodKind) -> BuildResult<Option<Setting>>,
+) -> Result<Rollout, Error> {
+    let mut settings = Vec::new();
+    for kind in kinds {
+        match reader.build(|view| setting(view, kind)).await {
+            Err(error) if error.is_transient() => return Err(error),
+            built => settings.extend(built.ok().flatten().map(|setting| (kind, setting))),
+        }
+    }
+    Ok(Rollout::of(of_template, settings, Timestamp::now()))
 }

@@ -3,6 +3,11 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::core::{Selector, SelectorExt};
 
+/// The kind under which a gate depends on an object's status too.
+pub(crate) fn status_of(kind: &str) -> String {
+    format!("{kind}/status")
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Input {
     pub kind: String,

@@ -7,7 +7,7 @@ use super::snapshot::{BuildResult, View};
 use super::{Error, OperatorResource, Serving, env, setting};
 use crate::api::Check;
 use crate::candidate::{Bundle, Candidate};
-use crate::cluster::owning_instance;
+use crate::cluster::{PodKind, owning_instance};
 
 pub struct InstancePods {
     /// The running pod, if there is one, and then the wanted one.
@@ -25,6 +25,11 @@ impl InstancePods {
     /// The pod that serves, or the wanted one while there is none.
     pub(super) fn into_serving(self) -> Serving {
         self.pods.into_iter().next().unwrap_or_default()
+    }
+
+    /// The same pod with the image and env of a kind that really runs.
+    pub(super) fn serving_as(&self, kind: &PodKind) -> Option<Serving> {
+        Some(self.pods.last()?.running(kind.container("haproxy")?))
     }
 
     /// One candidate for each pod whose setting differs.

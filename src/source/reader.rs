@@ -3,24 +3,26 @@
 //! Nothing is cached between reconciles, so no Secret stays in memory and a promotion never uses
 //! a stale copy.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt::{Debug, Display};
 
 use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::api::apps::v1::{DaemonSet, Deployment, StatefulSet};
-use k8s_openapi::api::core::v1::{ConfigMap, Secret};
+use k8s_openapi::api::core::v1::{ConfigMap, Secret, Service};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::api::{DynamicObject, ListParams};
 use kube::core::Selector;
 use kube::{Api, Client, Resource, ResourceExt};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
+use super::input::status_of;
 use super::object::{Key, Object, ObjectKind};
 use super::snapshot::{BuildResult, Fetch, Query, Snapshot, View};
 use super::{Error, Input, OperatorResource, Overrides, Stored, Which};
 use crate::api::names::can_exist;
-use crate::api::{Kind, WorkloadKind};
+use crate::api::{Kind, Workload, WorkloadKind};
 use crate::cluster::{ApiError, During, api_of};
 
 type Announce = Box<dyn Fn(Input) + Send + Sync>;
@@ -165,6 +167,41 @@ impl Reader {
         absent_if_not_found(
             result.map(|found| found.metadata).during(format!("read {kind} {name}")),
         )
+    }
+
+    /// The whole object, or `null` if it is gone.
+    pub(super) async fn workload_with_status(
+        &self,
+        Workload { kind, name, .. }: &Workload,
+    ) -> Result<Value, ApiError> {
+        self.depend_on(status_of(&format!("{kind:?}")), name);
+        let api = Api::<DynamicObject>::namespaced_with(
+            self.client.clone(),
+            &self.namespace,
+            &kind.resource(),
+        );
+        let found = api.get_opt(name).await.during(format!("read {kind:?} {name}"))?;
+        Ok(found.map(|workload| workload.data).unwrap_or_default())
+    }
+
+    /// Those of the Services, each as `namespace/name`, that exist or that we may not see.
+    pub(crate) async fn existing_services(
+        &self,
+        mut services: BTreeSet<String>,
+    ) -> Result<BTreeSet<String>, ApiError> {
+        let named = services.iter().filter_map(|service| service.split_once('/'));
+        named.clone().for_each(|(namespace, name)| self.record(&"Service", namespace, name));
+        for namespace in BTreeSet::from_iter(named.map(|(namespace, _)| namespace.to_owned())) {
+            let api = Api::<Service>::namespaced(self.client.clone(), &namespace);
+            let listed =
+                match api.list_metadata(&ListParams::default()).await.during("list Services") {
+                    Err(error) if error.is_refusal() => continue,
+                    listed => BTreeSet::from_iter(listed?.iter().map(ResourceExt::name_any)),
+                };
+            let prefix = format!("{namespace}/");
+            services.retain(|it| it.strip_prefix(&prefix).is_none_or(|name| listed.contains(name)));
+        }
+        Ok(services)
     }
 
     async fn get_in<K>(&self, namespace: &str, name: &str) -> Result<Option<K>, ApiError>

@@ -4,8 +4,9 @@ use kube::ResourceExt;
 
 use super::snapshot::{BuildResult, View};
 use super::{Error, InstanceResources, Serving, files, setting, workload};
-use crate::api::{Check, ConfigGate, Culprit, Finding, Kind, Reason, Source};
+use crate::api::{Check, ConfigGate, Culprit, Finding, Kind, Reason, Source, Workload};
 use crate::candidate::{Bundle, Candidate, Setting};
+use crate::cluster::PodKind;
 
 pub struct Request<'a> {
     pub source: &'a Source,
@@ -31,14 +32,18 @@ impl<'a> Request<'a> {
             None => (self.files(view)?, Vec::new()),
         };
         bundle.check_size(0)?;
-        let setting = self.setting(view, resources.as_ref(), &bundle)?;
+        let setting = self.setting(view, resources.as_ref(), &bundle, None)?;
         Ok((Candidate::new(bundle, setting), warnings))
+    }
+
+    pub(crate) fn workload(&self) -> Option<&'a Workload> {
+        self.source.workload.as_ref().or(self.check.workload.as_ref())
     }
 
     pub(super) fn files(&self, view: View) -> BuildResult<Bundle> {
         let Self { source, check, owner, .. } = self;
         let bundle = files::build(view, &source.files, owner)?;
-        if check.workload.is_none() && check.config_files.is_empty() {
+        if self.workload().is_none() && check.config_files.is_empty() {
             files::require_config(&bundle)?;
         }
         Ok(bundle)
@@ -57,11 +62,16 @@ impl<'a> Request<'a> {
         view: View,
         resources: Option<&InstanceResources>,
         bundle: &Bundle,
+        running: Option<&PodKind>,
     ) -> BuildResult<Setting> {
-        let Self { check, runtime_secret, .. } = *self;
+        let Self { source, check, .. } = *self;
+        // With `source.workload`, every file comes from the workload's own volumes.
+        let runtime_secret = self.runtime_secret.filter(|_| source.workload.is_none());
         setting::refuse_unsafe_fields(check)?;
-        let mut serving = match (&check.workload, resources) {
-            (Some(named), _) => workload::mirror(view, named, runtime_secret, check.trial_start)?,
+        let mut serving = match (self.workload(), resources) {
+            (Some(named), _) => {
+                workload::mirror(view, named, runtime_secret, check.trial_start, running)?
+            }
             (None, Some(resources)) => Serving::of_instance(&resources.instance)?,
             (None, None) => Serving::default(),
         };

@@ -1,13 +1,14 @@
 //! Builds a candidate from what a runtime Secret holds now, with the pod that serves it.
 
+use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 use kube::core::Selector;
 
 use super::setting::overlay;
 use super::{Error, InstancePods, OperatorResource, Reader, Serving, resolve, workload};
 use crate::api::{Check, ConfigGate, ConfigValidation, Kind, Running, names};
-use crate::candidate::Candidate;
-use crate::cluster::{ApiError, owning_instance};
+use crate::candidate::{Bundle, Candidate};
+use crate::cluster::{ApiError, PodKind, owning_instance};
 
 /// If there is a gate, the fields of `asked` override those of its check.
 pub async fn candidate(
@@ -15,7 +16,12 @@ pub async fn candidate(
     running: &Running,
     asked: &Check,
 ) -> Result<Candidate, Error> {
-    let Running { kind, name } = running;
+    let Running { kind, name, pod } = running;
+    let mut pod_kind = None;
+    if let Some(pod) = pod {
+        let found = reader.get::<Pod>(pod).await?.as_ref().and_then(PodKind::of);
+        pod_kind = Some(found.ok_or_else(|| Error::not_found(format!("Pod {pod}")))?);
+    }
     let gate = match kind {
         Kind::Instance => gate_of_instance(reader, name).await?,
         _ => Some(
@@ -28,19 +34,29 @@ pub async fn candidate(
     };
     let secret_name =
         gate.as_ref().map_or_else(|| names::runtime_secret(name), ConfigGate::secret_name);
+    let mut check =
+        over(gate.as_ref().map(|gate| gate.spec.check.clone()).unwrap_or_default(), asked);
+    let mirror = async |workload, secret, trial_start| {
+        reader
+            .build(|view| workload::mirror(view, workload, secret, trial_start, pod_kind.as_ref()))
+            .await
+    };
+    if let Some(guarded) = gate.as_ref().and_then(|gate| gate.spec.source.workload.as_ref()) {
+        let (serving, bundle) =
+            (mirror(guarded, None, check.trial_start).await?, Bundle::default());
+        let setting = resolve(reader, &check, &serving, &bundle, None).await?;
+        return Ok(Candidate::new(bundle, setting));
+    }
     let secret = reader.stored(Kind::Secret, &secret_name).await?;
     let secret =
         secret.ok_or_else(|| Error::not_found(format!("the runtime Secret {secret_name}")))?;
-    let mut check =
-        over(gate.as_ref().map(|gate| gate.spec.check.clone()).unwrap_or_default(), asked);
+    let workload = check.workload.clone();
 
-    let serving = match (&check.workload, &instance) {
-        (Some(named), _) => {
-            let secret = Some(secret_name.as_str());
-            reader.build(|view| workload::mirror(view, named, secret, check.trial_start)).await?
-        }
+    let serving = match (&workload, &instance) {
+        (Some(named), _) => mirror(named, Some(&secret_name), check.trial_start).await?,
         (None, Some(instance)) if owning_instance(&secret.metadata).is_some() => {
-            InstancePods::read(reader, instance).await?.into_serving()
+            let pods = InstancePods::read(reader, instance).await?;
+            pod_kind.as_ref().and_then(|kind| pods.serving_as(kind)).unwrap_or(pods.into_serving())
         }
         (None, instance) => {
             // There is no pod to take the image from. The spec's image may be the refused change.

@@ -11,19 +11,29 @@ use super::serving::{Template, scratch, variable};
 use super::snapshot::{BuildResult, View};
 use super::{Error, Serving};
 use crate::api::{PodSettings, Workload, WorkloadKind, names};
+use crate::cluster::PodKind;
 
+/// With `running`, the pod has the image and env of that kind of pod, and not the template's.
 pub(super) fn mirror(
     view: View,
     workload: &Workload,
     runtime_secret: Option<&str>,
     trial_start: bool,
+    running: Option<&PodKind>,
 ) -> BuildResult<Serving> {
     let Workload { kind, name, .. } = workload;
     let found = view.get(Key::workload(*kind, view.namespace(), name))?;
     let Some(Object::Workload(template)) = found else {
         return Err(Error::not_found(format!("{kind:?} {name}")).into());
     };
-    Ok(of_template(workload, (**template).clone(), runtime_secret, trial_start)?)
+    let mut template = (**template).clone();
+    for container in template.spec.iter_mut().flat_map(|pod| &mut pod.containers) {
+        if let Some(own) = running.and_then(|kind| kind.container(&container.name)).cloned() {
+            (container.image, container.env, container.env_from) =
+                (own.image, own.env, own.env_from);
+        }
+    }
+    Ok(of_template(workload, template, runtime_secret, trial_start)?)
 }
 
 fn of_template(

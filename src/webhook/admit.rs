@@ -95,13 +95,23 @@ impl Webhook {
         };
         let pods = InstancePods::new(&instance, proposal.stateful_set.as_ref())?;
         let mut candidates = pods.candidates(&reader, &gate.spec.check, proposal.files).await?;
+        let mut is_stalled = false;
         if proposal.changes_the_pod {
             candidates.truncate(1);
+        } else {
+            let kinds = self.caches.pod_kinds(&gate);
+            let rollout = pods.rollout(&reader, &gate.spec.check, &candidates, &kinds).await?;
+            (candidates, is_stalled) = (rollout.line_up(&candidates), rollout.is_stalled);
         }
         let pause = self.pause(&reader, &gate).await?;
-        let history = &self.caches.history(&gate, Timestamp::now());
-        let observed =
-            Observed { history, pause: pause.as_ref(), candidates: &candidates, dry_run };
+        let history = &self.history(&gate, &candidates);
+        let observed = Observed {
+            history,
+            pause: pause.as_ref(),
+            candidates: &candidates,
+            is_stalled,
+            dry_run,
+        };
         let (answer, digests) = match decide(&observed) {
             Decision::Answer(answer) if dry_run => return Ok(answer),
             Decision::Answer(answer) => (answer, observed.digests()),
@@ -117,6 +127,12 @@ impl Webhook {
         };
         self.record(&gate, &digests, &answer).await?;
         Ok(answer)
+    }
+
+    fn history<'a>(&self, gate: &'a ConfigGate, candidates: &'a [Candidate]) -> CheckHistory<'a> {
+        let mut checks = self.caches.checks(gate);
+        checks.surroundings.may_promote = true;
+        CheckHistory::of(gate, checks, candidates, Timestamp::now())
     }
 
     async fn pause(&self, reader: &Reader, gate: &ConfigGate) -> Result<Option<Pause>, ApiError> {
@@ -153,7 +169,7 @@ impl Webhook {
     async fn hold<'a>(&self, observed: &Observed<'a>, started: Vec<Attempt>) -> CheckHistory<'a> {
         let (gate, mut changes) = (observed.history.gate(), self.caches.validations.changes());
         let latest_history = || {
-            let mut history = self.caches.history(gate, Timestamp::now());
+            let mut history = self.history(gate, observed.candidates);
             started.iter().cloned().for_each(|attempt| history.add(attempt));
             history
         };

@@ -10,7 +10,7 @@ use crate::candidate::{Bundle, CONFIG_DIR, Setting};
 use crate::check::End;
 
 fn gate() -> ConfigGate {
-    let source = Source { instance: None, files: Vec::new() };
+    let source = Source::default();
     ConfigGate::new("edge", ConfigGateSpec::new(Mode::Operator, source))
 }
 

@@ -4,7 +4,9 @@ use k8s_openapi::api::apps::v1::StatefulSet;
 use kube::ResourceExt;
 
 use crate::api::{ConfigGate, Kind, Mode, names};
-use crate::cluster::{ApiError, owning_instance};
+use crate::candidate::Candidate;
+use crate::check::services_named_by;
+use crate::cluster::{ApiError, PodKind, owning_instance};
 use crate::controller::context::Context;
 use crate::controller::triggers::SERVING_PODS;
 use crate::diagnose;
@@ -13,18 +15,18 @@ use crate::policy::gate::{
 };
 use crate::policy::pause::Pause;
 use crate::source::{
-    self, InstancePods, InstanceResources, OperatorResource, Overrides, Reader, Request,
-    dependencies, render_instance,
+    self, InstancePods, InstanceResources, OperatorResource, Overrides, Reader, Request, Rollout,
+    Stored, dependencies, render_instance,
 };
 
 pub async fn observe<'a>(context: &Context, gate: &'a ConfigGate, reader: &Reader) -> Observed<'a> {
     let (caches, namespace) = (&context.gate_caches, reader.namespace());
-    let secret_name = gate.secret_name();
-    reader.depend_on(SERVING_PODS, &secret_name);
+    let key = gate.serving_key();
+    reader.depend_on(SERVING_PODS, &key);
     if gate.spec.mode == Mode::Operator {
         reader.depend_on("Namespace", namespace);
     }
-    for rival in caches.gates.lookup(namespace, &secret_name) {
+    for rival in caches.gates.lookup(namespace, &key) {
         if rival.uid() != gate.uid() {
             reader.depend_on(Kind::ConfigGate, &rival.name_any());
         }
@@ -52,26 +54,45 @@ async fn read_inputs(
     reader: &Reader,
 ) -> Result<Inputs, ApiError> {
     let dependencies = dependencies::read(reader, &context.gate_caches.gates, gate).await?;
+    let kinds = &context.gate_caches.pod_kinds(gate);
     let sources = async {
         Ok(match (Pause::of(gate, &dependencies), gate.spec.mode) {
-            (Some(pause), Mode::Direct) => Sources::Paused(pause, None),
+            (Some(pause), Mode::Direct | Mode::Guard) => Sources::Paused(pause, None),
             (Some(pause), Mode::Operator) => {
                 let instance = OperatorResource::instance(reader, instance_name(gate)).await;
                 Sources::Paused(pause, unless_transient(instance)?.ok().map(Box::new))
             }
-            (None, Mode::Direct) => Sources::Direct(Box::new(read_direct(gate, reader).await?)),
+            (None, Mode::Direct | Mode::Guard) => {
+                Sources::Direct(Box::new(read_direct(gate, reader, kinds).await?))
+            }
             (None, Mode::Operator) => Sources::Operator(
-                unless_transient(read_operator(gate, reader).await)?.map(Box::new),
+                unless_transient(read_operator(gate, reader, kinds).await)?.map(Box::new),
             ),
         })
     };
-    let secret_name = gate.secret_name();
-    let (runtime_secret, sources) =
-        tokio::join!(reader.stored(Kind::Secret, &secret_name), sources);
-    Ok(Inputs { runtime_secret: runtime_secret?, sources: sources?, dependencies })
+    let (runtime_secret, sources) = tokio::join!(read_runtime_secret(gate, reader), sources);
+    let (runtime_secret, sources) = (runtime_secret?, sources?);
+    let named =
+        sources.candidates().into_iter().flat_map(|it| services_named_by(it, reader.namespace()));
+    let services = reader.existing_services(named.map(|(service, _)| service).collect()).await?;
+    Ok(Inputs { dependencies, runtime_secret, sources, services })
 }
 
-async fn read_direct(gate: &ConfigGate, reader: &Reader) -> Result<DirectInputs, ApiError> {
+async fn read_runtime_secret(
+    gate: &ConfigGate,
+    reader: &Reader,
+) -> Result<Option<Stored>, ApiError> {
+    match gate.spec.mode {
+        Mode::Guard => Ok(None),
+        Mode::Direct | Mode::Operator => reader.stored(Kind::Secret, &gate.secret_name()).await,
+    }
+}
+
+async fn read_direct(
+    gate: &ConfigGate,
+    reader: &Reader,
+    kinds: &[PodKind],
+) -> Result<DirectInputs, ApiError> {
     let secret_name = gate.secret_name();
     let request = Request { runtime_secret: Some(&secret_name), ..Request::of_gate(gate) };
     let resources =
@@ -82,14 +103,21 @@ async fn read_direct(gate: &ConfigGate, reader: &Reader) -> Result<DirectInputs,
         }
         Err(error) => (Err(error), None),
     };
-    let secret = reader.stored(Kind::Secret, &secret_name).await?;
+    let secret = read_runtime_secret(gate, reader).await?;
     let intact = LastWrite::of(gate, secret.as_ref()).filter(|last| last.drift.is_none());
     let mut last_written = None;
     if let Some((last, secret)) = intact.zip(secret) {
         let candidate = request.with_files(reader, resources.as_ref(), secret.bundle()).await;
         last_written = unless_transient(candidate)?.ok().map(|candidate| (candidate, last.digest));
     }
+    let rollout = async |candidate: Option<&Candidate>| match candidate {
+        Some(candidate) => unless_transient(request.rollout(reader, candidate, kinds).await)
+            .map(Result::unwrap_or_default),
+        None => Ok(Rollout::default()),
+    };
     Ok(DirectInputs {
+        rollout: rollout(desired.as_ref().ok().map(|it| &it.0)).await?,
+        older_in_service: rollout(last_written.as_ref().map(|it| &it.0)).await?.older,
         operator_is_active: resources.is_some() && operator_is_active(gate, reader).await?,
         resources: resources.as_ref().map(selection),
         desired: desired.map(|(value, warnings)| Built { value, warnings }),
@@ -109,6 +137,7 @@ async fn operator_is_active(gate: &ConfigGate, reader: &Reader) -> Result<bool, 
 async fn read_operator(
     gate: &ConfigGate,
     reader: &Reader,
+    kinds: &[PodKind],
 ) -> Result<OperatorInputs, source::Error> {
     let (instance, check) = (instance_name(gate), &gate.spec.check);
     let resources = InstanceResources::read(reader, instance, &Overrides::default()).await?;
@@ -129,8 +158,15 @@ async fn read_operator(
         Err(error) if error.is_transient() => return Err(error),
         Err(error) => Err(error),
     };
+    let rollout = pods.rollout(reader, check, &in_service, kinds).await?;
     let references = resources.references_digest(reader).await?;
-    Ok(OperatorInputs { resources: selection(&resources), in_service, rendered, references })
+    Ok(OperatorInputs {
+        resources: selection(&resources),
+        in_service,
+        rollout,
+        rendered,
+        references,
+    })
 }
 
 fn instance_name(gate: &ConfigGate) -> &str {

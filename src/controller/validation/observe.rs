@@ -67,7 +67,8 @@ impl Observer<'_> {
         let (spec, reader) = (&self.validation.spec, &self.context.reader(&self.namespace));
         if let Some(running) = &spec.running {
             let candidate = source::running::candidate(reader, running, &spec.check).await?;
-            return Ok(State::Unstaged(candidate, Vec::new()));
+            let caveats = candidate.caveats().collect();
+            return Ok(State::Unstaged(candidate, caveats));
         }
         let source =
             spec.source.as_ref().ok_or_else(|| source::Error::invalid_spec("source is missing"))?;
@@ -75,8 +76,9 @@ impl Observer<'_> {
         let resources = InstanceResources::of_source(reader, source, &overrides).await?;
         let owner = Culprit::new(Kind::ConfigValidation, self.validation.name_any());
         let request = source::Request { source, check: &spec.check, owner, runtime_secret: None };
-        let (candidate, warnings) = request.candidate(reader, resources.as_ref()).await?;
+        let (candidate, mut warnings) = request.candidate(reader, resources.as_ref()).await?;
         request.refuse_if_strict(&warnings)?;
+        warnings.extend(candidate.caveats());
         Ok(State::Unstaged(candidate, warnings))
     }
 

@@ -11,12 +11,10 @@ pub fn translate(text: &str, place: &Place, parsed: &ParsedCandidate) -> Option<
     let about_tls = regex!(r"(?i)private key|(load|parse) (SSL )?certificate|certificate chain");
     let file = match place {
         _ if !about_tls.is_match(text) => return None,
-        Place::File(name) => parsed.file(name)?,
-        _ => regex!(r"'(/[^']+?)(\.key)?'")
-            .captures_iter(text)
-            .find_map(|found| parsed.file(&found[1]).filter(|file| file.mounted_from.is_some()))?,
+        Place::File(name) => parsed.named(name)?,
+        _ => return None,
     };
-    let key_file = parsed.file(&format!("{}.key", file.name));
+    let key_file = parsed.named(&format!("{}.key", file.name));
     let (fault, place) = fault(text, &file, key_file.as_ref())?;
     let source = place.origin(parsed).map(|origin| origin.object);
     let fix = match source.filter(|object| matches!(object.kind, Kind::Secret | Kind::ConfigMap)) {

@@ -19,7 +19,13 @@ fn only_a_write_without_a_verdict_is_held_and_a_dry_run_starts_nothing() {
     ] {
         let attempts = check.map(|end| Attempt { end, ..attempt(&candidates[0], 1, at(0)) });
         let history = &CheckHistory::new(&gate, Vec::from_iter(attempts), [].into(), at(0));
-        let found = match decide(&Observed { history, pause, candidates: &candidates, dry_run }) {
+        let found = match decide(&Observed {
+            history,
+            pause,
+            candidates: &candidates,
+            is_stalled: false,
+            dry_run,
+        }) {
             Decision::Hold { start } => format!("hold and start {}", start.len()),
             Decision::Answer(Answer::Admit { .. }) => "admit".to_owned(),
             Decision::Answer(Answer::NotYet(refusal)) => format!("not yet: {}", refusal.text),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::jiff::Timestamp;
 
+use super::observed::Inputs;
 use super::summary::{ExtraCondition, Headline, Health};
 use crate::api::{ConditionType, Reason};
 use crate::diagnose;
@@ -12,11 +13,16 @@ use crate::source::Stored;
 /// For each file with certificates, when the first of them ends. Also the condition
 /// `CertificateExpiring`: a blocked change may be the renewal, so a near end makes it urgent.
 pub fn expiries(
-    secret: Option<&Stored>,
+    inputs: &Inputs,
     headline: &Headline,
     now: Timestamp,
 ) -> (BTreeMap<String, Timestamp>, Option<ExtraCondition>) {
-    let mut served = diagnose::certificates(&secret.map(Stored::files).unwrap_or_default());
+    let files = inputs.runtime_secret.as_ref().map(Stored::files).unwrap_or_default();
+    // Any candidate knows the paths at which the pods have these files.
+    let mut served = match inputs.sources.candidates().first() {
+        Some(candidate) => diagnose::certificates_in(&files, candidate.setting()),
+        None => diagnose::certificates(&files),
+    };
     served.sort_by_key(|certificate| certificate.not_after);
     let is_blocked = headline.health != Health::Ready
         && !matches!(

@@ -12,7 +12,7 @@ use super::observed::{Inputs, Memory, Observed};
 use super::operator::{self, Monitor};
 use super::phases::{self, PhasePlan};
 use super::summary::{ExtraCondition, Headline, Health, Summary};
-use super::{certificates, direct, retention, status};
+use super::{certificates, direct, guard, retention, status};
 use crate::api::{ConditionType, ConfigGate, ConfigGateStatus, Mode, Reason};
 use crate::check::{Attempt, CheckHistory, CheckState, NotStarted};
 use crate::policy::pause::{Pause, Unmet, first_unmet};
@@ -55,8 +55,7 @@ pub fn conclude<'a>(
     let needed = decision.checks().map_or(&[][..], |checks| &checks.needed);
     let mut surplus = Vec::new();
     if let Ok(inputs) = &observed.inputs {
-        let (expiries, expiring) =
-            certificates::expiries(inputs.runtime_secret.as_ref(), &summary.headline, now);
+        let (expiries, expiring) = certificates::expiries(inputs, &summary.headline, now);
         memory.expiries = expiries;
         let more = [dependencies_ready(gate, inputs), enforced(observed), expiring];
         summary.conditions.extend(more.into_iter().flatten());
@@ -73,6 +72,7 @@ pub fn conclude<'a>(
     });
     let timers = [
         retries.min(),
+        kept.next_staleness(),
         decision.checks().and_then(|checks| checks.revisit),
         gate.live_bypass(now).map(|bypass| bypass.until.0),
         phases.revisit,
@@ -144,6 +144,7 @@ fn summarize<'a>(
         (Decision::Reject(inputs, error, _), _) => {
             unpromoted(direct::headline_of_rejection(inputs, error), Some(inputs))
         }
+        (Decision::Guard(inputs, _), _) => guard::summarize(inputs, history, failure.as_ref()),
         (Decision::Monitor(inputs, _), _) => {
             operator::assess(&Monitor::new(observed, inputs, history), failure.as_ref(), memory)
         }

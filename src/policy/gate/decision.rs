@@ -4,9 +4,11 @@ use k8s_openapi::jiff::Timestamp;
 
 use super::checks::CheckPlan;
 use super::direct::{self, Step};
+use super::guard;
 use super::observed::{DirectInputs, Observed, OperatorInputs, Sources};
 use super::operator::Monitor;
 use super::target::{self, Promotion};
+use crate::api::Mode;
 use crate::cluster::ApiError;
 use crate::policy::pause::Pause;
 use crate::source::{self, OperatorResource};
@@ -26,6 +28,8 @@ pub enum Decision<'a> {
     Check(&'a DirectInputs, CheckPlan<'a>),
     /// Mode `Direct`: the latest inputs are refused without a check.
     Reject(&'a DirectInputs, source::Error, CheckPlan<'a>),
+    /// Mode `Guard`: the gate checks what the workload mounts.
+    Guard(&'a DirectInputs, CheckPlan<'a>),
     /// Mode `Operator`: the webhook decides. The gate checks what runs and what is coming.
     Monitor(&'a OperatorInputs, CheckPlan<'a>),
 }
@@ -43,6 +47,9 @@ pub fn decide<'a>(observed: &'a Observed<'a>, now: Timestamp) -> Decision<'a> {
         (Sources::Operator(Ok(inputs)), _) => {
             Decision::Monitor(inputs, Monitor::new(observed, inputs, &history).plan_checks())
         }
+        (Sources::Direct(inputs), _) if observed.gate.spec.mode == Mode::Guard => {
+            Decision::Guard(inputs, guard::plan_checks(inputs, &history))
+        }
         (Sources::Direct(inputs), _) => {
             let step = direct::promote_or_check(inputs, &history);
             let checks = direct::plan_checks(inputs, &step, &history);
@@ -50,7 +57,7 @@ pub fn decide<'a>(observed: &'a Observed<'a>, now: Timestamp) -> Decision<'a> {
                 Step::Promote(passed) => {
                     Decision::Promote(inputs, Promotion::of(observed, passed), checks)
                 }
-                Step::Check(_) => Decision::Check(inputs, checks),
+                Step::Check => Decision::Check(inputs, checks),
                 Step::Reject(error) => Decision::Reject(inputs, error, checks),
             }
         }
@@ -63,6 +70,7 @@ impl<'a> Decision<'a> {
             Self::Promote(.., checks)
             | Self::Check(.., checks)
             | Self::Reject(.., checks)
+            | Self::Guard(.., checks)
             | Self::Monitor(.., checks) => Some(checks),
             Self::Retry(_) | Self::Pause(..) | Self::Yield(_) | Self::Stall(_) => None,
         }

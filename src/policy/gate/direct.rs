@@ -3,17 +3,17 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 use super::checks::{COALESCE, CheckPlan, digests};
-use super::observed::{DirectInputs, Observed};
+use super::observed::{Built, DirectInputs, Observed};
 use super::summary::{ExtraCondition, Headline, Health, Phases, Summary};
 use super::target::{LastWrite, Promotion};
-use crate::api::{ConditionType, Reason};
+use crate::api::{ConditionType, Mode, Reason};
 use crate::candidate::Candidate;
-use crate::check::{CheckHistory, Passed, Staging};
+use crate::check::{Answer, CheckHistory, Passed, Staging, answer_in_rollout};
 use crate::source::{self, Request};
 
 pub enum Step<'a> {
     Promote(Passed<'a>),
-    Check(&'a Candidate),
+    Check,
     Reject(source::Error),
 }
 
@@ -26,9 +26,9 @@ pub fn promote_or_check<'a>(inputs: &'a DirectInputs, history: &CheckHistory<'a>
     let strictly = Request::of_gate(history.gate()).refuse_if_strict(warnings);
     match (strictly, history.passed(candidate)) {
         (Err(error), _) if !is_bypassed => Step::Reject(error),
-        (_, Some(passed)) => Step::Promote(passed),
-        (_, None) => match Staging::of(candidate).check_size() {
-            Ok(()) => Step::Check(candidate),
+        (_, Some(passed)) if !older_pods_object(inputs, history) => Step::Promote(passed),
+        _ => match Staging::of(candidate).check_size() {
+            Ok(()) => Step::Check,
             Err(error) => Step::Reject(error.into()),
         },
     }
@@ -42,16 +42,31 @@ pub fn plan_checks<'a>(
     history: &CheckHistory<'_>,
 ) -> CheckPlan<'a> {
     let (desired, in_service) = (inputs.desired(), in_service(inputs, history));
-    let (to_check, needed) = match step {
-        Step::Promote(_) => (Vec::new(), digests(desired)),
-        Step::Reject(_) => (Vec::from_iter(in_service), digests(desired.iter().chain(in_service))),
-        Step::Check(candidate) => {
-            let blocked = is_blocked(&Headline::of_check(history, candidate.digest().as_str()));
-            let to_check = desired.iter().chain(in_service.filter(|_| blocked));
-            (to_check.collect(), digests(desired.iter().chain(in_service)))
+    let wanted = desired.iter().chain(&inputs.rollout.older);
+    let running = in_service.into_iter().chain(&inputs.older_in_service);
+    let (to_check, needed): (Vec<_>, _) = match step {
+        Step::Promote(_) => (wanted.clone().collect(), digests(wanted)),
+        Step::Reject(_) => (running.clone().collect(), digests(wanted.chain(running))),
+        Step::Check => {
+            let blocked = is_blocked(&headline_of_check(inputs, history));
+            let to_check = wanted.clone().chain(running.clone().filter(|_| blocked));
+            (to_check.collect(), digests(wanted.chain(running)))
         }
     };
     CheckPlan::new(history, to_check, needed, COALESCE)
+}
+
+/// Whether the desired files must wait, or stay out, for the sake of the pods of an older kind.
+fn older_pods_object(inputs: &DirectInputs, history: &CheckHistory<'_>) -> bool {
+    let written = inputs.last_written.as_ref().map(|(candidate, _)| candidate.bundle().files());
+    let is_a_change = inputs.desired().iter().any(|it| Some(it.bundle().files()) != written);
+    let kinds = digests(&inputs.rollout.line_up(inputs.desired()));
+    is_a_change
+        && history.gate().spec.mode == Mode::Direct
+        && !matches!(
+            answer_in_rollout(history, &kinds, inputs.rollout.is_stalled),
+            Answer::Admit { .. }
+        )
 }
 
 fn is_blocked(headline: &Headline) -> bool {
@@ -70,8 +85,14 @@ fn in_service<'a>(inputs: &'a DirectInputs, history: &CheckHistory<'_>) -> Optio
 /// What the check of the desired candidate has come to, with the renderer's warnings.
 pub fn headline_of_check(inputs: &DirectInputs, history: &CheckHistory<'_>) -> Headline {
     match &inputs.desired {
-        Ok(built) => Headline::of_check(history, built.value.digest().as_str())
-            .with_findings(built.warnings.iter().cloned()),
+        Ok(Built { value, warnings }) => {
+            let mut headline = Headline::of_check(history, value.digest().as_str());
+            if headline.health == Health::Ready && older_pods_object(inputs, history) {
+                let kinds = digests(&inputs.rollout.older);
+                headline = Headline::of_objection(history, &kinds, value.digest().as_str());
+            }
+            headline.with_findings(warnings.iter().cloned().chain(value.caveats()))
+        }
         Err(error) => Headline::of_unusable_inputs(error),
     }
 }
@@ -95,6 +116,7 @@ pub fn summarize_promoted<'a>(
             Some(resources) if !inputs.operator_is_active => Phases::Passed(resources),
             resources => Phases::NoErrors(resources.as_ref()),
         },
+        conditions: Vec::from_iter(ExtraCondition::of_restart(history, &inputs.rollout.older)),
         applied: Some(candidate.digest().to_string()),
         inventory: Some(vec![promotion.inventory_entry(written)]),
         ..headline.in_service(Reason::Promoted, message, promotion.passed.bypass()).into()
@@ -122,10 +144,10 @@ pub fn summarize_unpromoted<'a>(
             headline.message = format!("{}; {message}", headline.message);
             Some(ExtraCondition::new(ConditionType::Degraded, true, Reason::CannotRepair, message))
         }
-        None => inputs
-            .and_then(|inputs| in_service(inputs, history))
-            .filter(|_| is_blocked(&headline))
-            .and_then(|it| ExtraCondition::restart_unsafe(history, it.digest().as_str())),
+        None => inputs.filter(|_| is_blocked(&headline)).and_then(|inputs| {
+            let running = in_service(inputs, history).into_iter().chain(&inputs.older_in_service);
+            ExtraCondition::of_restart(history, running)
+        }),
     };
     Summary {
         phases,

@@ -10,6 +10,7 @@ mod conclusion;
 mod decision;
 mod direct;
 mod events;
+mod guard;
 mod observed;
 mod operator;
 mod phases;

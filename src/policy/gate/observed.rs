@@ -1,18 +1,18 @@
 //! All that one reconcile of a gate has read, as plain data.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use k8s_openapi::jiff::Timestamp;
 
-use crate::api::{ConfigGate, Enforcement, Finding, Reason};
-use crate::candidate::{Candidate, Digest};
+use crate::api::{ConfigGate, Enforcement, Finding, Mode, Reason};
+use crate::candidate::{Bundle, Candidate, Digest};
 use crate::check::{CheckHistory, StoredChecks, StoredGate};
 use crate::cluster::ApiError;
 use crate::policy::pause::Pause;
 use crate::policy::wake::Wakes;
 use crate::source::dependencies::Dependencies;
-use crate::source::{self, OperatorResource, Stored};
+use crate::source::{self, OperatorResource, Rollout, Stored};
 
 pub struct Observed<'a> {
     pub gate: &'a ConfigGate,
@@ -32,11 +32,14 @@ pub struct Inputs {
     pub dependencies: Dependencies,
     pub runtime_secret: Option<Stored>,
     pub sources: Sources,
+    /// Which of the Services that the candidates name exist.
+    pub services: BTreeSet<String>,
 }
 
 pub enum Sources {
     /// A paused gate reads only its Instance, and only in mode `Operator`.
     Paused(Pause, Option<Box<OperatorResource>>),
+    /// Also for mode `Guard`, which has written nothing.
     Direct(Box<DirectInputs>),
     Operator(Result<Box<OperatorInputs>, source::Error>),
 }
@@ -49,6 +52,10 @@ pub struct DirectInputs {
     pub desired: Result<Built<Candidate>, source::Error>,
     /// The files that we last wrote, in the image and env of today, and the digest that they had.
     pub last_written: Option<(Candidate, String)>,
+    /// With the desired files.
+    pub rollout: Rollout,
+    /// The files that we last wrote, for each older kind of pod.
+    pub older_in_service: Vec<Candidate>,
 }
 
 /// Each list of candidates has the running image and env first, and then the Instance's new ones
@@ -57,6 +64,8 @@ pub struct OperatorInputs {
     pub resources: Resources,
     /// What the runtime Secret contains.
     pub in_service: Vec<Candidate>,
+    /// With the files that are in service.
+    pub rollout: Rollout,
     /// Our own render. It gives the check a head start, and decides nothing.
     pub rendered: Result<Built<Vec<Candidate>>, source::Error>,
     /// A fingerprint of the Secrets and ConfigMaps that the resources refer to.
@@ -96,12 +105,19 @@ pub struct Memory {
 
 impl Observed<'_> {
     pub fn history(&self, now: Timestamp) -> CheckHistory<'_> {
-        let latest = match self.inputs.as_ref().map(|inputs| &inputs.sources) {
-            Ok(Sources::Direct(direct)) => direct.desired(),
-            Ok(Sources::Operator(Ok(operator))) => operator.rendered(),
-            _ => &[],
-        };
-        CheckHistory::of(self.gate, self.checks.clone(), latest, now)
+        let (mut checks, inputs) = (self.checks.clone(), self.inputs.as_ref().ok());
+        let mode = self.gate.spec.mode;
+        let guarded = (mode == Mode::Guard).then(Bundle::default);
+        checks.surroundings.in_service =
+            guarded.or(self.runtime_secret().map(Stored::files)).map(|it| it.digest());
+        checks.surroundings.may_promote = mode == Mode::Direct;
+        checks.surroundings.services = inputs.map(|inputs| inputs.services.clone());
+        CheckHistory::of(
+            self.gate,
+            checks,
+            inputs.iter().flat_map(|it| it.sources.candidates()),
+            now,
+        )
     }
 
     pub fn runtime_secret(&self) -> Option<&Stored> {
@@ -114,6 +130,21 @@ impl Observed<'_> {
 
     pub fn is_enforced(&self) -> bool {
         self.enforcement == Enforcement::Enforce
+    }
+}
+
+impl Sources {
+    pub fn candidates(&self) -> Vec<&Candidate> {
+        match self {
+            Self::Direct(it) => {
+                let in_service = it.last_written.iter().map(|it| &it.0).chain(&it.older_in_service);
+                it.desired().iter().chain(&it.rollout.older).chain(in_service).collect()
+            }
+            Self::Operator(Ok(it)) => {
+                it.rendered().iter().chain(&it.in_service).chain(&it.rollout.older).collect()
+            }
+            Self::Operator(Err(_)) | Self::Paused(..) => Vec::new(),
+        }
     }
 }
 

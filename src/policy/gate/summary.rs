@@ -5,7 +5,8 @@ use k8s_openapi::jiff::Timestamp;
 
 use super::observed::Resources;
 use crate::api::{Bypass, ConditionType, Finding, InventoryEntry, Reason, Severity};
-use crate::check::{CheckHistory, CheckState, NotStarted, Outcome, refusal_reason};
+use crate::candidate::Candidate;
+use crate::check::{CheckHistory, CheckState, NotStarted, Outcome, STALLED, refusal_reason};
 use crate::policy::wake::Wake;
 use crate::source;
 
@@ -97,6 +98,23 @@ impl Headline {
         Self { attempted: Some(digest.to_owned()), ..headline }
     }
 
+    /// For a change that is not let through: the check that it waits for, or else the one that
+    /// refuses it. `digests` are as `check::answer` takes them.
+    pub fn of_objection(history: &CheckHistory<'_>, digests: &[String], newest: &str) -> Self {
+        let of_newest = Self::of_check(history, newest);
+        let all: Vec<_> = digests.iter().map(|digest| Self::of_check(history, digest)).collect();
+        let objection = [Health::Working, Health::Retrying, Health::Stalled]
+            .into_iter()
+            .find_map(|health| all.iter().rfind(|headline| headline.health == health));
+        let mut headline = objection.unwrap_or(&of_newest).clone();
+        if headline.health == Health::Stalled && of_newest.health == Health::Ready {
+            let refusing = headline.attempted.as_ref().and_then(|it| history.last_verdict(it));
+            let image = refusing.and_then(|it| it.check.image.as_deref()).unwrap_or_default();
+            headline.message += &format!(" [checked with {image}]{STALLED}");
+        }
+        Self { attempted: of_newest.attempted, ..headline }
+    }
+
     pub fn of_unusable_inputs(error: &source::Error) -> Self {
         Self::new(Health::Stalled, error.reason, &error.message).with_findings([error.finding()])
     }
@@ -147,12 +165,32 @@ impl ExtraCondition {
         Self { type_, is_true, reason, message: message.into() }
     }
 
-    /// `Degraded`, if the candidate that is in service has been refused.
-    pub fn restart_unsafe(history: &CheckHistory<'_>, digest: &str) -> Option<Self> {
-        let CheckState::Invalid(_, outcome) = history.state_of(digest) else { return None };
-        let message =
-            format!("the config in service would not survive a restart: {}", outcome.message);
-        Some(Self::new(ConditionType::Degraded, true, Reason::RestartUnsafe, message))
+    pub fn restart_unsafe(cause: &str) -> Self {
+        let message = format!("the config in service would not survive a restart: {cause}");
+        Self::new(ConditionType::Degraded, true, Reason::RestartUnsafe, message)
+    }
+
+    /// `Degraded`, if HAProxy would not start with one of these candidates.
+    pub fn of_restart<'a>(
+        history: &CheckHistory<'_>,
+        in_service: impl IntoIterator<Item = &'a Candidate>,
+    ) -> Option<Self> {
+        in_service.into_iter().find_map(|candidate| {
+            let outcome = match history.state_of(candidate.digest().as_str()) {
+                CheckState::Invalid(_, outcome) => outcome,
+                CheckState::Waiting { failure, .. }
+                | CheckState::Checking { failure: Some(failure), .. }
+                | CheckState::Due { failure: Some(failure) }
+                    if failure.reason == Reason::NameNotResolved =>
+                {
+                    failure
+                }
+                _ => return None,
+            };
+            // With exit code 0, only `strict` has failed the check.
+            let cause = format!("{} [checked with {}]", outcome.message, candidate.setting().image);
+            (outcome.exit_code != Some(0)).then(|| Self::restart_unsafe(&cause))
+        })
     }
 }
 

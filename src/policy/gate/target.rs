@@ -15,6 +15,7 @@ pub fn conflict(observed: &Observed<'_>) -> Option<String> {
     let gate = observed.gate;
     match gate.spec.mode {
         Mode::Direct => Some(format!("Secret {} {}", gate.secret_name(), other_writer(observed)?)),
+        Mode::Guard => None,
         Mode::Operator => {
             let instance = gate.instance().unwrap_or_default();
             let other = deciding_gate(observed.decoded_gates(), instance)
@@ -41,7 +42,7 @@ fn other_writer(observed: &Observed<'_>) -> Option<String> {
         (gate.creation_timestamp(), !wrote_it, gate.name_any())
     };
     let name = gate.secret_name();
-    let mut rivals = observed.decoded_gates().filter(|other| other.secret_name() == name);
+    let mut rivals = observed.decoded_gates().filter(|other| other.serving_key() == name);
     if let Some(older) = rivals.find(|other| seniority(other) < seniority(gate)) {
         return Some(format!("is the target of the older ConfigGate {}", older.name_any()));
     }

@@ -6,7 +6,8 @@ use super::comparison::Comparison;
 use super::monitor::Monitor;
 use super::waking;
 use crate::api::Reason;
-use crate::check::{Answer, CheckState, NotStarted, answer, deciding_digest};
+use crate::candidate::Candidate;
+use crate::check::{Answer, NotStarted, deciding_digest};
 use crate::policy::gate::observed::Memory;
 use crate::policy::gate::summary::{ExtraCondition, Headline, Health, Phases, Summary};
 
@@ -29,10 +30,14 @@ pub fn assess<'a>(
         None => of_service(monitor, &comparison),
     };
     let warnings = inputs.rendered.iter().flat_map(|built| built.warnings.clone());
-    let headline = headline.with_findings(warnings).or_write_failure(failure);
+    let caveats = inputs.rendered().last().into_iter().flat_map(Candidate::caveats);
+    let headline = headline.with_findings(warnings.chain(caveats)).or_write_failure(failure);
 
     let applied = inputs.in_service.first().map(|running| running.digest().to_string());
-    let degraded = applied.as_ref().and_then(|it| ExtraCondition::restart_unsafe(history, it));
+    let degraded = ExtraCondition::of_restart(
+        history,
+        inputs.in_service.iter().take(1).chain(&inputs.rollout.older),
+    );
     let before = gate.status.as_ref().and_then(|status| status.applied_digest.as_ref());
     // We don't hurry a write to the pods unless the webhook has admitted it.
     let is_admitted_anew = observed.is_enforced() && before.is_some() && before != applied.as_ref();
@@ -69,17 +74,14 @@ fn awaiting(message: &str) -> Headline {
     Headline::new(Health::Working, Reason::AwaitingOperator, message)
 }
 
-fn of_refused_write(Monitor { history, refused, .. }: &Monitor<'_, '_>, last: &String) -> Headline {
-    let is_open = |digest: &&String| {
-        matches!(history.state_of(digest), CheckState::Checking { .. } | CheckState::Due { .. })
-    };
-    let headline = match answer(history, refused) {
-        Answer::Admit { .. } => {
-            awaiting("the change may pass, and the operator is asked to write it again")
-        }
-        _ => Headline::of_check(history, refused.iter().rfind(is_open).unwrap_or(last)),
-    };
-    Headline { attempted: Some(last.clone()), ..headline }
+fn of_refused_write(monitor: &Monitor<'_, '_>, newest: &str) -> Headline {
+    match monitor.answer() {
+        Answer::Admit { .. } => Headline {
+            attempted: Some(newest.to_owned()),
+            ..awaiting("the change may pass, and the operator is asked to write it again")
+        },
+        _ => Headline::of_objection(monitor.history, &monitor.refused, newest),
+    }
 }
 
 fn of_service(monitor: &Monitor<'_, '_>, comparison: &Comparison<'_>) -> Headline {

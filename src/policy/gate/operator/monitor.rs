@@ -3,7 +3,7 @@
 use k8s_openapi::jiff::SignedDuration;
 
 use crate::candidate::Candidate;
-use crate::check::{Attempt, CheckHistory};
+use crate::check::{Answer, Attempt, CheckHistory, answer_in_rollout};
 use crate::policy::gate::checks::{CheckPlan, digests};
 use crate::policy::gate::observed::{Observed, OperatorInputs};
 use crate::policy::refusal::refused_digests;
@@ -35,21 +35,27 @@ impl<'a, 'h> Monitor<'a, 'h> {
 
     pub fn plan_checks(&self) -> CheckPlan<'a> {
         let (rendered, in_service) = (self.inputs.rendered(), &self.inputs.in_service);
+        let older = &self.inputs.rollout.older;
         let refused = self.refused.iter().flat_map(|digest| self.history.attempts_at(digest));
         let refused_changes: Vec<_> = refused.filter_map(|it| it.change.as_ref()).collect();
         let variants = self.history.attempts().iter().filter(|it| {
             self.is_variant_of_render(it)
                 || it.change.iter().any(|it| refused_changes.contains(&it))
         });
-        let mut needed = digests(in_service.iter().chain(rendered));
+        let mut needed = digests(in_service.iter().chain(rendered).chain(older));
         needed.extend(self.refused.iter().cloned());
         needed.extend(variants.filter(|it| it.end.is_none()).map(|it| it.digest.clone()));
         CheckPlan::new(
             self.history,
-            in_service.iter().take(1).chain(rendered),
+            in_service.iter().take(1).chain(rendered).chain(older),
             needed,
             CANCEL_AFTER,
         )
+    }
+
+    /// What the webhook would answer to the refused write now.
+    pub fn answer(&self) -> Answer {
+        answer_in_rollout(self.history, &self.refused, self.inputs.rollout.is_stalled)
     }
 
     /// Whether the write that was refused is the one that we rendered, or a variant of it.

@@ -5,7 +5,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use super::monitor::Monitor;
 use crate::api::{Enforcement, Kind, Reason};
-use crate::check::{Answer, CheckState, Refusal, answer};
+use crate::check::{Answer, CheckState, Refusal};
 use crate::policy::gate::observed::{Memory, Observed};
 use crate::policy::gate::target;
 use crate::policy::pause::Pause;
@@ -60,7 +60,7 @@ fn unheard_answer(monitor: &Monitor<'_, '_>) -> Option<String> {
     // Only the operator has the bytes of a write that we don't render, so only it can retry.
     let is_due = refused.iter().any(|it| matches!(history.state_of(it), CheckState::Due { .. }));
     let is_settled = !refused.is_empty() && !is_due && !is_refusal_outdated(monitor);
-    match answer(history, refused) {
+    match monitor.answer() {
         Answer::NotYet(refusal) | Answer::Refuse(refusal)
             if is_settled && has_heard(observed, instance, &refusal) =>
         {

@@ -141,8 +141,13 @@ impl World {
         let (gate, candidates) = (&self.gate.clone(), std::slice::from_ref(written));
         let history = &CheckHistory::of(gate, self.checks.clone(), &[], self.now);
         let pause = Pause::of(gate, &self.inputs().dependencies);
-        let observed =
-            admission::Observed { history, pause: pause.as_ref(), candidates, dry_run: false };
+        let observed = admission::Observed {
+            history,
+            pause: pause.as_ref(),
+            candidates,
+            is_stalled: false,
+            dry_run: false,
+        };
         if let admission::Decision::Hold { start } = admission::decide(&observed) {
             let started: Vec<_> = start.iter().map(|it| self.start(history, it)).collect();
             self.checks.attempts.extend(started);

@@ -1,0 +1,60 @@
+//! The pods that run another image or env than the one that their workload asks for.
+
+use k8s_openapi::jiff::Timestamp;
+use serde_json::Value;
+
+use crate::candidate::{Candidate, Setting};
+use crate::cluster::PodKind;
+
+#[derive(Clone, Default)]
+pub(crate) struct Rollout {
+    /// The same files, for each older kind of pod that has been ready.
+    pub older: Vec<Candidate>,
+    /// Whether those pods are not about to be replaced.
+    pub is_stalled: bool,
+    /// Whether the pods of the workload's own template are stuck, and have never been ready.
+    pub template_never_ran: bool,
+}
+
+impl Rollout {
+    /// `kinds` has the setting in which each kind of pod would start the files of `of_template`.
+    pub fn of(of_template: &Candidate, kinds: Vec<(&PodKind, Setting)>, now: Timestamp) -> Self {
+        let mut rollout = Self::default();
+        for (kind, setting) in kinds {
+            let candidate = Candidate::new(of_template.bundle().clone(), setting);
+            if candidate.digest() == of_template.digest() {
+                rollout.is_stalled |= kind.is_stuck(now);
+                rollout.template_never_ran = kind.is_stuck(now) && !kind.has_been_ready;
+            } else if !kind.has_been_ready {
+                rollout.is_stalled |= kind.is_stuck(now);
+            } else if rollout.older.iter().all(|known| known.digest() != candidate.digest()) {
+                rollout.older.push(candidate);
+            }
+        }
+        rollout.is_stalled &= !rollout.older.is_empty();
+        rollout
+    }
+
+    /// Every kind that may restart, and then the newest, as `check::answer` takes them. `candidates`
+    /// are for the workload's template, and then for the one that is about to replace it, if any.
+    pub fn line_up(&self, candidates: &[Candidate]) -> Vec<Candidate> {
+        if self.older.is_empty() {
+            return candidates.to_vec();
+        }
+        let template = candidates.first().filter(|_| !self.template_never_ran);
+        self.older.iter().chain(template).chain(candidates.last()).cloned().collect()
+    }
+}
+
+/// Whether a workload's own spec or status says that it replaces no more pods.
+pub(super) fn is_halted(workload: &Value) -> bool {
+    let (spec, strategy) = (&workload["spec"], &workload["spec"]["updateStrategy"]);
+    let mut conditions = workload["status"]["conditions"].as_array().into_iter().flatten();
+    spec["paused"] == true
+        || strategy["type"] == "OnDelete"
+        || strategy["rollingUpdate"]["partition"].as_i64() > Some(0)
+        || conditions.any(|it| {
+            (it["type"] == "Progressing" && it["status"] == "False")
+                || (it["type"] == "ReplicaFailure" && it["status"] == "True")
+        })
+}
