@@ -6,7 +6,7 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
 
 use super::staging::Staging;
-use super::staleness::{Pass, Surroundings, services_named_by};
+use super::staleness::{PassedCheck, Surroundings, services_named_by};
 use super::{Attempt, End, Outcome};
 use crate::api::names::annotation;
 use crate::api::{Bypass, ConfigGate, Finding, Verdict};
@@ -109,7 +109,7 @@ impl<'a> CheckHistory<'a> {
         let applied = self.gate.status.as_ref().and_then(|status| status.applied_digest.as_ref());
         let applied = applied.and_then(|digest| self.last_verdict(digest));
         let is_overtaken = applied.is_some_and(|applied| applied.created > attempt.created);
-        let pass = Pass { candidate, attempt, end, previous, is_overtaken };
+        let pass = PassedCheck { candidate, attempt, end, previous, is_overtaken };
         let namespace = self.gate.namespace().unwrap_or_default();
         Some((attempt.uid.clone(), self.stored.surroundings.stale_from(&pass, &namespace)?))
     }

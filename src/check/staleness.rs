@@ -40,7 +40,7 @@ pub fn services_named_by(candidate: &Candidate, namespace: &str) -> Vec<(String,
     diagnose::resolved_at_start(candidate).into_iter().filter_map(service).collect()
 }
 
-pub(super) struct Pass<'a> {
+pub(super) struct PassedCheck<'a> {
     pub candidate: &'a Candidate,
     pub attempt: &'a Attempt,
     pub end: &'a End,
@@ -52,8 +52,8 @@ pub(super) struct Pass<'a> {
 
 impl Surroundings {
     /// The time from which this pass needs a new check, if there is one.
-    pub(super) fn stale_from(&self, pass: &Pass<'_>, namespace: &str) -> Option<Timestamp> {
-        let Pass { candidate, attempt, end, .. } = *pass;
+    pub(super) fn stale_from(&self, pass: &PassedCheck<'_>, namespace: &str) -> Option<Timestamp> {
+        let PassedCheck { candidate, attempt, end, .. } = *pass;
         let is_new = self.in_service.as_ref() != Some(&candidate.bundle().digest());
         let mut times = Vec::new();
         if is_new && candidate.setting().strict {

@@ -84,12 +84,16 @@ impl Session {
         Reader::new(&self.client, namespace, true)
     }
 
+    pub fn api(&self, resource: &kube::core::ApiResource, everywhere: bool) -> Api<DynamicObject> {
+        match everywhere {
+            true => Api::all_with(self.client.clone(), resource),
+            false => Api::namespaced_with(self.client.clone(), &self.namespace, resource),
+        }
+    }
+
     /// Sorts by namespace and name. If the operator's CRDs are missing, it finds no Instances.
     pub async fn list(&self, kind: Kind, everywhere: bool) -> Result<Vec<DynamicObject>, Failure> {
-        let api = match everywhere {
-            true => Api::all_with(self.client.clone(), &kind.resource()),
-            false => cluster::api_of(&self.client, &self.namespace, kind),
-        };
+        let api = self.api(&kind.resource(), everywhere);
         let mut objects =
             match api.list(&ListParams::default()).await.during(format!("list {kind}s")) {
                 Err(error) if error.is_not_found() && kind.is_operators() => Vec::new(),

@@ -48,6 +48,10 @@ pub struct ValidationRequest {
 }
 
 impl Options {
+    pub fn has_images(&self) -> bool {
+        !self.images.is_empty()
+    }
+
     /// The request once for each image, or as it is.
     pub fn for_each_image(&self, request: ValidationRequest) -> Vec<ValidationRequest> {
         let with = |image: &String| {

@@ -153,7 +153,7 @@ impl CommandLine {
 }
 
 /// Goes by the container's command, or else by the name of its image.
-pub(crate) fn runs_haproxy(container: &Container) -> bool {
+pub(super) fn runs_haproxy(container: &Container) -> bool {
     let program = container.command.iter().flatten().next();
     program.is_some_and(|program| file_name(program) == "haproxy")
         || container.image.as_ref().is_some_and(|image| HAPROXY_IMAGE.is_match(image))

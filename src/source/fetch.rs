@@ -25,12 +25,21 @@ impl Request<'_> {
         reader: &Reader,
         resources: Option<&InstanceResources>,
     ) -> Result<(Candidate, Vec<Finding>), Error> {
+        let (bundle, warnings) = self.bundle(reader, resources).await?;
+        Ok((self.with_files(reader, resources, bundle).await?, warnings))
+    }
+
+    pub(crate) async fn bundle(
+        &self,
+        reader: &Reader,
+        resources: Option<&InstanceResources>,
+    ) -> Result<(Bundle, Vec<Finding>), Error> {
         let (bundle, warnings) = match resources {
             Some(resources) => render_instance(reader, resources).await?,
             None => (reader.build(|view| self.files(view)).await?, vec![]),
         };
         bundle.check_size(0)?;
-        Ok((self.with_files(reader, resources, bundle).await?, warnings))
+        Ok((bundle, warnings))
     }
 
     /// These files, in the setting that the request asks for.

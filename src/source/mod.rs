@@ -5,6 +5,7 @@
 mod command_line;
 pub(crate) mod dependencies;
 mod deprecated;
+mod discovery;
 mod env;
 mod error;
 mod fetch;
@@ -28,8 +29,8 @@ mod snapshot;
 mod stored;
 mod workload;
 
-pub(crate) use command_line::runs_haproxy;
 pub use deprecated::*;
+pub(crate) use discovery::ungated_workloads;
 pub use env::with_ordered_entries;
 pub use error::Error;
 pub use fetch::{render_instance, resolve};

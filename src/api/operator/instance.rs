@@ -81,6 +81,14 @@ pub struct Defaults {
     pub error_files: Vec<ErrorFile>,
     pub logging: DefaultsLogging,
     pub additional_parameters: String,
+    pub retries: Option<i64>,
+    pub options: DefaultsOptions,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct DefaultsOptions {
+    pub redispatch: bool,
 }
 
 fn default_timeouts() -> Timeouts {

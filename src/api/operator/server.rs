@@ -37,6 +37,7 @@ pub struct Template {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ServerOptions {
+    pub backup: bool,
     pub ssl: Option<Box<Ssl>>,
     pub weight: Option<Ranged<0, 256>>,
     pub check: Option<Check>,

@@ -4,16 +4,22 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::runner;
-use crate::candidate::{EnvValue, Setting};
+use crate::candidate::{EnvValue, Setting, absolute};
 use crate::cli::report::Format;
 use crate::cli::{Failure, duration};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Manifests (files, folders, or - for standard input), or a folder with an haproxy.cfg
+    /// Manifests (files, folders, or - for standard input), a config, or a folder of configs
     #[arg(short, long = "filename", value_name = "PATH", required = true, num_args = 1..)]
     pub files: Vec<PathBuf>,
-    /// Only this Instance or ConfigGate, as NAME or NAMESPACE/NAME [default: all]
+    /// Where the folder is in the pod [default: /usr/local/etc/haproxy]
+    #[arg(long, value_name = "DIR", value_parser = absolute_path)]
+    pub mount_path: Option<String>,
+    /// A file or folder inside the folder that HAProxy gets with -f. Repeat it, in HAProxy's order
+    #[arg(long, value_name = "FILE")]
+    pub config: Vec<PathBuf>,
+    /// Only this Instance, ConfigGate or workload, as NAME or NAMESPACE/NAME [default: all]
     #[arg(long, value_name = "NAME")]
     pub instance: Option<String>,
     #[command(flatten)]
@@ -59,6 +65,11 @@ impl Args {
             ..setting
         }
     }
+}
+
+fn absolute_path(text: &str) -> Result<String, &'static str> {
+    let path = Some(absolute("/", text)).filter(|path| text.starts_with('/') && path != "/");
+    path.ok_or("give the absolute path of a folder below /")
 }
 
 /// No error quotes the argument, because the user may have typed a secret in place of the name.

@@ -1,7 +1,6 @@
 //! Traces a finding back to the file and line that the user wrote.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::PathBuf;
 
 use super::field::likeliest_field;
@@ -10,7 +9,7 @@ use crate::api::{Finding, Kind};
 use crate::candidate::{Bundle, CONFIG_FILE, Origin};
 use crate::check::Outcome;
 use crate::cli::report::{CheckReport, Excerpt, Located, Position};
-use crate::diagnose::{REDACTED, redact_config};
+use crate::diagnose::{Files, REDACTED, redact_file};
 use crate::source::manifests::{Location, Manifests};
 
 /// Where a subject's files came from.
@@ -26,20 +25,21 @@ impl From<Location> for Position {
 }
 
 impl Sources<'_> {
-    pub fn report(&self, subject: String, mut outcome: Outcome, bundle: &Bundle) -> CheckReport {
+    pub fn report(&self, subject: String, mut outcome: Outcome, files: &Files) -> CheckReport {
         if let Self::Folder(_) = self {
             outcome.message = outcome.message.replacen(&format!("{}: ", folder::owner()), "", 1);
         }
-        let findings = self.locate(std::mem::take(&mut outcome.findings), bundle);
+        let findings = self.locate(std::mem::take(&mut outcome.findings), files);
         CheckReport { findings, ..CheckReport::new(subject, outcome) }
     }
 
-    fn locate(&self, findings: Vec<Finding>, bundle: &Bundle) -> Vec<Located> {
+    fn locate(&self, findings: Vec<Finding>, files: &Files) -> Vec<Located> {
+        let bundle = &files.bundle;
         let mut redacted = BTreeMap::new();
         let locate = |finding: Finding| {
             let spot = spot(&finding, bundle);
             let shown = spot.and_then(|(file, line)| {
-                let text = redacted.entry(file).or_insert_with(|| redact_config(bundle, file));
+                let text = redacted.entry(file).or_insert_with(|| redact_file(files, file));
                 let shown = nth_line(text, line)?.trim_end().to_owned();
                 // Don't show an unredacted line beside a redacted message.
                 let is_safe = shown.contains(REDACTED) || !finding.message.contains(REDACTED);
@@ -123,10 +123,6 @@ fn written_at(
     let key = document.location_of(&path);
     // Only a `|` block starts on the line after its key, so confirm the guess against the file.
     let in_block = own_line.map(|own| Location { line: key.line + own, ..key.clone() });
-    let holds_it = |at: &Location| {
-        let is_file = fs::metadata(&*at.file).is_ok_and(|file| file.is_file());
-        let written = is_file.then(|| fs::read_to_string(&*at.file).ok()).flatten();
-        written.is_some_and(|written| nth_line(&written, at.line).map(str::trim) == Some(text))
-    };
-    Some(in_block.filter(holds_it).map_or((key, false), |at| (at, true)))
+    let has_the_line = |at: &Location| manifests.line(at).is_some_and(|it| it.trim() == text);
+    Some(in_block.filter(has_the_line).map_or((key, false), |at| (at, true)))
 }

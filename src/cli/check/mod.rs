@@ -3,6 +3,7 @@
 mod args;
 mod field;
 mod folder;
+mod inputs;
 mod locate;
 mod runner;
 mod stubs;
@@ -13,32 +14,28 @@ use std::io::stdin;
 
 use super::report::{self, CheckReport};
 use super::{Exit, Failure, interrupt};
-use crate::api::Verdict;
+use crate::api::{Reason, Verdict};
 use crate::candidate::{Bundle, Candidate};
 use crate::check::Outcome;
+use crate::diagnose::Files;
 use crate::source::{self, manifests};
 pub use args::Args;
+use inputs::Inputs;
 use locate::Sources;
 use subject::Subject;
 
 pub async fn run(args: &Args) -> Result<Exit, Failure> {
-    let mut configs = Vec::new();
-    let mut others = Vec::new();
-    for path in &args.files {
-        match folder::config_at(path) {
-            Some(config) => configs.push(config),
-            None => others.push(path.clone()),
-        }
-    }
-    let manifests = manifests::read(&others, stdin().lock()).map_err(Failure::usage)?;
+    let Inputs { folders, manifests, caveats } = Inputs::sort(args)?;
+    let manifests = manifests::read(&manifests, stdin().lock()).map_err(Failure::usage)?;
     let mut subjects =
-        configs.iter().map(|it| Subject::of_folder(it)).collect::<Result<Vec<_>, _>>()?;
+        folders.iter().map(|it| Subject::of_folder(it, args)).collect::<Result<Vec<_>, _>>()?;
     subjects.extend(Subject::of_manifests(&manifests, args).await?);
-    if subjects.is_empty() {
-        return Err(Failure::usage(
-            "nothing to check: -f names no Instance, no ConfigGate and no folder with an haproxy.cfg",
-        ));
-    }
+    let Some(first) = subjects.first_mut() else {
+        let cause = "nothing to check: -f names no Instance, no ConfigGate, no workload that runs \
+            HAProxy and no folder with an haproxy.cfg";
+        return Err(Failure::usage([vec![cause.to_owned()], caveats].concat().join("\n")));
+    };
+    first.caveats.extend(caveats);
     // Dropping the checks ends HAProxy and removes the copies of the keys.
     let reports = interrupt::on_signal()?.run_until_cancelled(check_all(subjects, args)).await;
     report::print(&reports.ok_or_else(interrupt::failure)??, args.output)
@@ -47,8 +44,8 @@ pub async fn run(args: &Args) -> Result<Exit, Failure> {
 async fn check_all(subjects: Vec<Subject<'_>>, args: &Args) -> Result<Vec<CheckReport>, Failure> {
     let env = args.variables()?;
     let mut chosen = None;
-    let mut reports = Vec::new();
-    for Subject { name, source, sources, prepared, caveats } in subjects {
+    let (mut reports, mut unchecked) = (Vec::new(), Vec::new());
+    for Subject { name, source, sources, prepared, caveats, is_discovered } in subjects {
         let mut report = match prepared {
             Ok((candidate, warnings)) => {
                 let runner = match &chosen {
@@ -62,13 +59,36 @@ async fn check_all(subjects: Vec<Subject<'_>>, args: &Args) -> Result<Vec<CheckR
                 outcome.findings.extend(warnings);
                 // A folder has no target image, so don't warn about the local HAProxy's version.
                 let has_target = args.image.is_some() || !matches!(sources, Sources::Folder(_));
-                let report = sources.report(name, outcome, candidate.bundle());
+                let report = sources.report(
+                    name,
+                    outcome,
+                    &Files::new(candidate.bundle(), candidate.setting()),
+                );
                 runner::describe(report, runner, &candidate.setting().image, has_target).await
             }
-            Err(error) => sources.report(name, refusal(&error), &Bundle::default()),
+            Err(error) => sources.report(
+                name,
+                refusal(&error, is_discovered),
+                &Files::of_bundle(&Bundle::default()),
+            ),
         };
         report.caveats.extend(caveats);
-        reports.push(CheckReport { source: Some(source), ..report });
+        report.source = Some(source);
+        match is_discovered && report.verdict == Verdict::Unchecked {
+            true => unchecked.push(report),
+            false => reports.push(report),
+        }
+    }
+    // A chart may bring an HAProxy that we can't check. That must not fail the rest.
+    match reports.last_mut() {
+        None => reports = unchecked,
+        Some(last) => {
+            for CheckReport { subject, message, caveats, .. } in unchecked {
+                last.caveats.extend(
+                    [format!("{subject} is not checked: {message}")].into_iter().chain(caveats),
+                );
+            }
+        }
     }
     let mut said = BTreeSet::new();
     reports
@@ -78,7 +98,13 @@ async fn check_all(subjects: Vec<Subject<'_>>, args: &Args) -> Result<Vec<CheckR
 }
 
 /// A gate would stall on these inputs, so they are invalid though HAProxy never saw them.
-fn refusal(error: &source::Error) -> Outcome {
+fn refusal(error: &source::Error, is_discovered: bool) -> Outcome {
     let outcome = Outcome::unchecked(error.reason, &error.message);
+    // What a discovered workload lacks may well be in the cluster.
+    if error.reason == Reason::NotMirrored
+        || (is_discovered && error.reason != Reason::InvalidConfig)
+    {
+        return outcome;
+    }
     Outcome { verdict: Verdict::Invalid, findings: vec![error.finding()], ..outcome }
 }

@@ -1,17 +1,15 @@
-//! What there is to check: each folder, each gate, and each Instance that has no gate.
-
-use std::path::Path;
+//! What there is to check: each folder, each gate, and each Instance or workload that has no gate.
 
 use super::args::Args;
-use super::folder;
+use super::folder::{self, Folder, Plan};
 use super::locate::Sources;
 use super::stubs::Stubs;
 use crate::api::{ConfigGate, ConfigGateSpec, Culprit, Finding, Kind, Mode, Reason, Source};
-use crate::candidate::{Candidate, DEFAULT_IMAGE, Setting};
+use crate::candidate::{CONFIG_DIR, Candidate, DEFAULT_IMAGE, Setting, absolute};
 use crate::cli::Failure;
 use crate::cli::report::Position;
 use crate::source::manifests::{Document, Manifests, Repository};
-use crate::source::{self, Overrides, Request, Snapshot};
+use crate::source::{self, Overrides, Request, Snapshot, ungated_workloads};
 
 pub struct Subject<'a> {
     pub name: String,
@@ -20,16 +18,30 @@ pub struct Subject<'a> {
     /// The candidate and the renderer's warnings, or why the inputs give none.
     pub prepared: Result<(Candidate, Vec<Finding>), source::Error>,
     pub caveats: Vec<String>,
+    /// Whether it is a workload that nobody has asked us to check.
+    pub is_discovered: bool,
 }
 
 impl<'a> Subject<'a> {
-    pub fn of_folder(config: &Path) -> Result<Self, Failure> {
-        let folder::Folder { bundle, paths } = folder::read(config)?;
-        let name = config.display().to_string();
+    pub fn of_folder(plan: &Plan, args: &Args) -> Result<Self, Failure> {
+        let mount_path = args.mount_path.as_deref().unwrap_or(CONFIG_DIR);
+        let Folder { bundle, configs, paths } = folder::read(plan, mount_path)?;
+        let given: Vec<_> =
+            plan.main.iter().chain(&plan.configs).map(|it| it.display().to_string()).collect();
         let caveats = bundle.check_size(0).err().iter().map(ToString::to_string).collect();
-        let prepared = Ok((Candidate::new(bundle, Setting::new(DEFAULT_IMAGE)), Vec::new()));
-        let source = Position { path: name.clone(), line: None };
-        Ok(Self { name, source, sources: Sources::Folder(paths), prepared, caveats })
+        let setting = Setting {
+            mount_path: Some(mount_path.to_owned()),
+            config_files: configs.iter().map(|name| absolute(mount_path, name)).collect(),
+            ..Setting::new(DEFAULT_IMAGE)
+        };
+        Ok(Self {
+            name: given.join(" + "),
+            source: Position { path: given[0].clone(), line: None },
+            sources: Sources::Folder(paths),
+            prepared: Ok((Candidate::new(bundle, setting), Vec::new())),
+            caveats,
+            is_discovered: false,
+        })
     }
 
     pub async fn of_manifests(manifests: &'a Manifests, args: &Args) -> Result<Vec<Self>, Failure> {
@@ -60,6 +72,7 @@ impl<'a> Subject<'a> {
                 source: document.location().into(),
                 sources: Sources::Manifests { manifests, namespace: document.namespace() },
                 prepared,
+                is_discovered: document.kind().is_none(),
                 caveats: caveat.filter(|_| !lacking.is_empty()).into_iter().collect(),
             });
         }
@@ -76,15 +89,16 @@ async fn prepare(
     let owner = Culprit::new(Kind::ConfigGate, gate.metadata.name.clone().unwrap_or_default());
     let request = Request { source, check, owner, runtime_secret: Some(&gate.secret_name()) };
     let (mut snapshot, overrides) = (Snapshot::new(namespace, true), Overrides::default());
-    let (candidate, warnings) =
+    let (candidate, mut warnings) =
         snapshot.fetch_for(repository, &overrides, |view| request.build(view)).await?;
     request.refuse_if_strict(&warnings)?;
+    warnings.extend(candidate.caveats());
     Ok((candidate, warnings))
 }
 
 type Gates<'a> = Vec<(&'a Document, ConfigGate)>;
 
-/// The gates in the manifests, and a default gate for each Instance that has none.
+/// The gates in the manifests, and a default gate for each Instance and HAProxy workload that has none.
 fn gates(manifests: &Manifests) -> Result<Gates<'_>, Failure> {
     let mut gates = Gates::new();
     for document in manifests.documents().iter().filter(|it| it.kind() == Some(Kind::ConfigGate)) {
@@ -107,6 +121,20 @@ fn gates(manifests: &Manifests) -> Result<Gates<'_>, Failure> {
             gates.push((instance, ConfigGate::new(instance.name(), spec)));
         }
     }
+    let mut guards = Gates::new();
+    for document in manifests.documents().iter().filter(|it| it.kind().is_none()) {
+        let beside = gates.iter().filter(|(gate, _)| gate.namespace() == document.namespace());
+        let is_repeated = guards.iter().any(|(other, _)| other.json == document.json);
+        let found = ungated_workloads(&document.json, &Vec::from_iter(beside.map(|it| &it.1)));
+        for workload in found.into_iter().filter(|_| !is_repeated) {
+            let source = Source { workload: Some(workload), ..Source::default() };
+            guards.push((
+                document,
+                ConfigGate::new(document.name(), ConfigGateSpec::new(Mode::Guard, source)),
+            ));
+        }
+    }
+    gates.append(&mut guards);
     Ok(gates)
 }
 

@@ -12,7 +12,7 @@ use serde_json::json;
 use super::connection::{Connection, Session};
 use super::output::Format;
 use super::{Exit, Failure};
-use crate::api::{ConfigGate, Kind, Verdict};
+use crate::api::{ConfigGate, Kind, Mode, Verdict};
 use crate::source::running;
 use summary::GateSummary;
 
@@ -73,8 +73,11 @@ fn keep_named(gates: &mut Vec<DynamicObject>, name: &str) {
 /// A failed read is not an error, so a user who can't read Secrets still sees all but the diff.
 async fn add_details(session: &Session, gate: &ConfigGate, summary: &mut GateSummary) {
     let reader = session.reader(&summary.namespace);
-    summary.secret = Some(gate.secret_name());
     summary.applied_image = running::applied_image(&reader, gate).await.ok().flatten();
+    if gate.spec.mode == Mode::Guard {
+        return;
+    }
+    summary.secret = Some(gate.secret_name());
     match pending::diff(&reader, gate).await {
         Ok(diff) => summary.diff = Some(diff),
         Err(cause) => summary.diff_unavailable = Some(cause),

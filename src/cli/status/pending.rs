@@ -1,9 +1,7 @@
 //! What a fresh render would change in the runtime Secret.
 
-use kube::ResourceExt;
-
 use super::diff;
-use crate::api::{Check, ConfigGate, Culprit, Kind};
+use crate::api::{ConfigGate, Kind};
 use crate::candidate::Bundle;
 use crate::cluster::owning_instance;
 use crate::diagnose::map_by_sections;
@@ -34,12 +32,10 @@ pub async fn diff(reader: &Reader, gate: &ConfigGate) -> Result<String, String> 
 }
 
 async fn render(reader: &Reader, gate: &ConfigGate) -> Result<Bundle, source::Error> {
-    let source = &gate.spec.source;
-    let owner = Culprit::new(Kind::ConfigGate, gate.name_any());
-    // Only the files are needed, and `spec.check` doesn't affect them.
-    let request = Request { source, check: &Check::default(), owner, runtime_secret: None };
-    let resources = InstanceResources::of_source(reader, source, &Overrides::default()).await?;
-    Ok(request.candidate(reader, resources.as_ref()).await?.0.bundle().clone())
+    let request = Request::of_gate(gate);
+    let resources =
+        InstanceResources::of_source(reader, request.source, &Overrides::default()).await?;
+    Ok(request.bundle(reader, resources.as_ref()).await?.0)
 }
 
 fn is_as_written(gate: &ConfigGate, secret: &Stored) -> bool {

@@ -126,7 +126,7 @@ fn summarize<'a>(
             let revisit = (**pause != Pause::Suspended).then(|| now + DEPENDENCY_POLL);
             match observed.gate.spec.mode {
                 Mode::Direct => Summary { revisit, ..unpromoted(headline, None) },
-                Mode::Operator => {
+                Mode::Operator | Mode::Guard => {
                     Summary { revisit, wake, ..headline.or_write_failure(failure.as_ref()).into() }
                 }
             }

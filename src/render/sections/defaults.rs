@@ -31,7 +31,9 @@ struct View {
     log: bool,
     http_log: bool,
     tcp_log: bool,
+    redispatch: bool,
     timeouts: Vec<Timeout>,
+    retries: Option<i64>,
     error_files: Vec<ErrorPage>,
 }
 
@@ -56,6 +58,8 @@ pub fn defaults(configuration: &Configuration, at: &Scope) -> Result<String, Err
         log: defaults.logging.enabled,
         http_log: defaults.logging.http_log,
         tcp_log: defaults.logging.tcp_log,
+        redispatch: defaults.options.redispatch,
+        retries: defaults.retries,
         timeouts: common::timeouts(&defaults.timeouts, &TIMEOUTS, &[], &at)?,
         error_files: common::error_pages(&defaults.error_files, &at)?,
     };

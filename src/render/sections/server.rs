@@ -12,6 +12,7 @@ use crate::render::{Error, join, md5_hex};
 #[derive(Default, Serialize)]
 pub struct View<'a> {
     target: String,
+    backup: bool,
     check: bool,
     send_proxy: bool,
     send_proxy_v2: Option<&'static str>,
@@ -96,6 +97,7 @@ fn shared<'a>(options: &'a ServerOptions, at: &Scope) -> Result<View<'a>, Error>
     let is_family = matches!(&*options.resolve_prefer, "" | "ipv4" | "ipv6");
     at.require(is_family, "resolvePrefer", "must be ipv4 or ipv6")?;
     let mut view = View {
+        backup: options.backup,
         send_proxy: options.send_proxy,
         init_addr: options.init_addr.as_deref(),
         resolve_prefer: &options.resolve_prefer,

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::error::{Error, Fault, Location};
 use super::limits;
 use super::tree::{Lines, Node};
-use crate::api::Kind;
+use crate::api::{Kind, names};
 
 const TOP_LEVEL_FIELDS: [&str; 5] = ["apiVersion", "kind", "metadata", "spec", "status"];
 const METADATA_FIELDS: [&str; 15] = [
@@ -32,6 +32,8 @@ const METADATA_FIELDS: [&str; 15] = [
 const REPEATED_KEY: &str = "this key is given twice, with different values";
 const OPERATORS_KINDS: &str = "the operator has Instance in proxy.haproxy.com/v1alpha1, and \
     Frontend, Backend, Listen and Resolver in config.haproxy.com/v1alpha1";
+
+const OUR_KINDS: &str = "haproxy-preflight.dev/v1alpha1 has ConfigGate and ConfigValidation";
 
 static KINDS: LazyLock<Vec<(Kind, ApiResource)>> = LazyLock::new(|| {
     let others =
@@ -96,7 +98,7 @@ impl Document {
         Error::Malformed { at: self.location_of(path), problem: format!("{path}: {problem}") }
     }
 
-    /// Refuses a misspelt kind or version in the operator's groups, which we would otherwise skip.
+    /// Refuses a misspelt kind or version in our group or the operator's, which we would otherwise skip.
     fn identify(&self) -> Result<Option<Kind>, Error> {
         let text = |field| {
             let text = self.json[field].as_str().filter(|text| !text.is_empty());
@@ -110,6 +112,7 @@ impl Document {
         match known {
             Some((kind, _)) if kind.is_operators() => self.check_envelope().map(|()| Some(*kind)),
             None if KINDS.iter().any(is_operators) => Err(self.malformed("kind", OPERATORS_KINDS)),
+            None if group == names::GROUP => Err(self.malformed("kind", OUR_KINDS)),
             _ => Ok(known.map(|(kind, _)| *kind)),
         }
     }

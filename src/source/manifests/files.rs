@@ -10,15 +10,20 @@ use std::sync::Arc;
 use super::error::{Error, Fault};
 use super::limits::Budget;
 
-const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
+pub const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
 /// Lists each file once, however many paths or links lead to it. `-` stays as it is.
-pub fn list(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
+pub fn list(paths: &[PathBuf], extensions: &[&str]) -> Result<Vec<PathBuf>, Error> {
     let (mut files, mut seen) = (Vec::new(), HashSet::new());
-    paths.iter().try_for_each(|path| add(path, &mut files, &mut seen)).map(|()| files)
+    paths.iter().try_for_each(|path| add(path, extensions, &mut files, &mut seen)).map(|()| files)
 }
 
-fn add(path: &Path, files: &mut Vec<PathBuf>, seen: &mut HashSet<PathBuf>) -> Result<(), Error> {
+fn add(
+    path: &Path,
+    extensions: &[&str],
+    files: &mut Vec<PathBuf>,
+    seen: &mut HashSet<PathBuf>,
+) -> Result<(), Error> {
     // A pipe such as `<(helm template)` has no canonical path.
     if !is_stdin(path) && !seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned())) {
         return Ok(());
@@ -30,19 +35,22 @@ fn add(path: &Path, files: &mut Vec<PathBuf>, seen: &mut HashSet<PathBuf>) -> Re
     let entries = fs::read_dir(path).and_then(|it| it.map(|entry| Ok(entry?.path())).collect());
     let mut entries: Vec<PathBuf> = entries.map_err(|cause| unreadable(path, cause))?;
     entries.sort();
-    entries.iter().filter(|entry| is_wanted(entry)).try_for_each(|entry| add(entry, files, seen))
+    entries
+        .iter()
+        .filter(|entry| is_wanted(entry, extensions))
+        .try_for_each(|entry| add(entry, extensions, files, seen))
 }
 
-fn is_stdin(path: &Path) -> bool {
+pub fn is_stdin(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
-fn is_wanted(entry: &Path) -> bool {
+fn is_wanted(entry: &Path, extensions: &[&str]) -> bool {
     let is_hidden = entry.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
     let extension = entry.extension().unwrap_or_default();
-    let is_manifest = EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known));
+    let is_listed = extensions.iter().any(|known| extension.eq_ignore_ascii_case(known));
     // Opening a named pipe would block. A dangling link is kept, to be reported.
-    !is_hidden && (entry.is_dir() || (is_manifest && (entry.is_file() || !entry.exists())))
+    !is_hidden && (entry.is_dir() || (is_listed && (entry.is_file() || !entry.exists())))
 }
 
 pub fn read(path: &Path, stdin: impl Read, budget: &mut Budget) -> Result<String, Error> {

@@ -1,12 +1,14 @@
 //! All objects of the manifests, indexed by kind, namespace and name.
 
+use std::fs;
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::document::Document;
 use super::error::{Error, Location};
 use super::{files, limits, stream};
 use crate::api::{Culprit, Finding, Kind};
+use crate::candidate::Content;
 use crate::render;
 
 #[derive(Debug, Default)]
@@ -14,17 +16,22 @@ pub struct Manifests {
     pub(super) documents: Vec<Document>,
     /// Positions in `documents`, sorted by kind, namespace and name.
     index: Vec<usize>,
+    /// It can't be read a second time.
+    stdin: Option<Content>,
 }
 
 /// Reads files, the `.yaml`, `.yml` and `.json` files below folders, and `stdin` for `-`.
 pub fn read(paths: &[PathBuf], mut stdin: impl Read) -> Result<Manifests, Error> {
     let mut manifests = Manifests::default();
     let mut budget = limits::Budget::default();
-    for path in files::list(paths)? {
+    for path in files::list(paths, &files::EXTENSIONS)? {
         let (file, text) = (files::name_of(&path), files::read(&path, &mut stdin, &mut budget)?);
         manifests.documents.extend(stream::parse(&text, &file, &mut budget)?);
+        if files::is_stdin(&path) {
+            manifests.stdin = Some(text.into());
+        }
     }
-    let Manifests { documents, index } = &mut manifests;
+    let Manifests { documents, index, .. } = &mut manifests;
     index.extend((0..documents.len()).filter(|position| documents[*position].kind().is_some()));
     index.sort_by_key(|position| documents[*position].identity());
     Ok(manifests)
@@ -57,6 +64,15 @@ impl Manifests {
             None => render::field_of(finding).unwrap_or_default().to_owned(),
         };
         Some(document.location_of(&path))
+    }
+
+    /// The text of a line, unless it came through a pipe other than standard input.
+    pub(crate) fn line(&self, Location { file, line }: &Location) -> Option<String> {
+        let text = match &self.stdin {
+            Some(text) if *file == files::name_of(Path::new("-")) => text.text(),
+            _ => Path::new(&**file).is_file().then(|| fs::read_to_string(&**file).ok())??.into(),
+        };
+        text.lines().nth(line.checked_sub(1)? as usize).map(str::to_owned)
     }
 
     /// For each object, the positions of its definitions.

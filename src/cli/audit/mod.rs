@@ -1,24 +1,25 @@
 //! `audit`: would each running config survive a restart, or another image?
 
-use std::collections::BTreeSet;
+mod subjects;
 
-use kube::ResourceExt;
-use kube::api::DynamicObject;
 use serde::Serialize;
 use serde_json::json;
 
-use super::connection::{Connection, Session};
+use super::connection::Connection;
 use super::output::{self, Format};
-use super::report::{self, CheckReport};
+use super::report::CheckReport;
 use super::validations::{self, ValidationRequest};
 use super::{Exit, Failure};
-use crate::api::{ConfigValidationSpec, Finding, Kind, Reason, Running, Verdict};
+use crate::api::{Finding, Reason, Running, Verdict, Workload};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Every namespace
     #[arg(short = 'A', long)]
     all_namespaces: bool,
+    /// Also every Deployment, StatefulSet and DaemonSet that runs HAProxy without a gate
+    #[arg(long)]
+    workloads: bool,
     #[command(flatten)]
     options: validations::Options,
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
@@ -27,10 +28,10 @@ pub struct Args {
     connection: Connection,
 }
 
-#[derive(Serialize)]
+#[derive(PartialEq, Serialize)]
 struct Row<'a> {
     namespace: &'a str,
-    kind: Kind,
+    kind: String,
     name: &'a str,
     image: Option<&'a str>,
     verdict: Verdict,
@@ -41,53 +42,44 @@ struct Row<'a> {
 
 pub async fn run(args: Args, connection: Connection) -> Result<Exit, Failure> {
     let session = args.connection.or(connection).open().await?;
-    let subjects = subjects(&session, args.all_namespaces).await?;
+    let (everywhere, workloads) = (args.all_namespaces, args.workloads);
+    let scope = subjects::Scope { everywhere, workloads, older_pods: !args.options.has_images() };
+    let subjects = subjects::list(&session, &scope).await?;
     if subjects.is_empty() {
         // In a pipeline, a wrong namespace must not pass for a clean audit.
         let scope = session.scope(args.all_namespaces);
-        return Err(Failure::usage(format!("there is no ConfigGate or Instance in {scope}")));
+        let more = if workloads { ", and no workload that runs HAProxy," } else { "" };
+        return Err(Failure::usage(format!("there is no ConfigGate or Instance{more} in {scope}")));
     }
     let requests: Vec<_> =
         subjects.into_iter().flat_map(|it| args.options.for_each_image(it)).collect();
     let reports = validations::ask(&session.client, &requests, &args.options).await?;
-    let rows: Vec<_> = requests.iter().zip(&reports).filter_map(row).collect();
-    let verdict = report::worst(&reports);
+    let mut rows = Vec::new();
+    // One of a rollout's kinds of pod is the workload's own, and so is checked twice.
+    for row in requests.iter().zip(&reports).filter_map(row) {
+        rows.extend(Some(row).filter(|row| !rows.contains(row)));
+    }
+    // A workload that we can't check must not fail the rest.
+    let counted = requests.iter().zip(&reports).filter(|(request, report)| {
+        request.spec.running.is_some() || report.verdict != Verdict::Unchecked
+    });
+    let counted: Vec<_> = counted.map(|(_, report)| report.verdict).collect();
+    let verdict = if counted.is_empty() { Verdict::Unchecked } else { Verdict::worst(counted) };
     args.output.print(&json!({"verdict": verdict, "checks": rows}), || table(&rows))?;
     Ok(verdict.into())
 }
 
-/// Every gate, and every Instance that has none.
-async fn subjects(session: &Session, everywhere: bool) -> Result<Vec<ValidationRequest>, Failure> {
-    let gates = session.list(Kind::ConfigGate, everywhere).await?;
-    let instance_of = |gate: &DynamicObject| {
-        Some((
-            gate.namespace(),
-            gate.data["spec"]["source"]["instance"]["name"].as_str()?.to_owned(),
-        ))
-    };
-    let gated: BTreeSet<_> = gates.iter().filter_map(instance_of).collect();
-    let mut instances = session.list(Kind::Instance, everywhere).await?;
-    instances.retain(|instance| !gated.contains(&(instance.namespace(), instance.name_any())));
-
-    let gates = gates.iter().map(|gate| request(Kind::ConfigGate, gate));
-    let mut all: Vec<_> =
-        gates.chain(instances.iter().map(|it| request(Kind::Instance, it))).collect();
-    all.sort_by(|a, b| a.namespace.cmp(&b.namespace));
-    Ok(all)
-}
-
-fn request(kind: Kind, object: &DynamicObject) -> ValidationRequest {
-    let (namespace, name) = (object.namespace().unwrap_or_default(), object.name_any());
-    let subject = format!("{kind} {namespace}/{name}");
-    let spec = ConfigValidationSpec { running: Some(Running { kind, name }), ..Default::default() };
-    ValidationRequest { subject, namespace, spec }
-}
-
 fn row<'a>((request, report): (&'a ValidationRequest, &'a CheckReport)) -> Option<Row<'a>> {
-    let Running { kind, name } = request.spec.running.as_ref()?;
+    let (kind, name) = match &request.spec.running {
+        Some(Running { kind, name, .. }) => (kind.to_string(), name),
+        None => {
+            let Workload { kind, name, .. } = request.spec.source.as_ref()?.workload.as_ref()?;
+            (format!("{kind:?}"), name)
+        }
+    };
     Some(Row {
         namespace: &request.namespace,
-        kind: *kind,
+        kind,
         name,
         image: report.checked_with.as_deref(),
         verdict: report.verdict,
