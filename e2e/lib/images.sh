@@ -48,16 +48,16 @@ load_program_image() {
 load_haproxy_images() {
   local version overlay
   local common='"User": "haproxy", "Env": ["PATH=/usr/local/bin:/usr/sbin:/usr/bin:/bin"], "StopSignal": "SIGUSR1"'
-  local config=/usr/local/etc/haproxy/haproxy.cfg newest=${HAPROXY_VERSIONS[-1]}
-  for version in "${HAPROXY_VERSIONS[@]}"; do
+  local config=/usr/local/etc/haproxy/haproxy.cfg
+  for version in 2.6 3.0 3.4; do
     load_image "haproxy:$version" "{$common, \"Cmd\": [\"haproxy\", \"-W\", \"-db\", \"-f\", \"$config\"]}" \
       "$(haproxy_root "$version")"
   done
-  quietly "$E2E/cluster" inside ctr -n k8s.io images tag docker.io/library/haproxy:{"$newest",latest}
+  quietly "$E2E/cluster" inside ctr -n k8s.io images tag docker.io/library/haproxy:{3.4,latest}
 
   overlay=$(mktemp -d)
   install -D "$E2E/fixtures/reload-wrapper" "$overlay/usr/local/bin/haproxy-reload-wrapper"
-  load_image "haproxy-wrapper:$newest" "{$common, \"Entrypoint\": [\"haproxy-reload-wrapper\", \"-f\", \"$config\"]}" \
-    "$(haproxy_root "$newest")" "$overlay"
+  load_image "haproxy-wrapper:3.0" "{$common, \"Entrypoint\": [\"haproxy-reload-wrapper\", \"-f\", \"$config\"]}" \
+    "$(haproxy_root 3.0)" "$overlay"
   rm -rf "$overlay"
 }

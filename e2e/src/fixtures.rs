@@ -24,6 +24,7 @@ pub const BYPASS_LABEL: &str = "haproxy-preflight.dev/bypass";
 
 pub const IMAGE: &str = "haproxy:3.0";
 pub const OLD_IMAGE: &str = "haproxy:2.6";
+pub const NEW_IMAGE: &str = "haproxy:3.4";
 /// Nothing listens on that port of the node, so the pull fails at once.
 pub const MISSING_IMAGE: &str = "localhost:1/haproxy:3.0";
 
@@ -168,6 +169,15 @@ impl Certificate {
             "type": "kubernetes.io/tls", "stringData": {"tls.crt": self.chain, "tls.key": self.key},
         })
     }
+}
+
+/// A Deployment of this pod spec.
+pub fn deployment(name: &str, replicas: u32, pod: Value) -> Value {
+    let labels = json!({"app": name});
+    let template = json!({"metadata": {"labels": labels}, "spec": pod});
+    let spec =
+        json!({"replicas": replicas, "selector": {"matchLabels": labels}, "template": template});
+    json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": spec})
 }
 
 /// A ConfigMap with this data.

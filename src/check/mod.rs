@@ -25,6 +25,7 @@ pub(crate) use history::StoredChecks;
 pub use history::{CheckHistory, CheckState, Passed};
 pub(crate) use outcome::reason_in;
 pub use outcome::{Outcome, refusal_reason};
+pub(crate) use stages::writes_files;
 pub use stages::{Command, SUPPORT_DIR, Stage, commands};
 pub(crate) use staging::labels;
 pub use staging::{Staging, secret_data, unstage};

@@ -18,6 +18,12 @@ pub(crate) type SupportFile = (&'static str, &'static str);
 const END: SupportFile = ("end.cfg", ".notice \"haproxy-preflight: end of the config\"\n");
 const STOP_SOON: SupportFile = ("stop-soon.cfg", "global\n  grace 0\n  hard-stop-after 1s\n");
 const STOP: SupportFile = ("stop.cfg", "global\n  lua-load /haproxy-preflight/stop.lua\n");
+/// From 3.1.1 on, the first `lua-load` warns unless this is set before it. 3.1.0 refuses the keyword.
+const STOP_AS_FIRST_LUA: SupportFile = (
+    "stop.cfg",
+    "global\n.if version_atleast(3.1.1)\n  tune.lua.bool-sample-conversion normal\n.endif\n  \
+     lua-load /haproxy-preflight/stop.lua\n",
+);
 const STOP_LUA: SupportFile = ("stop.lua", "core.register_task(function() os.exit(42) end)\n");
 
 /// One program run of a check. A runner starts a stage only if all before it exited with 0.
@@ -44,7 +50,7 @@ impl Stage {
     pub(super) fn of(candidate: &Candidate) -> impl Iterator<Item = Self> {
         Self::ALL.into_iter().filter(|stage| match stage {
             Self::ConfigCheck => true,
-            Self::TrialStart => candidate.setting().trial_start,
+            Self::TrialStart => candidate.setting().trial_start && !is_unstoppable(candidate),
         })
     }
 
@@ -94,7 +100,7 @@ fn trial_start(config: &Config, candidate: &Candidate) -> Command {
     }
     if starts_a_master(config, candidate) {
         command.args(&["-W"]);
-        command.load(STOP);
+        command.load(if runs_lua(config) { STOP } else { STOP_AS_FIRST_LUA });
         command.support.push(STOP_LUA);
     } else {
         // Once it has started, HAProxy tells the process named by `-sf` to stop. That is itself.
@@ -135,12 +141,29 @@ pub(super) fn starts_a_master(config: &Config, candidate: &Candidate) -> bool {
     let image = setting.image.trim_start_matches("docker.io/").trim_start_matches("library/");
     let serves_with_master = image.split([':', '@']).next() == Some("haproxy")
         || setting.args.iter().any(|arg| arg == "-W");
-    config.has_section("program")
+    let needs_one = config.has_section("program")
         || config.global("master-worker").is_some()
         // Only a master writes the pid file.
         || (serves_with_master && config.global("pidfile").is_some())
         // A script that exits with 0 would look like a good start.
-        || runs_lua(config)
+        || runs_lua(config);
+    needs_one && lua_can_exit(config)
+}
+
+fn lua_can_exit(config: &Config) -> bool {
+    let libraries = config.global("tune.lua.openlibs");
+    libraries.is_none_or(|line| line.word(1).split(',').any(|it| it == "os" || it == "all"))
+}
+
+/// Whether the config starts a master itself, and takes away the Lua library that would end it.
+pub(super) fn is_unstoppable(candidate: &Candidate) -> bool {
+    let config = Config::of_candidate(candidate);
+    config.global("master-worker").is_some() && !lua_can_exit(&config)
+}
+
+/// With an `acme` section, even `haproxy -c` writes an account key to the working directory.
+pub(crate) fn writes_files(candidate: &Candidate) -> bool {
+    Config::of_candidate(candidate).has_section("acme")
 }
 
 /// A peer name for `-L`. HAProxy skips a `peers` section in which it finds no local peer.

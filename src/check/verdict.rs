@@ -5,7 +5,9 @@ use std::fmt;
 use k8s_openapi::jiff::Timestamp;
 
 use super::outcome::Outcome;
-use super::stages::{END_MARK, STOPPED_BY_LUA, SUPPORT_DIR, Stage, runs_lua, starts_a_master};
+use super::stages::{
+    END_MARK, STOPPED_BY_LUA, SUPPORT_DIR, Stage, is_unstoppable, runs_lua, starts_a_master,
+};
 use crate::api::{Finding, Reason, Verdict};
 use crate::candidate::{Candidate, Setting};
 use crate::diagnose::{Diagnosis, Output};
@@ -80,7 +82,12 @@ pub fn judge_runs(
     if !matches!(end, End::Passed) {
         diagnosis.add_lints(now);
     }
-    decided(&diagnosis, matches!(end, End::Passed) && !warnings_fail, exit_code)
+    let mut outcome = decided(&diagnosis, matches!(end, End::Passed) && !warnings_fail, exit_code);
+    if candidate.setting().trial_start && is_unstoppable(candidate) {
+        let cause = "with master-worker, it needs os in tune.lua.openlibs to end";
+        outcome.findings.push(Finding::warning(format!("the trial start was left out: {cause}")));
+    }
+    outcome
 }
 
 fn end_of_check(

@@ -48,6 +48,12 @@ impl<'a> Diagnosis<'a> {
         for Message { level, text } in without_follow_ons(&output.messages, &self.parsed) {
             match level {
                 Level::Alert if !passed => self.errors.push(Source::Check(text.clone())),
+                // HAProxy 3.1 and 3.2 refuse a `program` section, and say why only in a warning.
+                Level::Warning
+                    if !passed && text.contains("it can be still allowed by setting") =>
+                {
+                    self.errors.push(Source::Check(text.clone()));
+                }
                 Level::Printed => self.warnings.push(Source::Printed(text.clone())),
                 _ => self.warnings.push(Source::Check(text.clone())),
             }

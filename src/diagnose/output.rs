@@ -18,6 +18,7 @@ const NO_NEWS: &[&str] = &[
     "Some protocols failed to start their listeners",
     "Warnings were found",
     "Enter PEM pass phrase",
+    "acme: generate account key",
     "Current worker",
     "Current program",
     "exit-on-failure",
@@ -102,7 +103,9 @@ impl Output {
         let level = match tag {
             "ALERT" => Level::Alert,
             "WARNING" | "DIAG" => Level::Warning,
-            "NOTICE" if about_config.is_some() => Level::Warning,
+            "NOTICE" if about_config.is_some() || text.contains("could not resolve") => {
+                Level::Warning
+            }
             "NOTICE" => {
                 let version =
                     regex!(r"^haproxy version is ([0-9]{1,2}\.[0-9]{1,2}(\.[0-9]{1,3})?)");

@@ -11,6 +11,8 @@ use crate::source::OperatorResource;
 
 pub const IMAGE: &str = "haproxy:3.0";
 
+pub const OLD_IMAGE: &str = "haproxy:2.6";
+
 pub fn at(second: i64) -> Timestamp {
     Timestamp::from_second(second).unwrap()
 }

@@ -98,6 +98,7 @@ mod tests {
     use serde_json::{Value, from_value, json};
 
     use super::*;
+    use crate::candidate::CONFIG_DIR;
 
     fn fitted(mounts: &[(&str, &str)], volumes: Value) -> Value {
         let mounts: Vec<_> =
@@ -105,9 +106,9 @@ mod tests {
         let mut pod = from_value(json!({"volumeMounts": mounts, "volumes": volumes})).unwrap();
         let mut bundle = Bundle::default();
         bundle.insert(CONFIG_FILE, "".into(), []).unwrap();
-        fit(&mut pod, &bundle, crate::candidate::CONFIG_DIR, Some("runtime"));
+        fit(&mut pod, &bundle, CONFIG_DIR, Some("runtime"));
         let once = pod.clone();
-        fit(&mut pod, &bundle, crate::candidate::CONFIG_DIR, None);
+        fit(&mut pod, &bundle, CONFIG_DIR, None);
         assert_eq!(pod, once, "a staged check is fitted again, and must keep its digest");
         json!(pod)
     }

@@ -9,6 +9,8 @@ use super::snapshot::{BuildResult, View};
 use super::{Error, Serving, env, mounts};
 use crate::api::{Check, PodSettings};
 use crate::candidate::{Bundle, CONFIG_DIR, CONFIG_FILE, DEFAULT_IMAGE, Setting, absolute};
+use crate::diagnose::Files;
+use crate::diagnose::config::Config;
 
 pub(super) fn build(
     view: View,
@@ -57,6 +59,14 @@ pub(super) fn build(
         && setting.pod.dns_policy.as_ref().is_none_or(|policy| policy == "ClusterFirst")
     {
         setting.pod.dns_policy = Some("Default".to_owned());
+    }
+    // An `acme` section writes a key, which a pod with a read-only root can't do outside its volumes.
+    let own_root =
+        template.container.security_context.as_ref().and_then(|it| it.read_only_root_filesystem);
+    if own_root == Some(true) && Config::of_files(&Files::new(bundle, &setting)).has_section("acme")
+    {
+        let context = setting.pod.container_security_context.get_or_insert_default();
+        context.read_only_root_filesystem.get_or_insert(true);
     }
     let user = setting.pod.security_context.as_ref().map(|it| (it.run_as_non_root, it.run_as_user));
     setting.pod.image_user |=

@@ -14,6 +14,7 @@ mod manual;
 mod metrics;
 mod operator;
 mod pod_security;
+mod pods;
 mod promotion;
 mod refusal;
 mod replicas;

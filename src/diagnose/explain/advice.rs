@@ -13,6 +13,10 @@ const FIXED: &[(&str, &str)] = &[
         "unable to parse headers",
         "An error file is a whole HTTP response: a status line, headers, an empty line, then the body.",
     ),
+    (
+        "unknown keyword 'program'",
+        "HAProxy 3.3 removed that section: run the program in a sidecar.",
+    ),
     ("(no listener)", "Add a frontend or listen section with a bind line."),
     ("required use_backend", "No backend has that name."),
     ("required default_backend", "No backend has that name."),

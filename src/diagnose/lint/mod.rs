@@ -2,6 +2,7 @@
 
 mod binds;
 mod certificates;
+mod key_pairs;
 mod routes;
 mod values;
 
@@ -16,6 +17,7 @@ pub fn all(parsed: &ParsedCandidate, now: Timestamp) -> Vec<Problem> {
         certificates::served(parsed, now),
         certificates::authorities(parsed, now),
         certificates::revocation_lists(parsed, now),
+        key_pairs::foreign_keys(parsed),
         values::variables(parsed),
         values::cut_by_comments(parsed),
         binds::doubled(parsed),

@@ -89,10 +89,7 @@ impl Routes<'_> {
             if entry.is_empty() || entry.starts_with('#') || self.backends.contains(&name) {
                 continue;
             }
-            let place = match &map.mounted_from {
-                Some(_) => Place::part_of(&map, number),
-                None => Place::Line(map.name.clone(), number),
-            };
+            let place = Place::Line(map.name.clone(), number);
             let name = self.show_backend(&name, &place);
             let message = format!(
                 "an entry of {} names the backend '{name}', which does not exist: {EFFECT}",

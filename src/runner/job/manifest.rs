@@ -16,7 +16,7 @@ use super::volumes;
 use crate::api::names::{self, annotation};
 use crate::api::{ConfigValidation, PodSettings};
 use crate::candidate::{Candidate, volume_sources};
-use crate::check::{Command, Staging, commands, labels};
+use crate::check::{Command, Staging, commands, labels, writes_files};
 use crate::cluster::owner_reference;
 
 /// The UID of the user `haproxy` in the official image. `runAsNonRoot` needs a number.
@@ -124,7 +124,7 @@ pub fn template(check_id: &str, candidate: &Candidate, policy: JobPolicy) -> Pod
         env: Some(check.env.clone()),
         volume_mounts: Some(mounts.clone()),
         resources: Some(pod.resources.clone().unwrap_or_else(default_resources)),
-        security_context: Some(container_security(&pod)),
+        security_context: Some(container_security(&pod, writes_files(candidate))),
         ..Container::default()
     };
     // The kubelet runs init containers in order, and stops at the first that fails.
@@ -188,7 +188,7 @@ fn pod_security(pod: &PodSettings, policy: JobPolicy) -> PodSecurityContext {
     context
 }
 
-fn container_security(pod: &PodSettings) -> SecurityContext {
+fn container_security(pod: &PodSettings, writes_files: bool) -> SecurityContext {
     let mut context = pod.container_security_context.clone().unwrap_or_default();
     // Red Hat's binary carries this capability as a file attribute, and can't start without it.
     context.capabilities.get_or_insert(Capabilities {
@@ -196,7 +196,7 @@ fn container_security(pod: &PodSettings) -> SecurityContext {
         add: Some(vec!["NET_BIND_SERVICE".to_owned()]),
     });
     context.allow_privilege_escalation.get_or_insert(context.privileged == Some(true));
-    context.read_only_root_filesystem.get_or_insert(true);
+    context.read_only_root_filesystem.get_or_insert(!writes_files);
     context
 }
 

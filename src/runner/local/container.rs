@@ -12,16 +12,12 @@ use super::mounts::{Mounts, variables};
 use super::process;
 use crate::api::Reason;
 use crate::candidate::Candidate;
-use crate::check::Run;
+use crate::check::{Run, writes_files};
 use crate::runner::error::Fault;
 
 /// The same restrictions as in a check Pod's security context.
-const RESTRICTIONS: [&str; 4] = [
-    "--read-only",
-    "--cap-drop=ALL",
-    "--cap-add=NET_BIND_SERVICE",
-    "--security-opt=no-new-privileges",
-];
+const RESTRICTIONS: [&str; 3] =
+    ["--cap-drop=ALL", "--cap-add=NET_BIND_SERVICE", "--security-opt=no-new-privileges"];
 
 /// Prefixes of the environment variables that decide which code the engine's client runs.
 const STEERING: &str = "LD_ DYLD_ GCONV_ BASH_ PATH HOME XDG_ SSH_ DOCKER_ PODMAN_ CONTAINER";
@@ -42,6 +38,7 @@ pub async fn run(
     let name = format!("haproxy-preflight-{}", Uuid::new_v4());
     let mut command = Command::new(engine);
     command.args(["run", "--rm", "--name", &name, "--entrypoint", &argv[0]]).args(RESTRICTIONS);
+    command.args((!writes_files(candidate)).then_some("--read-only"));
     command.args(setting.pod.hostname.iter().map(|name| format!("--hostname={name}")));
     command.args(setting.pod.working_dir.iter().map(|folder| format!("--workdir={folder}")));
     for mount in &mounts.list {

@@ -1,3 +1,5 @@
 mod direct;
 mod operator;
+mod pods;
+mod staleness;
 mod world;

@@ -1,6 +1,6 @@
 //! A cluster as plain data. It runs the real `decide` and `conclude`, and only stores their results.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
@@ -10,7 +10,7 @@ use serde_json::{Value, from_value, json};
 
 use crate::api::names::{annotation, label};
 use crate::api::{Bypass, ConditionType, ConfigGate, Enforcement, Kind, Mode, Reason, Verdict};
-use crate::candidate::{Candidate, Digest};
+use crate::candidate::{Candidate, Digest, Setting};
 use crate::check::{Answer, Attempt, CheckHistory, StoredChecks, secret_data};
 use crate::cluster::ApiError;
 use crate::policy::admission;
@@ -19,8 +19,8 @@ use crate::policy::pause::Pause;
 use crate::policy::refusal::RefusalRecord;
 use crate::policy::samples::*;
 use crate::policy::wake::{Wake, Wakes};
-use crate::source::Stored;
 use crate::source::dependencies::{Dependencies, Found};
+use crate::source::{Rollout, Stored};
 
 #[derive(Clone, Debug)]
 pub enum Happening {
@@ -54,6 +54,9 @@ pub struct World {
     pub jobs: u32,
     pub events: Vec<Reason>,
     pub times_woken: u32,
+    pub services: BTreeSet<String>,
+    /// `None` without old pods.
+    pub old_pods_are_stalled: Option<bool>,
     wakes: Option<Wakes>,
     references: Digest,
     dependency_exists: bool,
@@ -81,6 +84,8 @@ impl World {
             jobs: 0,
             events: Vec::new(),
             times_woken: 0,
+            services: BTreeSet::new(),
+            old_pods_are_stalled: None,
             wakes: None,
             references: Digest::of([""]),
             dependency_exists: true,
@@ -123,6 +128,15 @@ impl World {
         self.gate.condition(type_).map(|condition| condition.reason)
     }
 
+    /// Ends each running check, by the image that it runs in.
+    pub fn judged(mut self, new: Verdict, old: Verdict) -> Self {
+        while let Some(running) = self.checks.attempts.iter().find(|it| it.end.is_none()) {
+            let is_old = running.check.image.as_deref() == Some(OLD_IMAGE);
+            self.end_check(0, if is_old { old } else { new });
+        }
+        self.after([Happening::Reconcile])
+    }
+
     pub fn running_checks(&self) -> usize {
         self.checks.attempts.iter().filter(|attempt| attempt.end.is_none()).count()
     }
@@ -138,14 +152,15 @@ impl World {
     }
 
     fn operator_writes(&mut self, written: &Candidate) {
-        let (gate, candidates) = (&self.gate.clone(), std::slice::from_ref(written));
+        let (gate, rollout) = (&self.gate.clone(), self.rollout(written));
+        let candidates = &rollout.line_up(std::slice::from_ref(written));
         let history = &CheckHistory::of(gate, self.checks.clone(), &[], self.now);
         let pause = Pause::of(gate, &self.inputs().dependencies);
         let observed = admission::Observed {
             history,
             pause: pause.as_ref(),
             candidates,
-            is_stalled: false,
+            is_stalled: rollout.is_stalled,
             dry_run: false,
         };
         if let admission::Decision::Hold { start } = admission::decide(&observed) {
@@ -184,7 +199,16 @@ impl World {
         attempt.serving = history.serving_ids(IMAGE).into_iter().map(str::to_owned).collect();
         let source_map = history.source_map_digest(&attempt.digest);
         self.checks.source_maps.extend(source_map.map(|it| (attempt.uid.clone(), it)));
+        let services = history.existing_services(candidate).map(|_| self.services.clone());
+        self.checks.surroundings.services_then.extend(services.map(|it| (attempt.uid.clone(), it)));
         attempt
+    }
+
+    fn rollout(&self, of_template: &Candidate) -> Rollout {
+        let older = Candidate::new(of_template.bundle().clone(), Setting::new(OLD_IMAGE));
+        let rollout =
+            |is_stalled| Rollout { older: vec![older], is_stalled, template_never_ran: false };
+        self.old_pods_are_stalled.map(rollout).unwrap_or_default()
     }
 
     fn inputs(&self) -> Inputs {
@@ -193,20 +217,28 @@ impl World {
         let (resources, in_service) = (self.resources.clone(), self.in_service.clone());
         let sources = match (Pause::of(&self.gate, &dependencies), self.gate.spec.mode) {
             (Some(pause), _) => Sources::Paused(pause, Some(resources.instance.into())),
-            (None, Mode::Direct) => Sources::Direct(Box::new(DirectInputs {
+            (None, Mode::Direct | Mode::Guard) => Sources::Direct(Box::new(DirectInputs {
                 resources: Some(resources),
                 operator_is_active: false,
+                rollout: self.rollout(&self.input),
+                older_in_service: in_service.iter().flat_map(|it| self.rollout(it).older).collect(),
                 desired: Ok(Built { value: self.input.clone(), warnings: vec![] }),
                 last_written: in_service.map(|it| (it.clone(), it.digest().to_string())),
             })),
             (None, Mode::Operator) => Sources::Operator(Ok(Box::new(OperatorInputs {
                 resources,
+                rollout: in_service.as_ref().map(|it| self.rollout(it)).unwrap_or_default(),
                 in_service: Vec::from_iter(in_service),
                 rendered: Ok(Built { value: vec![self.input.clone()], warnings: vec![] }),
                 references: self.references.clone(),
             }))),
         };
-        Inputs { dependencies, runtime_secret: self.secret.clone(), sources }
+        Inputs {
+            dependencies,
+            runtime_secret: self.secret.clone(),
+            sources,
+            services: self.services.clone(),
+        }
     }
 
     fn reconcile(&mut self, how: &Happening) {
