@@ -6,6 +6,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::jiff::Timestamp;
 
+use super::input::status_of;
 use super::object::{Key, Object};
 use super::rollout::{Rollout, is_halted};
 use super::snapshot::{BuildResult, PARALLEL_READS, View};
@@ -68,7 +69,8 @@ impl Request<'_> {
         };
         let mut rollout = rollout(reader, candidate, kinds, setting).await?;
         if !rollout.older.is_empty() {
-            rollout.is_stalled |= is_halted(&reader.workload_with_status(workload).await?);
+            reader.depend_on(status_of(&format!("{:?}", workload.kind)), &workload.name);
+            rollout.is_stalled |= is_halted(&reader.workload(workload.kind, &workload.name).await?);
         }
         Ok(rollout)
     }

@@ -5,9 +5,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::fmt::{Debug, Display};
+use std::sync::Arc;
 
 use k8s_openapi::NamespaceResourceScope;
-use k8s_openapi::api::apps::v1::{DaemonSet, Deployment, StatefulSet};
 use k8s_openapi::api::core::v1::{ConfigMap, Secret, Service};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::api::{DynamicObject, ListParams};
@@ -16,16 +16,17 @@ use kube::{Api, Client, Resource, ResourceExt};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tokio::sync::OnceCell;
 
-use super::input::status_of;
 use super::object::{Key, Object, ObjectKind};
 use super::snapshot::{BuildResult, Fetch, Query, Snapshot, View};
 use super::{Error, Input, OperatorResource, Overrides, Stored, Which};
 use crate::api::names::can_exist;
-use crate::api::{Kind, Workload, WorkloadKind};
+use crate::api::{Kind, WorkloadKind};
 use crate::cluster::{ApiError, During, api_of};
 
 type Announce = Box<dyn Fn(Input) + Send + Sync>;
+type FetchedOnce<T> = Mutex<HashMap<Key, Arc<OnceCell<T>>>>;
 
 pub struct Reader {
     client: Client,
@@ -34,7 +35,8 @@ pub struct Reader {
     cross_namespace: bool,
     announce: Announce,
     inputs: Mutex<Vec<Input>>,
-    stored: Mutex<HashMap<(Kind, String, String), Option<Stored>>>,
+    stored: FetchedOnce<Option<Stored>>,
+    workloads: FetchedOnce<Value>,
 }
 
 impl Reader {
@@ -46,6 +48,7 @@ impl Reader {
             announce: Box::new(|_| ()),
             inputs: Mutex::default(),
             stored: Mutex::default(),
+            workloads: Mutex::default(),
         }
     }
 
@@ -138,15 +141,12 @@ impl Reader {
         namespace: &str,
         name: &str,
     ) -> Result<Option<Stored>, ApiError> {
-        let key = (kind, namespace.to_owned(), name.to_owned());
-        if let Some(known) = self.stored.lock().get(&key) {
-            return Ok(known.clone());
-        }
-        let found = match kind {
-            Kind::Secret => self.get_in::<Secret>(namespace, name).await?.map(Stored::from),
-            _ => self.get_in::<ConfigMap>(namespace, name).await?.map(Stored::from),
+        let cell = self.stored.lock().entry(Key::new(kind, namespace, name)).or_default().clone();
+        let fetch = async || match kind {
+            Kind::Secret => Ok(self.get_in::<Secret>(namespace, name).await?.map(Stored::from)),
+            _ => Ok(self.get_in::<ConfigMap>(namespace, name).await?.map(Stored::from)),
         };
-        Ok(self.stored.lock().entry(key).or_insert(found).clone())
+        cell.get_or_try_init(fetch).await.cloned()
     }
 
     /// Reads only metadata, so it is allowed in any namespace.
@@ -156,7 +156,9 @@ impl Reader {
         namespace: &str,
         name: &str,
     ) -> Result<Option<ObjectMeta>, ApiError> {
-        if let Some(known) = self.stored.lock().get(&(kind, namespace.into(), name.into())) {
+        if let Some(known) =
+            self.stored.lock().get(&Key::new(kind, namespace, name)).and_then(|it| it.get())
+        {
             return Ok(known.as_ref().map(|stored| stored.metadata.clone()));
         }
         self.record(&kind, namespace, name);
@@ -169,19 +171,28 @@ impl Reader {
         )
     }
 
-    /// The whole object, or `null` if it is gone.
-    pub(super) async fn workload_with_status(
-        &self,
-        Workload { kind, name, .. }: &Workload,
-    ) -> Result<Value, ApiError> {
-        self.depend_on(status_of(&format!("{kind:?}")), name);
-        let api = Api::<DynamicObject>::namespaced_with(
-            self.client.clone(),
-            &self.namespace,
-            &kind.resource(),
-        );
-        let found = api.get_opt(name).await.during(format!("read {kind:?} {name}"))?;
-        Ok(found.map(|workload| workload.data).unwrap_or_default())
+    /// Its spec and status, or `null` if it does not exist.
+    pub(super) async fn workload(&self, kind: WorkloadKind, name: &str) -> Result<Value, ApiError> {
+        let cell = self
+            .workloads
+            .lock()
+            .entry(Key::workload(kind, &self.namespace, name))
+            .or_default()
+            .clone();
+        let fetch = async || {
+            self.depend_on(format!("{kind:?}"), name);
+            if !can_exist(name) {
+                return Ok(Value::Null);
+            }
+            let api = Api::<DynamicObject>::namespaced_with(
+                self.client.clone(),
+                &self.namespace,
+                &kind.resource(),
+            );
+            let found = api.get_opt(name).await.during(format!("read {kind:?} {name}"))?;
+            Ok(found.map(|workload| workload.data).unwrap_or_default())
+        };
+        cell.get_or_try_init(fetch).await.cloned()
     }
 
     /// Those of the Services, each as `namespace/name`, that exist or that we may not see.
@@ -261,7 +272,6 @@ impl Fetch for Reader {
                 return Ok(objects.into_iter().map(|it| resource(*kind, it)).collect());
             }
         };
-        let workload = |template| Object::Workload(Box::new(template));
         Ok(Vec::from_iter(match *kind {
             ObjectKind::Config(kind @ (Kind::Secret | Kind::ConfigMap)) => {
                 self.stored_in(kind, namespace, name).await?.map(Object::Stored)
@@ -269,15 +279,10 @@ impl Fetch for Reader {
             ObjectKind::Config(kind) => {
                 self.resource(kind, name).await?.map(|it| resource(kind, it))
             }
-            ObjectKind::Workload(WorkloadKind::Deployment) => {
-                self.get::<Deployment>(name).await?.and_then(|it| Some(workload(it.spec?.template)))
-            }
-            ObjectKind::Workload(WorkloadKind::StatefulSet) => self
-                .get::<StatefulSet>(name)
-                .await?
-                .and_then(|it| Some(workload(it.spec?.template))),
-            ObjectKind::Workload(WorkloadKind::DaemonSet) => {
-                self.get::<DaemonSet>(name).await?.and_then(|it| Some(workload(it.spec?.template)))
+            ObjectKind::Workload(kind) => {
+                let template =
+                    self.workload(kind, name).await?.pointer_mut("/spec/template").map(Value::take);
+                template.and_then(|it| serde_json::from_value(it).ok()).map(Object::Workload)
             }
         }))
     }
