@@ -81,7 +81,15 @@ spec:
                     type: array
                     x-kubernetes-validations:
                     - message: "only -dW, -dD, -W and -L NAME are allowed: other flags can fake a pass"
-                      rule: self.all(arg, arg in ['-dW', '-dD', '-W', '-L'] || !arg.startsWith('-'))
+                      rule: self.all(arg, arg in ['-dW', '-dD', '-dr', '-W', '-L'] || !arg.startsWith('-'))
+                  configFiles:
+                    description: "Each file or folder that HAProxy gets with `-f`, in order. A relative path starts in `mountPath`. Default: haproxy.cfg."
+                    items:
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                    maxItems: 256
+                    type: array
                   env:
                     description: Variables for HAProxy, over those of the workload or Instance.
                     items:
@@ -161,6 +169,12 @@ spec:
                     description: "The image whose HAProxy decides. Default: the workload's or the Instance's, else haproxy:latest."
                     minLength: 1
                     nullable: true
+                    type: string
+                  mountPath:
+                    description: "The folder in which the pods have the files. Default: /usr/local/etc/haproxy."
+                    maxLength: 4096
+                    nullable: true
+                    pattern: ^(/.*)?$
                     type: string
                   pod:
                     description: Settings of the check Pod, over those of the workload or Instance.
@@ -305,6 +319,9 @@ spec:
                           type: object
                         nullable: true
                         type: array
+                      imageUser:
+                        description: Unless `securityContext` names a user, run as the image's own and not as 99.
+                        type: boolean
                       labels:
                         additionalProperties:
                           type: string
@@ -1423,11 +1440,11 @@ spec:
                       health-check servers.
                     type: boolean
                   workload:
-                    description: "Check as this workload's pods would run: with their image, env, volumes and user."
+                    description: "Check as this workload's pods would run: with their image, command line, env, volumes and user."
                     nullable: true
                     properties:
                       container:
-                        description: "The container that runs HAProxy. Default: the only one, or the one named `haproxy`."
+                        description: "The container that runs HAProxy. Default: the only one, the one named `haproxy`, or the only one that runs HAProxy."
                         nullable: true
                         type: string
                       kind:
@@ -1447,10 +1464,13 @@ spec:
                     - name
                     type: object
                 type: object
+                x-kubernetes-validations:
+                - message: "mountPath and configFiles are for a check with no workload: a workload gives both"
+                  rule: "!has(self.workload) || !(has(self.mountPath) || has(self.configFiles))"
               dependsOn:
                 description: >-
-                  Hold until each of these is Ready at its latest generation. A Secret or
-                  ConfigMap need only exist.
+                  The gate is paused until each of these is Ready at its latest generation. A
+                  Secret or ConfigMap need only exist.
                 items:
                   properties:
                     apiVersion:
@@ -1489,10 +1509,11 @@ spec:
                 - message: must be at least 1s
                   rule: duration(self) >= duration('1s')
               mode:
-                description: "Direct: this controller writes the Secret. Operator: the operator writes it, and the webhook admits or refuses."
+                description: "Direct: this controller writes the Secret. Operator: the operator writes it, and the webhook admits or refuses. Guard: someone else writes the config, and the gate only reports."
                 enum:
                 - Direct
                 - Operator
+                - Guard
                 type: string
               retryInterval:
                 default: 60s
@@ -1507,7 +1528,9 @@ spec:
                 description: Where the config comes from.
                 properties:
                   files:
-                    description: The files under /usr/local/etc/haproxy. One must be haproxy.cfg.
+                    description: >-
+                      The keys of the runtime Secret. One must be haproxy.cfg, unless `check` names
+                      another config.
                     items:
                       properties:
                         configMap:
@@ -1596,13 +1619,39 @@ spec:
                     required:
                     - name
                     type: object
+                  workload:
+                    description: >-
+                      All that this workload mounts, as its pods would start it. For mode Guard and
+                      for validations.
+                    nullable: true
+                    properties:
+                      container:
+                        description: "The container that runs HAProxy. Default: the only one, the one named `haproxy`, or the only one that runs HAProxy."
+                        nullable: true
+                        type: string
+                      kind:
+                        description: The workload's kind.
+                        enum:
+                        - Deployment
+                        - StatefulSet
+                        - DaemonSet
+                        type: string
+                      name:
+                        description: The workload's name, in this namespace.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - kind
+                    - name
+                    type: object
                 type: object
                 x-kubernetes-validations:
-                - message: give either instance or files
-                  rule: has(self.instance) != has(self.files)
+                - message: give either instance or files, or else workload
+                  rule: "[has(self.instance), has(self.files), has(self.workload)].exists_one(given, given)"
               suspend:
                 default: false
-                description: "Hold: nothing new is checked, promoted or admitted."
+                description: While true, nothing new is checked, promoted or admitted.
                 type: boolean
               target:
                 description: The runtime Secret.
@@ -1632,10 +1681,14 @@ spec:
               rule: self.mode == 'Direct' || !has(self.source.files)
             - message: "target needs mode Direct: in mode Operator the operator names and writes the Secret"
               rule: self.mode == 'Direct' || !has(self.target)
-            - message: "check.image and check.workload need mode Direct: in mode Operator the Instance gives both"
+            - message: "check.image and check.workload need mode Direct: in the other modes the source gives both"
               rule: >-
                 self.mode == 'Direct' || !has(self.check) || !(has(self.check.image) ||
                 has(self.check.workload))
+            - message: "only -dW, -dD, -W and -L NAME are allowed: -dr is taken from a workload that has it"
+              rule: "!has(self.check) || !has(self.check.args) || !('-dr' in self.check.args)"
+            - message: mode Guard and source.workload go together
+              rule: (self.mode == 'Guard') == has(self.source.workload)
           status:
             default:
               observedGeneration: -1
@@ -1903,7 +1956,15 @@ spec:
                     type: array
                     x-kubernetes-validations:
                     - message: "only -dW, -dD, -W and -L NAME are allowed: other flags can fake a pass"
-                      rule: self.all(arg, arg in ['-dW', '-dD', '-W', '-L'] || !arg.startsWith('-'))
+                      rule: self.all(arg, arg in ['-dW', '-dD', '-dr', '-W', '-L'] || !arg.startsWith('-'))
+                  configFiles:
+                    description: "Each file or folder that HAProxy gets with `-f`, in order. A relative path starts in `mountPath`. Default: haproxy.cfg."
+                    items:
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                    maxItems: 256
+                    type: array
                   env:
                     description: Variables for HAProxy, over those of the workload or Instance.
                     items:
@@ -1983,6 +2044,12 @@ spec:
                     description: "The image whose HAProxy decides. Default: the workload's or the Instance's, else haproxy:latest."
                     minLength: 1
                     nullable: true
+                    type: string
+                  mountPath:
+                    description: "The folder in which the pods have the files. Default: /usr/local/etc/haproxy."
+                    maxLength: 4096
+                    nullable: true
+                    pattern: ^(/.*)?$
                     type: string
                   pod:
                     description: Settings of the check Pod, over those of the workload or Instance.
@@ -2127,6 +2194,9 @@ spec:
                           type: object
                         nullable: true
                         type: array
+                      imageUser:
+                        description: Unless `securityContext` names a user, run as the image's own and not as 99.
+                        type: boolean
                       labels:
                         additionalProperties:
                           type: string
@@ -3245,11 +3315,11 @@ spec:
                       health-check servers.
                     type: boolean
                   workload:
-                    description: "Check as this workload's pods would run: with their image, env, volumes and user."
+                    description: "Check as this workload's pods would run: with their image, command line, env, volumes and user."
                     nullable: true
                     properties:
                       container:
-                        description: "The container that runs HAProxy. Default: the only one, or the one named `haproxy`."
+                        description: "The container that runs HAProxy. Default: the only one, the one named `haproxy`, or the only one that runs HAProxy."
                         nullable: true
                         type: string
                       kind:
@@ -3269,6 +3339,9 @@ spec:
                     - name
                     type: object
                 type: object
+                x-kubernetes-validations:
+                - message: "mountPath and configFiles are for a check with no workload: a workload gives both"
+                  rule: "!has(self.workload) || !(has(self.mountPath) || has(self.configFiles))"
               running:
                 description: >-
                   What a runtime Secret holds now, as its pod would run it. `check` goes over the
@@ -3286,6 +3359,10 @@ spec:
                     maxLength: 253
                     minLength: 1
                     type: string
+                  pod:
+                    description: Check with the image and env of this pod, and not with those of its workload.
+                    nullable: true
+                    type: string
                 required:
                 - kind
                 - name
@@ -3295,7 +3372,9 @@ spec:
                 nullable: true
                 properties:
                   files:
-                    description: The files under /usr/local/etc/haproxy. One must be haproxy.cfg.
+                    description: >-
+                      The keys of the runtime Secret. One must be haproxy.cfg, unless `check` names
+                      another config.
                     items:
                       properties:
                         configMap:
@@ -3384,10 +3463,36 @@ spec:
                     required:
                     - name
                     type: object
+                  workload:
+                    description: >-
+                      All that this workload mounts, as its pods would start it. For mode Guard and
+                      for validations.
+                    nullable: true
+                    properties:
+                      container:
+                        description: "The container that runs HAProxy. Default: the only one, the one named `haproxy`, or the only one that runs HAProxy."
+                        nullable: true
+                        type: string
+                      kind:
+                        description: The workload's kind.
+                        enum:
+                        - Deployment
+                        - StatefulSet
+                        - DaemonSet
+                        type: string
+                      name:
+                        description: The workload's name, in this namespace.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - kind
+                    - name
+                    type: object
                 type: object
                 x-kubernetes-validations:
-                - message: give either instance or files
-                  rule: has(self.instance) != has(self.files)
+                - message: give either instance or files, or else workload
+                  rule: "[has(self.instance), has(self.files), has(self.workload)].exists_one(given, given)"
               ttlSecondsAfterFinished:
                 description: >-
                   Delete this validation so long after its verdict. No default, since GitOps
@@ -3432,6 +3537,10 @@ spec:
               rule: "[has(self.source), has(self.running), has(self.candidate)].exists_one(given, given)"
             - message: with and without need source.instance
               rule: "!(has(self.with) || has(self.without)) || (has(self.source) && has(self.source.instance))"
+            - message: "only -dW, -dD, -W and -L NAME are allowed: -dr is taken from a workload that has it"
+              rule: >-
+                has(self.candidate) || !has(self.check) || !has(self.check.args) || !('-dr' in
+                self.check.args)
           status:
             default:
               observedGeneration: -1
