@@ -4,6 +4,7 @@
 
 mod bundle;
 mod content;
+mod coverage;
 mod digest;
 mod layout;
 mod setting;

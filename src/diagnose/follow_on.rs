@@ -17,12 +17,17 @@ pub fn without_follow_ons<'a>(
         Some((&**name, pem::lines_of_blocks(&parsed.named(name)?.content.text())))
     };
     let pasted: HashMap<_, _> = parsed.files.configs.iter().filter_map(pasted_in).collect();
-    let mut seen = HashSet::new();
+    let (mut seen, mut clashes) = (HashSet::new(), HashSet::new());
     let (mut broken_acls, mut unopened_files) = (HashSet::new(), HashSet::new());
     // The lines that were misread because of an error that is already listed.
     let mut misread: Option<(&str, RangeInclusive<u32>)> = None;
     let is_news = |message: &&'a Message| {
         if !seen.insert(*message) {
+            return false;
+        }
+        // HAProxy 3.3 and later say twice that two sections have one name.
+        let clash = message.text.split_once(". ").map_or(&*message.text, |it| it.0);
+        if clash.contains("has the same name as") && !clashes.insert(clash.trim_end_matches('.')) {
             return false;
         }
         // Warnings can be many, and only those after an error can follow from it.

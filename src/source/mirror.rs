@@ -161,3 +161,6 @@ fn refuse_missing_keys(workload: &str, bundle: &Bundle, setting: &Setting) -> Bu
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests;

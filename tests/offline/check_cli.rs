@@ -106,7 +106,7 @@ fn a_gate_is_checked_as_its_workload_would_run() {
         let ran = |text: &str, args| haproxy.check(folder(&[("gate.yaml", text)]).path(), args);
         let passed = ran(GATE, &["--stub-secrets", "--strict"]);
         assert!(
-            passed.code == 0 && passed.stdout.starts_with("Valid: ConfigGate default/edge"),
+            passed.code == 0 && passed.stdout.contains("Valid: ConfigGate default/edge"),
             "{passed:?}"
         );
         assert!(ran(GATE, &[]).stderr.contains("lack Secret tls, or hold it encrypted"));

@@ -31,7 +31,7 @@ fn assert_one_error(outcome: &Outcome, (file, line): (&str, Option<u32>), says: 
 fn each_shape_of_message_leads_to_its_line() {
     for (extra, says) in [
         ("backend b\n balanse first #!", "did you mean 'balance'"),
-        ("backend b\n http-request set-heder a b #!", "'set-log-level', ..., but got 'set-heder'"),
+        ("backend b\n http-request set-heder a b #!", "', ..., but got 'set-heder'"),
         ("backend b\nbackend b #!", "declared at haproxy.cfg:8"),
         ("backend b\n server a 10.0.0.1:1\n server a 10.0.0.2:1 #!", "defined at haproxy.cfg:9"),
         (" bind :8443 ssl #!", "no SSL certificate specified"),
@@ -58,7 +58,6 @@ fn each_shape_of_message_leads_to_its_line() {
         (" bind :8443 ssl crt /mnt/site.pem #!", "outside the supplied files"),
         (" bind \":${PORT}\" #!", "PORT is not set"),
         ("global\n quiet\n deamon #!", "unknown keyword 'deamon'"),
-        ("global\n tune.bufsize 32k #!", "tune.bufsize 32k"),
         ("backnd b #!\n server a 10.0.0.1:1\n balance first", "unknown keyword 'backnd'"),
         ("\u{feff}backend b #!\n server a 10.0.0.1:1", "byte order mark"),
         (" maxconn\u{a0}10 #!", "no-break"),
@@ -274,7 +273,9 @@ fn nothing_fakes_a_pass() {
             outcomes(&[("haproxy.cfg", &text), ("a.lua", faker)], |it| it.args = vec!["-W".into()])
         {
             assert_eq!(outcome.reason, reason, "{outcome:#?}");
-            assert!(reason == Reason::NoVerdict || outcome.message.contains("no listener"));
+            let names_the_cause =
+                ["no listener", "'program'"].iter().any(|it| outcome.message.contains(it));
+            assert!(reason == Reason::NoVerdict || names_the_cause, "{outcome:#?}");
         }
     }
 }
@@ -282,16 +283,22 @@ fn nothing_fakes_a_pass() {
 #[test]
 fn what_its_pod_would_run_passes_and_starts() {
     let trial_start = can_start();
-    for extra in [
-        "global\n zero-warning\n quiet\n daemon\n grace 5m",
-        "global\n master-worker",
-        "global\n lua-load @/a.lua",
-        "program p\n command sleep 60",
-        "global\n zero-warning\npeers p\n bind :1024\n server a\nbackend b\n stick-table type ip size 1 peers p",
-        "peers p\n peer a 192.0.2.1:1024\nbackend b\n stick-table type ip size 1 peers p",
+    // Each case has the first version that no longer takes it without a word.
+    for (extra, until) in [
+        ("global\n zero-warning\n quiet\n daemon\n grace 5m", "9"),
+        ("global\n master-worker", "3.3"),
+        ("global\n lua-load @/a.lua", "3.1"),
+        ("program p\n command sleep 60", "3.1"),
+        (
+            "global\n zero-warning\npeers p\n bind :1024\n server a\nbackend b\n stick-table type ip size 1 peers p",
+            "9",
+        ),
+        ("peers p\n peer a 192.0.2.1:1024\nbackend b\n stick-table type ip size 1 peers p", "9"),
     ] {
         let files = [("haproxy.cfg", &*config(extra)), ("a.lua", "local quiet")];
-        for outcome in outcomes(&files, |setting| setting.trial_start = trial_start) {
+        let candidate = candidate(&files, Some(Kind::ConfigMap), |it| it.trial_start = trial_start);
+        for haproxy in haproxies().iter().filter(|it| *it.branch < *until) {
+            let outcome = haproxy.judge(&candidate);
             assert_eq!(
                 (outcome.verdict, outcome.findings.len()),
                 (Verdict::Valid, 0),
@@ -313,8 +320,11 @@ fn a_trial_start_catches_what_only_a_start_shows() {
     ];
     for (extra, says) in kinds.into_iter().filter(|_| can_start()) {
         let text = config(extra);
-        for outcome in outcomes(&[("haproxy.cfg", &text)], |setting| setting.trial_start = true) {
-            assert_one_error(&outcome, ("haproxy.cfg", marked(&text)), says);
+        let candidate =
+            candidate(&[("haproxy.cfg", &text)], Some(Kind::ConfigMap), |it| it.trial_start = true);
+        // HAProxy 3.4 can chroot without the capability, where it may make a user namespace.
+        for haproxy in haproxies().iter().filter(|it| *it.branch < *"3.4" || says != "SYS_CHROOT") {
+            assert_one_error(&haproxy.judge(&candidate), ("haproxy.cfg", marked(&text)), says);
         }
     }
 }

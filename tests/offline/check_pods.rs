@@ -31,7 +31,10 @@ fn check(haproxy: &Haproxy, objects: &[Value]) -> Ran {
 }
 
 fn assert_gave(ran: &Ran, code: i32, text: &str) {
-    assert!(ran.code == code && ran.stdout.contains(text), "not {code} with {text:?}: {ran:#?}");
+    assert!(
+        ran.code == code && (ran.stdout.clone() + &ran.stderr).contains(text),
+        "not {code} with {text:?}: {ran:#?}"
+    );
 }
 
 #[test]

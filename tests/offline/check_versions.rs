@@ -25,6 +25,7 @@ fn each_version_gets_its_own_verdict_and_its_real_cause() {
         ("3.2", "", "program p\n command /bin/true", Invalid, "expose-deprecated-directives"),
         ("3.4", "", "program p\n command /bin/true", Invalid, "HAProxy 3.3 removed"),
         ("3.2 3.4", "", " http-request set-header X \"\" otter4711", Invalid, ""),
+        ("2.6 3.0", " tune.bufsize 32k", "", Invalid, "tune.bufsize 32k"),
         ("3.4", "", "backend web", Invalid, "same name"),
         ("3.4", "", "healthcheck probe\n typo", Invalid, "healthcheck probe"),
         (
@@ -47,7 +48,9 @@ fn each_version_gets_its_own_verdict_and_its_real_cause() {
             "the trial start was left out",
         ),
     ] {
-        let text_of_config = config(&format!("{rest}\nglobal\n{global}"));
+        let text_of_config =
+            format!("global\n{}\n", global.replace("@/", "/usr/local/etc/haproxy/"))
+                + &config(rest);
         let files = [
             ("haproxy.cfg", &*text_of_config),
             ("own.lua", ""),

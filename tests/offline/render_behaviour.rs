@@ -34,7 +34,7 @@ fn a_refusal_names_the_field() {
     for (spec, expected) in [
         (json!({"retries": 3}), "spec.retries: unknown field"),
         (json!({"binds": []}), "spec.binds: unknown field"),
-        (server("backup", json!(true)), "spec.servers[0].backup: unknown field"),
+        (server("standby", json!(true)), "spec.servers[0].standby: unknown field"),
         (
             server("check", json!({"enabled": true, "port": 1})),
             "spec.servers[0].check.port: unknown field",
@@ -314,4 +314,21 @@ fn an_env_value_that_the_wrapper_would_cut_draws_a_warning() {
     let expected = "spec.httpRequest.setHeader[0].value.env.valueFrom: \
         the variable holds `/n`, at which the reload wrapper cuts it";
     assert_eq!(warnings(&inputs), [expected]);
+}
+
+#[test]
+fn the_fields_of_later_operators_come_in_client_natives_order() {
+    let server =
+        json!({"name": "a", "address": "a", "port": 1, "backup": true, "check": {"enabled": true}});
+    let mut inputs = with_backend(json!({"servers": [server]}));
+    inputs.instance.spec["configuration"]["defaults"] = json!({
+        "retries": 3, "options": {"redispatch": true}, "logging": {"enabled": true}, "timeouts": {"client": "1s"},
+    });
+    inputs.instance.spec["initContainers"] = json!([{"name": "setup"}]);
+    let config = file(&inputs, "haproxy.cfg");
+    assert!(
+        config.contains("  log global\n  option redispatch\n  timeout client 1000\n  retries 3\n"),
+        "{config}"
+    );
+    assert!(config.contains("  server a a:1 backup check\n"), "{config}");
 }

@@ -8,12 +8,13 @@ use super::proxy::http;
 use super::{Duration, ErrorFile, Global, Line, Mode, Opaque, Selector, Timeouts};
 
 /// The fields that shape the pods and the objects around them, and never the Secret.
-const WORKLOAD_FIELDS: [&str; 16] = [
+const WORKLOAD_FIELDS: [&str; 17] = [
     "allowPrivilegedPorts",
     "env",
     "image",
     "imagePullPolicy",
     "imagePullSecrets",
+    "initContainers",
     "labels",
     "livenessProbe",
     "network",

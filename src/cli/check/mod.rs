@@ -85,7 +85,7 @@ async fn check_all(subjects: Vec<Subject<'_>>, args: &Args) -> Result<Vec<CheckR
         Some(last) => {
             for CheckReport { subject, message, caveats, .. } in unchecked {
                 last.caveats.extend(
-                    [format!("{subject} is not checked: {message}")].into_iter().chain(caveats),
+                    [format!("no verdict for {subject}: {message}")].into_iter().chain(caveats),
                 );
             }
         }

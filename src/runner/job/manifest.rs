@@ -81,7 +81,7 @@ pub fn does_the_same(actual: &PodSpec, ours: &PodSpec) -> bool {
         volumes.flat_map(volume_sources).map(|source| (source.name, source.items)).collect()
     }
     let has_candidate =
-        |name: &str| files(ours, name).iter().any(|it| names::check_id(it.0).is_some());
+        |name: &str| files(ours, name).iter().any(|it| it.0.starts_with(&names::check("")));
     let alike = |their: &Container, our: &Container| {
         let candidate_mounts =
             our.volume_mounts.iter().flatten().filter(|it| has_candidate(&it.name));
