@@ -106,9 +106,11 @@ impl Setting {
         around.max_by_key(|mount| mount.mount_path.len())
     }
 
-    /// Whether nothing is mounted at or below this path.
-    pub(crate) fn supplies_nothing_in(&self, path: &str) -> bool {
-        self.pod.volume_mounts.iter().all(|it| !Path::new(&it.mount_path).starts_with(path))
+    /// Whether nothing is mounted at this path, around it or inside it.
+    pub(crate) fn leaves_to_the_image(&self, path: &str) -> bool {
+        let mounts = self.pod.volume_mounts.iter().map(|mount| &mount.mount_path);
+        let mut mounts = mounts.chain(&self.mount_path).map(Path::new);
+        mounts.all(|mount| !mount.starts_with(path) && !Path::new(path).starts_with(mount))
     }
 
     /// Whether a Secret or ConfigMap decides what is at this path, and not the image or a disk.

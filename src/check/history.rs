@@ -10,7 +10,7 @@ use super::staleness::{PassedCheck, Surroundings, services_named_by};
 use super::{Attempt, End, Outcome};
 use crate::api::names::annotation;
 use crate::api::{Bypass, ConfigGate, Finding, Verdict};
-use crate::candidate::{Candidate, Digest};
+use crate::candidate::{Candidate, Digest, SourceMap};
 use crate::cluster::retry;
 
 /// How long a verdict for a tag is trusted while no pod shows what the tag means.
@@ -251,7 +251,10 @@ impl<'a> CheckHistory<'a> {
     /// Known only for a candidate that the gate has built from its latest inputs.
     pub(crate) fn source_map_digest(&self, digest: &str) -> Option<String> {
         let candidate = self.latest.iter().find(|it| it.digest().as_str() == digest)?;
-        Some(format!("1:{}", Digest::of(serde_json::to_vec(&candidate.bundle().source_map))))
+        // The webhook's candidates are the operator's bytes, with no source map to compare.
+        let map =
+            Some(&candidate.bundle().source_map).filter(|map| **map != SourceMap::default())?;
+        Some(format!("1:{}", Digest::of(serde_json::to_vec(map))))
     }
 
     /// The same bytes can come from other objects, as after a fragment is renamed. A refusal's

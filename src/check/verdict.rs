@@ -149,10 +149,8 @@ fn invocation_fault(run: &Run, output: &Output, setting: &Setting) -> Option<End
     } else if output.shows_usage && first.is_none() {
         (Reason::WrongArguments, "HAProxy refused its arguments and printed its usage")
     } else if starts(&["Cannot open configuration file", "Could not open configuration file"]) {
-        // Where we mount a file as the pod does, the pod can't open it either.
-        let is_the_pods =
-            |path: &String| setting.supplies(path) && first.is_some_and(|it| it.contains(path));
-        if !setting.has_standard_layout() && setting.config_files.iter().any(is_the_pods) {
+        // Where we have the pod's own layout, the pod can't open the file either.
+        if !setting.has_standard_layout() && first.is_some_and(|it| !it.contains(SUPPORT_DIR)) {
             return None;
         }
         (Reason::ConfigUnreadable, "HAProxy could not open its config file")

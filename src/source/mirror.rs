@@ -54,7 +54,8 @@ pub(super) fn mirror(
             Ok(setting)
         }
         Err(cause) => {
-            Err(Error::new(Reason::NotMirrored, format!("{name} can't be checked: {cause}")).into())
+            Err(Error::new(Reason::NotMirrored, format!("{name} can't be checked, since {cause}"))
+                .into())
         }
     }
 }
@@ -92,9 +93,7 @@ fn lay_out(
     caveats.extend(
         line.has_preamble.then(|| "what its script does before HAProxy is not checked".into()),
     );
-    let outside = known
-        .iter()
-        .filter(|path| exact.mount_at(path).is_none() && exact.supplies_nothing_in(path));
+    let outside = known.iter().filter(|path| exact.leaves_to_the_image(path));
     caveats.extend(
         outside.map(|path| format!("{path} is in no volume, so HAProxy reads the image's own")),
     );

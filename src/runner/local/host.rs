@@ -47,6 +47,11 @@ pub async fn run(
 ) -> Result<Run, Fault> {
     let missing = || (Reason::HAProxyNotFound, format!("{} is not a program", program.display()));
     let program = find_program(program).ok_or_else(missing)?;
+    let setting = candidate.setting();
+    if let Some(path) = setting.config_files.iter().find(|path| setting.leaves_to_the_image(path)) {
+        let cause = format!("{path} is in no volume, so only the image can have it; use --engine");
+        return Err((Reason::ConfigUnreadable, cause));
+    }
     let relocated = |text: &str| OsString::from_vec(mounts.relocate(text.as_bytes()));
 
     // With no terminal, OpenSSL can't wait for the pass phrase of an encrypted key.

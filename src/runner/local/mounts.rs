@@ -135,7 +135,7 @@ fn mount_points(candidate: &Candidate, relocate: bool) -> Vec<(String, bool)> {
         .map(|it| (it.clone(), !setting.supplies(it)))
         .collect();
     if relocate {
-        let mounted = setting.config_files.iter().filter(|path| !setting.supplies_nothing_in(path));
+        let mounted = setting.config_files.iter().filter(|path| !setting.leaves_to_the_image(path));
         let files = pod_files(candidate.bundle(), setting);
         let folders =
             mounted.map(|path| absolute(path, if files.contains_key(path) { ".." } else { "." }));

@@ -57,7 +57,9 @@ fn a_direct_gate_checks_the_old_pods_too() {
         ns.patch(DEPLOYMENT, "edge", json!({"spec": {"paused": false}})).await;
         ns.promoted("edge", "new").await;
         ns.gate_is("edge", "Degraded", true, "RestartUnsafe").await;
-        run(&format!("audit -n {}", ns.name)).await.gave(1, &[OLD_IMAGE, "1 valid, 1 invalid"]);
+        run(&format!("haproxy-preflight audit -n {}", ns.name))
+            .await
+            .gave(1, &[OLD_IMAGE, "1 valid, 1 invalid"]);
 
         ns.release_checks().await;
         ns.wait(GATE, "edge", "be safe again", |gate| gate.condition("Degraded").is_none()).await;
@@ -87,8 +89,10 @@ fn the_webhook_refuses_what_the_last_serving_pod_could_not_restart_with() {
         ns.delete(POD, "stuck").await;
         admitted(ns, NEW_SAMPLE).await;
         ns.gate_is("edge", "Degraded", true, "RestartUnsafe").await;
-        run(&format!("audit -n {}", ns.name)).await.gave(1, &[OLD_IMAGE]);
+        run(&format!("haproxy-preflight audit -n {}", ns.name)).await.gave(1, &[OLD_IMAGE]);
         ns.delete(POD, "old").await;
+        let history = ns.get(GATE, "edge").await.items("/status/history");
+        assert!(history.iter().all(|it| it.text("/validation").ends_with("-1")), "{history:?}");
         ns.wait(GATE, "edge", "be safe again", |gate| gate.condition("Degraded").is_none()).await;
     });
 }

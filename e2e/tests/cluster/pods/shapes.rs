@@ -21,6 +21,9 @@ struct Shape {
     /// It mounts the Secret `SECRET_NAME`.
     pod: Value,
     is_guarded: bool,
+    /// Debian's image has an haproxy.cfg of its own in /etc/haproxy, which passes `-c` and can't
+    /// start without root. HAProxy reads it if that folder is its `-f`.
+    needs_trial_start: bool,
 }
 
 fn pick<T: Clone>(rng: &mut Rng, choices: &[T]) -> T {
@@ -78,6 +81,8 @@ fn draw(number: u64, rng: &mut Rng) -> Shape {
         configs = vec!["."];
     }
 
+    let needs_trial_start = configs == ["."] && folder == "/etc/haproxy";
+
     let mut container = json!({
         "name": "haproxy", "image": pick(rng, &[OLD_IMAGE, IMAGE, NEW_IMAGE]), "imagePullPolicy": "IfNotPresent",
         "env": [{"name": "DIR", "value": folder}], "volumeMounts": mounts,
@@ -95,7 +100,14 @@ fn draw(number: u64, rng: &mut Rng) -> Shape {
         "volumes": [volume, {"name": "team", "configMap": {"name": name}}],
     });
     let files = json!({"haproxy.cfg": main, "more.cfg": more, "deny.lst": "192.0.2.1\n"});
-    Shape { name, files, team: json!({"team.cfg": team}), pod, is_guarded: rng.bool() }
+    Shape {
+        name,
+        files,
+        team: json!({"team.cfg": team}),
+        pod,
+        is_guarded: rng.bool(),
+        needs_trial_start,
+    }
 }
 
 fn command(rng: &mut Rng, folder: &str, configs: &[&str]) -> Value {
@@ -149,6 +161,7 @@ impl Shape {
                 json!({"mode": "Direct", "source": {"files": files}, "check": {"workload": workload}}),
             ),
         };
+        let spec = merged(spec, json!({"check": {"trialStart": self.needs_trial_start}}));
         ns.apply(deployment(name, 0, self.pod(&secret))).await;
         ns.apply(json!({"apiVersion": GATE.api_version, "kind": GATE.name, "metadata": {"name": name}, "spec": spec})).await;
         let has_decided =

@@ -19,7 +19,7 @@ fn a_guard_follows_a_charts_config_map_and_writes_nothing() {
         ns.apply(deployment("lb", 0, json!({"containers": [container], "volumes": volumes}))).await;
         let good = config("ok") + "  errorfile 503 /etc/haproxy/errors/503.http\n";
         ns.apply(config_map("lb", json!({"lb.cfg": broken_config()}))).await;
-        run(&format!("audit -n {} --workloads", ns.name))
+        run(&format!("haproxy-preflight audit -n {} --workloads", ns.name))
             .await
             .gave(1, &["Deployment/lb", "no-such-keyword"]);
 
@@ -32,10 +32,10 @@ fn a_guard_follows_a_charts_config_map_and_writes_nothing() {
         ns.apply(config_map("lb", json!({"lb.cfg": good}))).await;
         assert!(ns.gate_is("lb", "Ready", true, "Valid").await.condition("Degraded").is_none());
         assert_eq!(ns.validate("by-hand", json!({"source": source})).await.outcome().0, "Valid");
-        run(&format!("audit -n {} --workloads", ns.name))
+        run(&format!("haproxy-preflight audit -n {} --workloads", ns.name))
             .await
             .gave(0, &["ConfigGate/lb", "1 valid"]);
-        run(&format!("status -n {}", ns.name)).await.gave(0, &["Guard"]);
+        run(&format!("haproxy-preflight status -n {}", ns.name)).await.gave(0, &["Guard"]);
 
         ns.delete(CONFIG_MAP, "lb").await;
         assert!(ns.stalled("lb", "SourceNotFound").await.is("Degraded", true, "RestartUnsafe"));
