@@ -1695,7 +1695,7 @@ spec:
             nullable: true
             properties:
               appliedDigest:
-                description: The digest of the candidate that the runtime Secret holds.
+                description: The digest of the candidate that is in service.
                 nullable: true
                 type: string
               attemptedDigest:

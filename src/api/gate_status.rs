@@ -19,7 +19,7 @@ pub struct ConfigGateStatus {
     /// The digest of the latest candidate.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub attempted_digest: Option<String>,
-    /// The digest of the candidate that the runtime Secret holds.
+    /// The digest of the candidate that is in service.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub applied_digest: Option<String>,
     /// What was found in the latest candidate.

@@ -7,8 +7,8 @@ use kube::{Resource, ResourceExt};
 use super::history::StoredChecks;
 use super::staleness::Surroundings;
 use super::{Attempt, CheckHistory};
-use crate::api::names::{annotation, label};
-use crate::api::{ConfigGate, ConfigValidation, Mode};
+use crate::api::names::{self, annotation, label};
+use crate::api::{ConfigGate, ConfigValidation, Mode, Workload};
 use crate::cluster::{Cache, PodKind, ServingPod, controller_uid};
 
 /// A gate as its watch shows it. One that can't be decoded must not stop the watch.
@@ -74,7 +74,11 @@ impl GateCaches {
     pub(crate) fn pod_kinds(&self, gate: &ConfigGate) -> Vec<PodKind> {
         let pods =
             self.serving_pods.lookup(&gate.namespace().unwrap_or_default(), &gate.serving_key());
-        PodKind::merge(pods.iter().filter_map(|pod| pod.kind.clone()))
+        let of_instance =
+            || format!("StatefulSet/{}", names::stateful_set(gate.instance().unwrap_or_default()));
+        let named = gate.spec.source.workload.as_ref().or(gate.spec.check.workload.as_ref());
+        let workload = named.map_or_else(of_instance, Workload::key);
+        PodKind::merge(pods.iter().filter_map(|pod| pod.kind_beside(&workload)))
     }
 
     /// The one gate that decides on the operator's writes for an Instance.

@@ -127,6 +127,11 @@ impl<'a> CheckHistory<'a> {
             .min()
     }
 
+    pub(crate) fn with_services(mut self, existing: BTreeSet<String>) -> Self {
+        self.stored.surroundings.services = Some(existing);
+        self
+    }
+
     /// The value of the annotation `SERVICES` for a check that starts now.
     pub(crate) fn existing_services(&self, candidate: &Candidate) -> Option<String> {
         let existing = self.stored.surroundings.services.as_ref()?;

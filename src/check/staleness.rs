@@ -28,11 +28,12 @@ pub struct Surroundings {
 
 /// The Services that a candidate's host names may stand for, and whether each surely does.
 pub fn services_named_by(candidate: &Candidate, namespace: &str) -> Vec<(String, bool)> {
+    let has_no_aliases = candidate.setting().pod.host_aliases.is_none();
     let service = |name: String| {
         let labels: Vec<_> = name.split('.').collect();
         match (&labels[..], labels.iter().position(|label| *label == "svc")) {
             (_, Some(at @ 2..)) => Some((format!("{}/{}", labels[at - 1], labels[at - 2]), true)),
-            ([service], _) => Some((format!("{namespace}/{service}"), false)),
+            ([service], _) => Some((format!("{namespace}/{service}"), has_no_aliases)),
             ([service, namespace], _) => Some((format!("{namespace}/{service}"), false)),
             _ => None,
         }
@@ -54,7 +55,9 @@ impl Surroundings {
     /// The time from which this pass needs a new check, if there is one.
     pub(super) fn stale_from(&self, pass: &PassedCheck<'_>, namespace: &str) -> Option<Timestamp> {
         let PassedCheck { candidate, attempt, end, .. } = *pass;
-        let is_new = self.in_service.as_ref() != Some(&candidate.bundle().digest());
+        let has_new_files = self.in_service.as_ref() != Some(&candidate.bundle().digest());
+        // What else the pod mounts, which in mode `Guard` is everything, can go back as well.
+        let is_new = has_new_files || pass.is_overtaken;
         let mut times = Vec::new();
         if is_new && candidate.setting().strict {
             let served = diagnose::certificates_in(candidate.bundle(), candidate.setting());
@@ -66,10 +69,8 @@ impl Surroundings {
             let then = |attempt: &Attempt| self.services_then.get(&attempt.uid).unwrap_or(&surely);
             let lost_one =
                 |attempt| self.services.as_ref().is_some_and(|now| !then(attempt).is_subset(now));
-            times.extend(
-                (lost_one(attempt) || (is_new && pass.is_overtaken)).then_some(Timestamp::MIN),
-            );
-            times.extend((is_new && self.may_promote).then(|| end.at + NAMES_TRUST));
+            times.extend((lost_one(attempt) || pass.is_overtaken).then_some(Timestamp::MIN));
+            times.extend((has_new_files && self.may_promote).then(|| end.at + NAMES_TRUST));
             times.extend(
                 pass.previous.filter(|it| lost_one(it)).map(|_| attempt.created + DNS_CACHE),
             );

@@ -16,8 +16,10 @@ pub(crate) struct PodKind {
     /// Each with its name, image and env alone.
     pub containers: Vec<Container>,
     pub has_been_ready: bool,
+    /// Whether one of them belongs to another workload, and so is replaced by no rollout of ours.
+    pub is_foreign: bool,
     /// From when on one of them counts as stuck, unless it gets ready.
-    stuck_from: Option<Timestamp>,
+    pub(super) stuck_from: Option<Timestamp>,
 }
 
 impl PodKind {
@@ -57,6 +59,7 @@ impl PodKind {
             example: pod.metadata.name.clone().unwrap_or_default(),
             containers: spec.containers.iter().cloned().map(essentials).collect(),
             has_been_ready: is_ready || was_ready,
+            is_foreign: false,
             stuck_from: match (is_ready, is_failing) {
                 (true, _) => None,
                 (false, true) => Some(Timestamp::MIN),
@@ -72,6 +75,7 @@ impl PodKind {
             match kinds.iter_mut().find(|kind| kind.containers == pod.containers) {
                 Some(kind) => {
                     kind.has_been_ready |= pod.has_been_ready;
+                    kind.is_foreign |= pod.is_foreign;
                     kind.stuck_from = kind.stuck_from.into_iter().chain(pod.stuck_from).min();
                 }
                 None => kinds.push(pod),

@@ -26,6 +26,12 @@ pub struct ServingPod {
 }
 
 impl ServingPod {
+    /// Its kind, as seen from the gate's own workload.
+    pub(crate) fn kind_beside(&self, workload: &str) -> Option<PodKind> {
+        let is_foreign = self.workload.as_ref().is_some_and(|own| own != workload);
+        self.kind.clone().map(|kind| PodKind { is_foreign, ..kind })
+    }
+
     /// What a gate can know the pod by: see `ConfigGate::serving_key`.
     pub(crate) fn keys(&self) -> impl Iterator<Item = &String> {
         self.secrets.iter().chain(&self.workload)

@@ -1,5 +1,6 @@
 //! Reads from a container's `command` and `args` how it starts HAProxy.
 
+use std::path::Path;
 use std::sync::LazyLock;
 
 use k8s_openapi::api::core::v1::Container;
@@ -16,13 +17,20 @@ const PROGRAMS: [&str; 4] =
 const SHELLS: [&str; 4] = ["sh", "bash", "ash", "dash"];
 /// The other flags of HAProxy that take a value.
 const FLAGS_WITH_VALUE: [&str; 7] = ["-p", "-m", "-n", "-N", "-S", "-x", "-cc"];
+/// With these, a script's variables or its way to HAProxy depend on more than we can see.
+const BEYOND_PLAIN: [&str; 9] =
+    ["if", "case", "for", "while", "until", "export", "source", ".", "eval"];
 const BITNAMI_CONFIG: &str = "/bitnami/haproxy/conf/haproxy.cfg";
 
 static KUBELET_REFERENCE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$\$|\$\(([^()]+)\)"));
 static SHELL_REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"\$\{(\w+)(?::?-([^}]*))?\}|\$(\w+)|\$\{[^}]*\}|\$\([^)]*\)|`[^`]*`")
 });
-static SHELL_SEPARATOR: LazyLock<Regex> = LazyLock::new(|| pattern(r"[;\n]|&&|\|\|"));
+static SHELL_SEPARATOR: LazyLock<Regex> = LazyLock::new(|| pattern(r"[;\n]|&&|\|\||\s&(\s|$)"));
+static CALL_IN_SCRIPT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(^|[\s;/])haproxy\s+-"));
+static KNOWN_IMAGE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"^(docker\.io/)?haproxy([:@]|$)|(^|/)(library|haproxytech|bitnami\w*)/haproxy")
+});
 static HAPROXY_IMAGE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(^|/)haproxy(-(alpine|debian|ubuntu|wrapper)(-quic)?)?(:[^/]*)?(@[^/]*)?$")
 });
@@ -40,20 +48,14 @@ pub(super) struct CommandLine {
     pub working_dir: Option<String>,
     /// Whether a script runs other commands, which may write files, before HAProxy.
     pub has_preamble: bool,
+    /// Whether no `-f` is given, and the image is not one whose default we know.
+    pub is_guessed: bool,
 }
 
 impl CommandLine {
     /// The error says what in the command line can't be known before the pod runs.
     pub fn of(container: &Container, env: &Environment) -> Result<Self, &'static str> {
-        let expand = |word: &String| {
-            let value = |found: &Captures| match found.get(1).map(|name| env.get(name.as_str())) {
-                None => "$".to_owned(),
-                Some(None) => found[0].to_owned(),
-                Some(Some(value)) => known(value).to_owned(),
-            };
-            KUBELET_REFERENCE.replace_all(word, value).into_owned()
-        };
-        let words: Vec<String> = words(container).map(expand).collect();
+        let words: Vec<String> = words(container).map(|word| expand(word, env)).collect();
         let image = container.image.as_deref().unwrap_or_default();
         let has_entrypoint = container.command.as_ref().is_none_or(Vec::is_empty);
         let mut line = Self { working_dir: container.working_dir.clone(), ..Self::default() };
@@ -61,7 +63,14 @@ impl CommandLine {
         if has_entrypoint && is_wrapper {
             line.config_files.push(default_config());
         }
+        let is_mounted = |word: &String| {
+            let mut mounts = container.volume_mounts.iter().flatten();
+            is_program(word) && mounts.any(|mount| Path::new(word).starts_with(&mount.mount_path))
+        };
+        // A script from a volume is the user's own, whatever its name.
+        let runs_own_script = words.iter().take_while(|it| *it != "-f").any(is_mounted);
         let arguments = match script_in(&words) {
+            None if runs_own_script => None,
             Some((script, positional)) => line.in_script(script, positional, env),
             None if has_entrypoint && words.first().is_none_or(|it| it.starts_with('-')) => {
                 Some(words)
@@ -72,6 +81,7 @@ impl CommandLine {
             arguments.ok_or("its command is not HAProxy, a usual entrypoint or a plain sh -c")?,
         );
         if line.config_files.is_empty() {
+            line.is_guessed = !KNOWN_IMAGE.is_match(image);
             let is_bitnami = image.contains("bitnami");
             line.config_files.push(if is_bitnami {
                 BITNAMI_CONFIG.into()
@@ -86,7 +96,7 @@ impl CommandLine {
         Ok(line)
     }
 
-    /// The arguments of the script's last call of HAProxy.
+    /// The arguments with which the script starts HAProxy, if there is only one way in which it can.
     fn in_script(
         &mut self,
         script: &str,
@@ -100,22 +110,28 @@ impl CommandLine {
         };
         let script = script.replace("\\\n", " ");
         let script = SHELL_REFERENCE.replace_all(&script, value);
-        let mut last = None;
+        let mut start = None;
         for command in SHELL_SEPARATOR.split(&script) {
             let mut words = shlex::split(command).unwrap_or_default();
             if let Some(at) = words.iter().position(|word| word == "$@") {
                 words.splice(at..=at, positional.iter().cloned());
             }
-            match (words.first().map(String::as_str), after_program(&words)) {
-                (None | Some("set" | "echo" | "ulimit" | "sleep"), _) => {}
-                (Some("cd"), _) => self.change_dir(words.get(1)?),
-                (Some(first), Some(arguments)) if first == "exec" || is_program(first) => {
-                    last = Some(arguments);
-                }
-                _ => self.has_preamble |= last.is_none(),
+            let first = words.first().map_or("", String::as_str);
+            let call = after_program(&words).filter(|_| first == "exec" || is_program(first));
+            let sets_a_variable =
+                first.contains('=') || (first == "set" && words.len() > 2 && words[1] == "--");
+            match (first, call) {
+                _ if sets_a_variable || BEYOND_PLAIN.contains(&first) => return None,
+                ("cd", _) => self.change_dir(words.get(1)?),
+                (_, Some(arguments))
+                    if arguments.iter().any(|it| it == "-c" || it.starts_with("-v")) => {}
+                (_, Some(_)) if start.is_some() => return None,
+                (_, Some(arguments)) => start = Some(arguments),
+                ("" | "set" | "echo" | "ulimit" | "sleep", _) if !command.contains('>') => {}
+                _ => self.has_preamble |= start.is_none(),
             }
         }
-        last
+        start
     }
 
     fn read(&mut self, arguments: Vec<String>) {
@@ -154,9 +170,24 @@ impl CommandLine {
 
 /// Goes by the container's command, or else by the name of its image.
 pub(super) fn runs_haproxy(container: &Container) -> bool {
-    let program = container.command.iter().flatten().next();
-    program.is_some_and(|program| file_name(program) == "haproxy")
+    let words: Vec<_> = words(container).cloned().collect();
+    words.first().is_some_and(|program| file_name(program) == "haproxy")
+        || script_in(&words).is_some_and(|(script, _)| CALL_IN_SCRIPT.is_match(script))
         || container.image.as_ref().is_some_and(|image| HAPROXY_IMAGE.is_match(image))
+}
+
+/// Replaces each `$(NAME)` as the kubelet does.
+fn expand(word: &str, env: &Environment) -> String {
+    let value = |found: &Captures| match found.get(1).map(|name| env.get(name.as_str())) {
+        None => "$".to_owned(),
+        Some(None) => found[0].to_owned(),
+        Some(Some(value)) => known(value).to_owned(),
+    };
+    KUBELET_REFERENCE.replace_all(word, value).into_owned()
+}
+
+pub(super) fn expand_if_known(word: &str, env: &Environment) -> Option<String> {
+    Some(expand(word, env)).filter(|text| !text.contains(UNKNOWN))
 }
 
 pub(super) fn words(container: &Container) -> impl Iterator<Item = &String> {

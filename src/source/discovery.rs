@@ -1,8 +1,8 @@
 //! Finds the workloads that run HAProxy, and that no gate looks after.
 
-use k8s_openapi::api::core::v1::PodSpec;
+use k8s_openapi::api::core::v1::{Container, Volume};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::command_line::runs_haproxy;
 use crate::api::{ConfigGate, Kind, Workload, WorkloadKind};
@@ -17,16 +17,27 @@ pub(crate) fn ungated_workloads(object: &Value, gates: &[&ConfigGate]) -> Vec<Wo
     let (Some(kind), Some(name)) = (kind, object["metadata"]["name"].as_str()) else {
         return vec![];
     };
-    let pod = PodSpec::deserialize(&object["spec"]["template"]["spec"]).unwrap_or_default();
+    let pod = &object["spec"]["template"]["spec"];
+    let volumes = Vec::<Volume>::deserialize(&pod["volumes"]).unwrap_or_default();
     let is_its = |gate: &&ConfigGate| {
         let mut named = gate.spec.source.workload.iter().chain(&gate.spec.check.workload);
-        let mut mounted = pod.volumes.iter().flatten().flat_map(volume_sources);
+        let mut mounted = volumes.iter().flat_map(volume_sources);
         named.any(|it| it.kind == kind && it.name == name)
             || mounted.any(|it| it.kind == Kind::Secret && it.name == gate.serving_key())
     };
-    let containers =
-        pod.containers.iter().filter(|it| runs_haproxy(it) && !gates.iter().any(is_its));
-    containers
-        .map(|it| Workload { kind, name: name.to_owned(), container: Some(it.name.clone()) })
-        .collect()
+    let containers = haproxy_containers(pod).into_iter().filter(|_| !gates.iter().any(is_its));
+    containers.map(|it| Workload { kind, name: name.to_owned(), container: Some(it) }).collect()
+}
+
+/// Their names. It reads few fields, so that a fault in another one doesn't hide the container.
+pub(crate) fn haproxy_containers(pod: &Value) -> Vec<String> {
+    let essentials = |it: &Value| {
+        let fields = ["name", "image", "command", "args"].map(|field| (field, it[field].clone()));
+        let as_written = Container::deserialize(Value::from_iter(fields)).ok();
+        as_written.or_else(|| {
+            Container::deserialize(json!({"name": it["name"], "image": it["image"]})).ok()
+        })
+    };
+    let containers = pod["containers"].as_array().into_iter().flatten().filter_map(essentials);
+    containers.filter(runs_haproxy).map(|container| container.name).collect()
 }

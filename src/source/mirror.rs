@@ -1,16 +1,19 @@
 //! Gives a check the command line and the mounts of a workload's pod.
 
-use k8s_openapi::api::core::v1::{PodSpec, Volume};
+use k8s_openapi::api::core::v1::Volume;
 
-use super::command_line::CommandLine;
+use super::command_line::{CommandLine, expand_if_known};
 use super::serving::Template;
 use super::snapshot::{BuildResult, View};
+use super::unknowable::Unknowable;
 use super::{Error, mounts};
 use crate::api::{Culprit, PodSettings, Reason};
 use crate::candidate::{
-    Bundle, CANDIDATE_SECRET, CONFIG_DIR, Setting, files_of_source, pod_files, volume_sources,
+    Bundle, CANDIDATE_SECRET, CONFIG_DIR, CONFIG_FILE, Setting, files_of_mount, files_of_source,
+    pod_files, volume_sources,
 };
-use crate::diagnose::config::Environment;
+use crate::diagnose::Files;
+use crate::diagnose::config::{Config, Environment};
 
 /// What the API server gives a volume that names no mode: 0644.
 const DEFAULT_MODE: i32 = 420;
@@ -60,10 +63,11 @@ pub(super) fn mirror(
     }
 }
 
-/// The inner error says why none of the pod's config can be checked.
+/// The inner error says why the pod's config can't be checked. A part of it would not do, since
+/// each file may use what another declares.
 fn lay_out(
     view: View,
-    Template { name, container, pod }: &Template,
+    template: &Template,
     line: CommandLine,
     bundle: &Bundle,
     mut exact: Setting,
@@ -73,49 +77,60 @@ fn lay_out(
     {
         exact.mounted = mounts::contents(view, &exact.pod.volumes)?;
     }
-    let writer = |path: &String| {
-        let volume = exact.mount_at(path).filter(|_| !exact.supplies(path)).map(|it| &it.name);
-        let by_container = volume.and_then(|volume| other_writer(pod, &container.name, volume));
-        let by_script =
-            (line.has_preamble && !exact.supplies(path)).then(|| "its script".to_owned());
-        by_container
-            .or(by_script)
-            .map(|writer| format!("{writer} may write {path} when the pod starts"))
-    };
-    let unknown: Vec<_> = line.config_files.iter().filter_map(writer).collect();
-    let known: Vec<_> =
-        line.config_files.iter().filter(|it| writer(it).is_none()).cloned().collect();
-    if known.is_empty() {
-        return Ok(Err(unknown.join(", and ")));
+    exact.config_files = line.config_files;
+    exact.args.extend(line.flags);
+    if line.working_dir != template.container.working_dir {
+        exact.pod.working_dir = line.working_dir;
     }
-    let mut caveats: Vec<_> =
-        unknown.iter().map(|it| format!("{it}, so it is not checked")).collect();
+    if let Err(path) = expand_sub_paths(&mut exact) {
+        return Ok(Err(format!("the subPathExpr of {path} is known only once the pod runs")));
+    }
+    let unknowable = Unknowable { template, setting: &exact, has_preamble: line.has_preamble };
+    if let Some(cause) = exact.config_files.iter().find_map(|path| unknowable.at(path)) {
+        return Ok(Err(cause));
+    }
+    let in_image: Vec<_> =
+        exact.config_files.iter().filter(|it| exact.leaves_to_the_image(it)).collect();
+    if line.is_guessed && !in_image.is_empty() {
+        return Ok(Err(
+            "only its image knows which config it reads: name that with -f in args".into()
+        ));
+    }
+    let files = Files::new(bundle, &exact);
+    let mut caveats = Vec::from_iter(unknowable.loaded_by(&Config::of_files(&files)));
+    // With nothing to promote, a refusal for lack of that file would only be a false alarm.
+    if let Some(cause) = caveats.first().filter(|_| bundle.files().is_empty()) {
+        return Ok(Err(cause.clone()));
+    }
     caveats.extend(
         line.has_preamble.then(|| "what its script does before HAProxy is not checked".into()),
     );
-    let outside = known.iter().filter(|path| exact.leaves_to_the_image(path));
     caveats.extend(
-        outside.map(|path| format!("{path} is in no volume, so HAProxy reads the image's own")),
+        in_image
+            .iter()
+            .map(|path| format!("{path} is in no volume, so HAProxy reads the image's own")),
     );
-    exact.caveats.extend(caveats.iter().map(|caveat| format!("{name}: {caveat}")));
-    exact.config_files = known;
-    exact.args.extend(line.flags);
-    if line.working_dir != container.working_dir {
-        exact.pod.working_dir = line.working_dir;
+    if bundle.get(CONFIG_FILE).is_some() && !files.is_config(CONFIG_FILE) {
+        caveats.push(format!(
+            "HAProxy does not read the runtime Secret's {CONFIG_FILE}, so that is not checked"
+        ));
     }
+    exact.caveats.extend(caveats.iter().map(|caveat| format!("{}: {caveat}", template.name)));
     Ok(Ok(exact))
 }
 
-/// Another container of the pod that can write to this volume.
-fn other_writer(pod: &PodSpec, haproxy: &str, volume: &str) -> Option<String> {
-    let init = pod.init_containers.iter().flatten().map(|it| ("init container", it));
-    let mut others = init.chain(pod.containers.iter().map(|it| ("container", it)));
-    let (kind, writer) = others.find(|(_, container)| {
-        let mut mounts = container.volume_mounts.iter().flatten();
-        container.name != haproxy
-            && mounts.any(|it| it.name == volume && it.read_only != Some(true))
-    })?;
-    Some(format!("the {kind} {}", writer.name))
+/// The error is the path of a mount whose files depend on a variable that we can't see.
+fn expand_sub_paths(setting: &mut Setting) -> Result<(), String> {
+    let env = Environment::given(&setting.env);
+    for index in 0..setting.pod.volume_mounts.len() {
+        let path = setting.pod.volume_mounts[index].mount_path.clone();
+        let is_supplied = setting.supplies(&path);
+        let mount = &mut setting.pod.volume_mounts[index];
+        if let Some(expression) = mount.sub_path_expr.take_if(|_| is_supplied) {
+            mount.sub_path = Some(expand_if_known(&expression, &env).ok_or(path)?);
+        }
+    }
+    Ok(())
 }
 
 fn has_candidate(volume: &Volume) -> bool {
@@ -141,6 +156,21 @@ fn is_standard(bundle: &Bundle, exact: &Setting, standard: &Setting) -> bool {
 
 /// The kubelet starts no container while a volume lists a key that its object lacks.
 fn refuse_missing_keys(workload: &str, bundle: &Bundle, setting: &Setting) -> BuildResult<()> {
+    // For a `subPath` that doesn't exist, the kubelet mounts an empty folder.
+    for mount in
+        setting.pod.volume_mounts.iter().filter(|it| setting.config_files.contains(&it.mount_path))
+    {
+        let is_empty = setting.supplies(&mount.mount_path)
+            && files_of_mount(Some(bundle), setting, mount).is_empty();
+        if let Some(key) =
+            mount.sub_path.as_ref().filter(|_| is_empty && setting.config_files.len() == 1)
+        {
+            let message = format!(
+                "{workload} mounts its config from the subPath {key}, which its volume lacks"
+            );
+            return Err(Error::new(Reason::InvalidConfig, message).into());
+        }
+    }
     let sources = setting.pod.volumes.iter().flat_map(volume_sources);
     for source in sources.filter(|source| source.optional != Some(true)) {
         let files = files_of_source(Some(bundle), setting, &source);

@@ -27,10 +27,11 @@ mod serving;
 mod setting;
 mod snapshot;
 mod stored;
+mod unknowable;
 mod workload;
 
 pub use deprecated::*;
-pub(crate) use discovery::ungated_workloads;
+pub(crate) use discovery::{haproxy_containers, ungated_workloads};
 pub use env::with_ordered_entries;
 pub use error::Error;
 pub use fetch::{render_instance, resolve};

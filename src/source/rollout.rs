@@ -27,8 +27,10 @@ impl Rollout {
                 rollout.template_never_ran = kind.is_stuck(now) && !kind.has_been_ready;
             } else if !kind.has_been_ready {
                 rollout.is_stalled |= kind.is_stuck(now);
-            } else if rollout.older.iter().all(|known| known.digest() != candidate.digest()) {
-                rollout.older.push(candidate);
+            } else {
+                rollout.is_stalled |= kind.is_foreign;
+                let is_new = rollout.older.iter().all(|known| known.digest() != candidate.digest());
+                rollout.older.extend(is_new.then_some(candidate));
             }
         }
         rollout.is_stalled &= !rollout.older.is_empty();

@@ -80,6 +80,11 @@ pub(super) fn refuse_unsafe_fields(check: &Check) -> Result<(), Error> {
     if check.args.iter().any(|arg| arg == "-dr") {
         return Err(forbidden_flag("-dr"));
     }
+    if check.mount_path.as_deref() == Some("") {
+        return Err(Error::invalid_spec(
+            "check.mountPath is empty: give an absolute path, or leave it out",
+        ));
+    }
     if check.workload.is_some() && (check.mount_path.is_some() || !check.config_files.is_empty()) {
         return Err(Error::invalid_spec(
             "check.mountPath and check.configFiles are for a check with no workload",

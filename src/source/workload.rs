@@ -27,10 +27,13 @@ pub(super) fn mirror(
         return Err(Error::not_found(format!("{kind:?} {name}")).into());
     };
     let mut template = (**template).clone();
-    for container in template.spec.iter_mut().flat_map(|pod| &mut pod.containers) {
-        if let Some(own) = running.and_then(|kind| kind.container(&container.name)).cloned() {
-            (container.image, container.env, container.env_from) =
-                (own.image, own.env, own.env_from);
+    if let Some((kind, pod)) = running.zip(template.spec.as_mut()) {
+        let name = haproxy_container(workload, &pod.containers)?.name.clone();
+        let own = kind.container(&name).or(kind.containers.iter().find(|it| runs_haproxy(it)));
+        if let Some((own, ours)) =
+            own.cloned().zip(pod.containers.iter_mut().find(|it| it.name == name))
+        {
+            (ours.image, ours.env, ours.env_from) = (own.image, own.env, own.env_from);
         }
     }
     Ok(of_template(workload, template, runtime_secret, trial_start)?)

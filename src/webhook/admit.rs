@@ -10,7 +10,9 @@ use kube::{Api, Resource, ResourceExt};
 use super::state::Webhook;
 use crate::api::{ConfigGate, Enforcement, Kind, Reason, names};
 use crate::candidate::{Bundle, Candidate};
-use crate::check::{self, Answer, Attempt, CheckHistory, NotStarted, Refusal, automatic_gate};
+use crate::check::{
+    self, Answer, Attempt, CheckHistory, NotStarted, Refusal, automatic_gate, services_named_by,
+};
 use crate::cluster::events::Tone;
 use crate::cluster::{ApiError, During, annotate_all};
 use crate::diagnose;
@@ -155,6 +157,12 @@ impl Webhook {
         due: Vec<&Candidate>,
     ) -> Result<Vec<Attempt>, Error> {
         let ours = if due.is_empty() { None } else { our_render(reader, instance).await };
+        // Each check records which Services exist, so that the gate notices when one is deleted.
+        let named =
+            due.iter().flat_map(|candidate| services_named_by(candidate, reader.namespace()));
+        let services =
+            reader.existing_services(named.map(|(service, _)| service).collect()).await?;
+        let history = &history.clone().with_services(services);
         let mut started = Vec::new();
         for candidate in due {
             let mut files = candidate.bundle().clone();

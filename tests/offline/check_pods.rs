@@ -147,6 +147,7 @@ fn a_folder_is_checked_as_haproxy_would_be_started_on_it() {
         ("lb/shop.cfg", "backend shop\n".into()),
         ("parts/1.cfg", config("")),
         ("parts/2.cfg", "backend a\n balance typo\n".into()),
+        ("elsewhere/more/other.cfg", "backend c\n typo\n".into()),
         ("plain/haproxy.cfg", config("")),
         ("plain/more/other.cfg", "backend b\n".into()),
     ]);
@@ -159,6 +160,11 @@ fn a_folder_is_checked_as_haproxy_would_be_started_on_it() {
             ("-f plain", 0, "plain/more/other.cfg is not checked"),
             ("-f plain/haproxy.cfg -f plain/more", 0, "plain/haproxy.cfg + plain/more"),
             ("-f plain/haproxy.cfg -f plain/more/other.cfg", 1, "no listener"),
+            (
+                "-f plain/haproxy.cfg -f elsewhere/more -f plain/more",
+                1,
+                "elsewhere/more/other.cfg:2",
+            ),
             ("-f lb --config absent.cfg", 2, ""),
             ("-f lb -f parts --config main", 2, ""),
         ] {
@@ -168,6 +174,94 @@ fn a_folder_is_checked_as_haproxy_would_be_started_on_it() {
                 code,
                 text,
             );
+        }
+    }
+}
+
+#[test]
+fn what_cannot_be_mirrored_never_makes_a_gates_own_files_go_unchecked() {
+    let script = |text: &str| json!({"command": ["sh", "-c", text]});
+    let fallback = "checked at /usr/local/etc/haproxy, and not as Deployment edge has them";
+    for haproxy in haproxies() {
+        for container in [
+            script(
+                "envsubst </lb/haproxy.cfg >/run/h/a.cfg; exec haproxy -f /run/h/a.cfg -f /lb/deny.lst",
+            ),
+            script(
+                "echo 'backend z' >/run/h/z.cfg; exec haproxy -f /lb/haproxy.cfg -f /run/h/z.cfg",
+            ),
+            json!({"command": ["/start"]}),
+            json!({"image": "example.invalid/own:1"}),
+        ] {
+            let mut workload = deployment(
+                container.clone(),
+                json!([
+                    {"name": "config", "secret": {"secretName": "edge-haproxy-config"}}, {"name": "run", "emptyDir": {}},
+                ]),
+            );
+            let own = &mut workload["spec"]["template"]["spec"]["containers"][0];
+            own["volumeMounts"] = json!([{"name": "config", "mountPath": "/lb"}, {"name": "run", "mountPath": "/run/h"}]);
+            own["image"] = container.get("image").unwrap_or(&own["image"]).clone();
+            assert_gave(&check(&haproxy, &[gate(&config("")), workload.clone()]), 0, fallback);
+            assert_gave(&check(&haproxy, &[gate(&config(" bogus")), workload]), 1, "bogus");
+        }
+    }
+}
+
+#[test]
+fn a_discovered_workload_is_refused_only_if_its_pod_would_not_start() {
+    let file =
+        |field: &str, key| json!({"name": "config", "mountPath": "/lb/haproxy.cfg", field: key});
+    let (whole, data) = (
+        json!({"name": "config", "mountPath": "/lb"}),
+        json!({"name": "data", "mountPath": "/data"}),
+    );
+    let claim = json!({"name": "data", "persistentVolumeClaim": {"claimName": "a"}});
+    let (scratch, secret) = (
+        json!({"name": "data", "emptyDir": {}}),
+        json!({"name": "data", "secret": {"secretName": "absent"}}),
+    );
+    for haproxy in haproxies() {
+        for (mount, volume, configs, code, text) in [
+            (file("subPathExpr", "$(KEY)"), &scratch, "/lb/haproxy.cfg", 1, "bogus"),
+            (file("subPath", "typo"), &scratch, "/lb/haproxy.cfg", 1, "subPath typo"),
+            (whole.clone(), &scratch, "/lb/good /data/absent.cfg", 1, "/data/absent.cfg"),
+            (whole.clone(), &claim, "/lb/tls", 3, "only the cluster has"),
+            (whole.clone(), &secret, "/data/haproxy.cfg", 3, "no stub can stand in"),
+        ] {
+            let args: Vec<_> = ["--"].into_iter().chain(configs.split(' ')).collect();
+            let container = json!({"args": args, "env": [{"name": "KEY", "value": "bad"}], "volumeMounts": [mount, data]});
+            let files = json!({"good": config(""), "bad": config(" bogus"), "tls": config(" bind :8443 ssl crt /data/a.pem")});
+            let objects = json!([
+                deployment(
+                    container,
+                    json!([{"name": "config", "configMap": {"name": "lb"}}, volume])
+                ),
+                config_map("lb", files),
+            ]);
+            let manifests = folder(&[("all.json", objects.to_string())]);
+            assert_gave(&haproxy.check(manifests.path(), &["--stub-secrets"]), code, text);
+        }
+    }
+}
+
+#[test]
+fn no_haproxy_among_the_manifests_is_passed_over_in_silence() {
+    let mut other = gate(&config(""));
+    other["spec"]["check"] = json!({});
+    let pod = json!({"containers": [{"name": "a", "image": "haproxy"}]});
+    for haproxy in haproxies() {
+        for (object, text) in [
+            (
+                deployment(json!({"env": [{"name": "PORT", "value": 80}]}), json!([])),
+                "no verdict for Deployment",
+            ),
+            (
+                json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "lb"}, "spec": pod}),
+                "Pod lb is not checked",
+            ),
+        ] {
+            assert_gave(&check(&haproxy, &[other.clone(), object]), 0, text);
         }
     }
 }

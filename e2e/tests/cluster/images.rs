@@ -35,7 +35,7 @@ fn the_default_image_is_haproxy_latest() {
 
         let jobs = jobs.created();
         let images = jobs.iter().map(|job| job.text("/spec/template/spec/containers/0/image"));
-        assert_eq!(Vec::from_iter(images), ["haproxy:latest"; 2]);
+        assert_eq!(Vec::from_iter(images), ["docker.io/library/haproxy:latest"; 2]);
     });
 }
 

@@ -45,9 +45,16 @@ pub fn read(Plan { root, main, configs }: &Plan, mount_path: &str) -> Result<Fol
         // A folder from elsewhere is checked as if it lay inside the mounted one.
         let below =
             path.strip_prefix(root).ok().filter(|it| it.is_relative() && !it.starts_with(".."));
-        let below =
-            below.or(real.strip_prefix(&real_root).ok()).or(real.file_name().map(Path::new));
-        let name = absolute("/", &below.unwrap_or(path).to_string_lossy())[1..].to_owned();
+        let name = match below.or(real.strip_prefix(&real_root).ok()) {
+            Some(below) => absolute("/", &below.to_string_lossy())[1..].to_owned(),
+            None => {
+                let mut name = real.file_name().unwrap_or_default().to_string_lossy().into_owned();
+                while names.contains(&name) || root.join(&name).exists() {
+                    name.push('_');
+                }
+                name
+            }
+        };
         if path.is_dir() {
             let prefix = if name.is_empty() { String::new() } else { format!("{name}/") };
             for own in

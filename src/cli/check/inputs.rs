@@ -59,17 +59,26 @@ impl Inputs {
         if let Some(main) = main {
             let root = main.parent().unwrap_or(Path::new("")).to_owned();
             self.folders.push(Plan { root, main: Some(main), configs: Vec::new() });
-        } else if !has_only_configs(path) {
-            self.manifests.push(path.to_owned());
-        } else if let Some(before) = self.folders.last_mut() {
-            before.configs.push(path.to_owned());
-        } else {
-            self.folders.push(Plan {
-                root: path.to_owned(),
-                main: None,
-                configs: vec![path.to_owned()],
-            });
+            return;
         }
+        let has_manifests =
+            !list_files(&[path.to_owned()], &EXTENSIONS).is_ok_and(|it| it.is_empty());
+        let mut files =
+            fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path());
+        let has_configs = files.any(|it| {
+            has_extension(&it, &["cfg"])
+                && it.is_file()
+                && (!has_manifests || starts_with_a_section(&it))
+        });
+        match self.folders.last_mut() {
+            Some(before) if has_configs => before.configs.push(path.to_owned()),
+            None if has_configs && !has_manifests => {
+                let configs = vec![path.to_owned()];
+                self.folders.push(Plan { root: path.to_owned(), main: None, configs });
+            }
+            _ => {}
+        }
+        self.manifests.extend((has_manifests || !has_configs).then(|| path.to_owned()));
     }
 
     fn unchecked(&self, folders: &[PathBuf]) -> Vec<String> {
@@ -80,13 +89,13 @@ impl Inputs {
                 it.ancestors().take(2).any(|it| given.iter().any(|given| given == it))
             })
         };
-        let configs = list_files(folders, &["cfg"]).unwrap_or_default().into_iter();
+        let configs = list_files(folders, &["cfg", "conf"]).unwrap_or_default().into_iter();
         let configs = configs.filter(|path| !is_given(path) && starts_with_a_section(path));
         let of_configs: Vec<_> =
             folders.iter().filter(|it| !self.manifests.contains(it)).cloned().collect();
         let is_ours = |path: &PathBuf| {
             let text = sample(path);
-            ["haproxy-preflight.dev/v1", ".haproxy.com/v1"].iter().any(|group| text.contains(group))
+            (text.contains("apiVersion") && text.contains("haproxy"))
                 && !self.manifests.iter().any(|given| path.starts_with(given))
         };
         let manifests =
@@ -113,13 +122,6 @@ fn is_config(path: &Path) -> bool {
         || (path.is_file()
             && !has_extension(path, &EXTENSIONS)
             && (has_extension(path, &["conf"]) || starts_with_a_section(path)))
-}
-
-fn has_only_configs(folder: &Path) -> bool {
-    let mut entries =
-        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    entries.any(|path| has_extension(&path, &["cfg"]) && path.is_file())
-        && list_files(&[folder.to_owned()], &EXTENSIONS).is_ok_and(|manifests| manifests.is_empty())
 }
 
 fn starts_with_a_section(path: &Path) -> bool {

@@ -15,21 +15,23 @@ use std::io::stdin;
 use super::report::{self, CheckReport};
 use super::{Exit, Failure, interrupt};
 use crate::api::{Reason, Verdict};
-use crate::candidate::{Bundle, Candidate};
+use crate::candidate::{Bundle, CONFIG_FILE, Candidate, Setting};
 use crate::check::Outcome;
 use crate::diagnose::Files;
-use crate::source::{self, manifests};
+use crate::source::manifests::{self, Document, Manifests};
+use crate::source::{self, haproxy_containers};
 pub use args::Args;
 use inputs::Inputs;
 use locate::Sources;
 use subject::Subject;
 
 pub async fn run(args: &Args) -> Result<Exit, Failure> {
-    let Inputs { folders, manifests, caveats } = Inputs::sort(args)?;
+    let Inputs { folders, manifests, mut caveats } = Inputs::sort(args)?;
     let manifests = manifests::read(&manifests, stdin().lock()).map_err(Failure::usage)?;
     let mut subjects =
         folders.iter().map(|it| Subject::of_folder(it, args)).collect::<Result<Vec<_>, _>>()?;
     subjects.extend(Subject::of_manifests(&manifests, args).await?);
+    caveats.extend(passed_over(&manifests, subjects.len() > folders.len()));
     let Some(first) = subjects.first_mut() else {
         let cause = "nothing to check: -f names no Instance, no ConfigGate, no workload that runs \
             HAProxy and no folder with an haproxy.cfg";
@@ -39,6 +41,45 @@ pub async fn run(args: &Args) -> Result<Exit, Failure> {
     // Dropping the checks ends HAProxy and removes the copies of the keys.
     let reports = interrupt::on_signal()?.run_until_cancelled(check_all(subjects, args)).await;
     report::print(&reports.ok_or_else(interrupt::failure)??, args.output)
+}
+
+/// What the manifests have of HAProxy that no subject covers.
+fn passed_over(manifests: &Manifests, has_subjects: bool) -> Vec<String> {
+    let cause = |document: &Document| {
+        let spec = &document.json["spec"];
+        let is_other_kind =
+            ["Pod", "ReplicaSet", "DeploymentConfig", "Rollout"].contains(&document.kind_name());
+        if is_other_kind
+            && [spec, &spec["template"]["spec"]]
+                .iter()
+                .any(|pod| !haproxy_containers(pod).is_empty())
+        {
+            return Some("only a Deployment, a StatefulSet or a DaemonSet can be");
+        }
+        let has_config = !has_subjects && document.json["data"].get(CONFIG_FILE).is_some();
+        has_config.then_some("no gate or workload among the manifests uses it")
+    };
+    let caveat = |it: &Document| {
+        Some(format!(
+            "{}: {} {} is not checked: {}",
+            it.location(),
+            it.kind_name(),
+            it.name(),
+            cause(it)?
+        ))
+    };
+    manifests.documents().iter().filter_map(caveat).collect()
+}
+
+/// Whether an error is about a file on a volume, such as a claim, that only the cluster has.
+fn lacks_a_volume(outcome: &Outcome, setting: &Setting) -> bool {
+    let mounts = setting.pod.volume_mounts.iter();
+    let is_empty_dir =
+        |name: &str| setting.pod.volumes.iter().any(|it| it.name == name && it.empty_dir.is_some());
+    let mut absent =
+        mounts.filter(|it| !setting.supplies(&it.mount_path) && !is_empty_dir(&it.name));
+    outcome.verdict == Verdict::Invalid
+        && absent.any(|it| outcome.message.contains(&format!("{}/", it.mount_path)))
 }
 
 async fn check_all(subjects: Vec<Subject<'_>>, args: &Args) -> Result<Vec<CheckReport>, Failure> {
@@ -56,6 +97,11 @@ async fn check_all(subjects: Vec<Subject<'_>>, args: &Args) -> Result<Vec<CheckR
                 setting.env.extend(env.clone());
                 let candidate = Candidate::new(candidate.bundle().clone(), setting);
                 let mut outcome = runner.check(&candidate).await;
+                if is_discovered && lacks_a_volume(&outcome, candidate.setting()) {
+                    let message =
+                        format!("it needs a volume that only the cluster has: {}", outcome.message);
+                    outcome = Outcome::unchecked(Reason::NotMirrored, message);
+                }
                 outcome.findings.extend(warnings);
                 // A folder has no target image, so don't warn about the local HAProxy's version.
                 let has_target = args.image.is_some() || !matches!(sources, Sources::Folder(_));

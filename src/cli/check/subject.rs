@@ -1,11 +1,15 @@
 //! What there is to check: each folder, each gate, and each Instance or workload that has no gate.
 
+use std::collections::BTreeSet;
+
 use super::args::Args;
 use super::folder::{self, Folder, Plan};
 use super::locate::Sources;
 use super::stubs::Stubs;
 use crate::api::{ConfigGate, ConfigGateSpec, Culprit, Finding, Kind, Mode, Reason, Source};
-use crate::candidate::{CONFIG_DIR, Candidate, DEFAULT_IMAGE, Setting, absolute};
+use crate::candidate::{
+    CONFIG_DIR, Candidate, DEFAULT_IMAGE, Setting, absolute, pod_files, volume_sources,
+};
 use crate::cli::Failure;
 use crate::cli::report::Position;
 use crate::source::manifests::{Document, Manifests, Repository};
@@ -54,12 +58,22 @@ impl<'a> Subject<'a> {
             gate.spec.check.strict |= args.strict;
             gate.spec.check.trial_start |= args.trial_start;
             let repository = Repository::new(manifests, document.namespace(), &stub);
-            let prepared = match prepare(&gate, document.namespace(), &repository).await {
-                Err(error) if error.is_transient() => return Err(Failure::usage(error)),
+            let is_discovered = document.kind().is_none();
+            let mut prepared = match prepare(&gate, document.namespace(), &repository).await {
+                Err(error) if error.is_transient() && !is_discovered => {
+                    return Err(Failure::usage(error));
+                }
                 prepared => prepared,
             };
-            let lacking =
-                repository.into_missing_secrets().into_iter().map(|name| format!("Secret {name}"));
+            let missing = repository.into_missing_secrets();
+            if let Some(name) =
+                prepared.as_ref().ok().and_then(|it| stubbed_config(&it.0, &missing))
+            {
+                let message =
+                    format!("a config comes from Secret {name}, and no stub can stand in for that");
+                prepared = Err(source::Error::new(Reason::NotMirrored, message));
+            }
+            let lacking = missing.iter().map(|name| format!("Secret {name}"));
             let lacking = lacking.collect::<Vec<_>>().join(", ");
             let is_refused =
                 prepared.as_ref().is_err_and(|error| error.reason == Reason::SourceNotFound);
@@ -72,12 +86,28 @@ impl<'a> Subject<'a> {
                 source: document.location().into(),
                 sources: Sources::Manifests { manifests, namespace: document.namespace() },
                 prepared,
-                is_discovered: document.kind().is_none(),
+                is_discovered,
                 caveats: caveat.filter(|_| !lacking.is_empty()).into_iter().collect(),
             });
         }
         Ok(subjects)
     }
+}
+
+/// One of the `missing` Secrets, if a file that HAProxy gets with `-f` must come from it.
+fn stubbed_config(candidate: &Candidate, missing: &BTreeSet<String>) -> Option<String> {
+    let setting = candidate.setting();
+    let files = pod_files(candidate.bundle(), setting);
+    let secret_behind = |path: &String| match files.get(path) {
+        Some(file) => file.object.clone().filter(|it| it.kind == Kind::Secret).map(|it| it.name),
+        None => {
+            let volume = setting.mount_at(path).map(|mount| &mount.name);
+            let volumes = setting.pod.volumes.iter().filter(|it| Some(&it.name) == volume);
+            let mut secrets = volumes.flat_map(volume_sources).filter(|it| it.kind == Kind::Secret);
+            secrets.find(|it| missing.contains(it.name)).map(|it| it.name.to_owned())
+        }
+    };
+    setting.config_files.iter().filter_map(secret_behind).find(|name| missing.contains(name))
 }
 
 async fn prepare(

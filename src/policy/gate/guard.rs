@@ -3,7 +3,7 @@
 use super::checks::{COALESCE, CheckPlan, digests};
 use super::direct::headline_of_check;
 use super::observed::DirectInputs;
-use super::summary::{ExtraCondition, Health, Summary};
+use super::summary::{ExtraCondition, Summary};
 use crate::api::Reason;
 use crate::check::{CheckHistory, NotStarted};
 
@@ -32,7 +32,7 @@ pub fn summarize<'a>(
         ),
     };
     Summary {
-        applied: headline.attempted.clone().filter(|_| headline.health == Health::Ready),
+        applied: headline.attempted.clone(),
         conditions: Vec::from_iter(degraded),
         inventory: Some(Vec::new()),
         ..headline.or_write_failure(failure).into()

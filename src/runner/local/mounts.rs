@@ -135,10 +135,14 @@ fn mount_points(candidate: &Candidate, relocate: bool) -> Vec<(String, bool)> {
         .map(|it| (it.clone(), !setting.supplies(it)))
         .collect();
     if relocate {
-        let mounted = setting.config_files.iter().filter(|path| !setting.leaves_to_the_image(path));
         let files = pod_files(candidate.bundle(), setting);
         let folders =
-            mounted.map(|path| absolute(path, if files.contains_key(path) { ".." } else { "." }));
+            setting.config_files.iter().filter_map(|path| match files.contains_key(path) {
+                true => Some(absolute(path, "..")),
+                false => {
+                    files.keys().any(|file| Path::new(file).starts_with(path)).then(|| path.clone())
+                }
+            });
         // A folder such as /etc has files that the local program needs.
         points.extend(folders.filter(|it| it.matches('/').count() > 1).map(|it| (it, false)));
     }

@@ -131,8 +131,9 @@ fn a_projected_config_directory_has_the_candidate_beside_its_other_sources() {
             json!({"hosts.lst": "example.com\n", "haproxy.cfg": config("decoy")}),
         ))
         .await;
+        // Of two sources for one file, the kubelet takes the last.
         let sources =
-            json!([{"secret": {"name": RUNTIME_SECRET}}, {"configMap": {"name": "maps"}}]);
+            json!([{"configMap": {"name": "maps"}}, {"secret": {"name": RUNTIME_SECRET}}]);
         let container = json!({
             "workingDir": "/usr/local/etc/haproxy",
             "volumeMounts": [{"name": "all", "mountPath": "/usr/local/etc/haproxy/"}],

@@ -72,10 +72,15 @@ fn draw(number: u64, rng: &mut Rng) -> Shape {
                 json!({"name": "config", "projected": {"sources": sources, "defaultMode": mode}});
         }
     }
+    mounts.push(json!({"name": "scratch", "mountPath": "/run/lb"}));
     mounts.push(json!({"name": "team", "mountPath": "/etc/teams"}));
     configs.extend(pick(
         rng,
         &[&[][..], &["more.cfg"], &["more.cfg"], &["/etc/teams"], &["more.cfg", "/etc/teams"]],
+    ));
+    configs.extend(pick(
+        rng,
+        &[None, None, None, None, None, Some("/run/lb"), Some("/run/lb/absent.cfg")],
     ));
     if rng.u8(..8) == 0 {
         configs = vec!["."];
@@ -88,16 +93,21 @@ fn draw(number: u64, rng: &mut Rng) -> Shape {
         "env": [{"name": "DIR", "value": folder}], "volumeMounts": mounts,
         "readinessProbe": {"tcpSocket": {"port": 8080}, "periodSeconds": 1},
     });
-    container["command"] = command(rng, folder, &configs);
+    // With no command, the image's own starts HAProxy on the default path.
+    if folder != DEFAULT_FOLDER || rng.bool() {
+        container[pick(rng, &["command", "args"])] = command(rng, folder, &configs);
+    }
     let users = [
         json!({}),
         json!({"runAsUser": 1001, "runAsNonRoot": true}),
         json!({"runAsUser": 0}),
+        // The kubelet can't tell that the image's user, which is a name, is not root.
+        json!({"runAsNonRoot": true}),
         json!({"runAsUser": 99, "fsGroup": 99}),
     ];
     let pod = json!({
         "containers": [container], "securityContext": pick(rng, &users), "terminationGracePeriodSeconds": 0,
-        "volumes": [volume, {"name": "team", "configMap": {"name": name}}],
+        "volumes": [volume, {"name": "scratch", "emptyDir": {}}, {"name": "team", "configMap": {"name": name}}],
     });
     let files = json!({"haproxy.cfg": main, "more.cfg": more, "deny.lst": "192.0.2.1\n"});
     Shape {
@@ -141,8 +151,14 @@ impl Shape {
         ns.apply(json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": self.name}, "spec": spec})).await;
         let is_ready =
             |pod: &Object| pod.condition("Ready").is_some_and(|it| it["status"] == "True");
+        let is_refused = |pod: &Object| {
+            pod.text("/status/containerStatuses/0/state/waiting/reason")
+                == "CreateContainerConfigError"
+        };
         let pod = ns
-            .wait(POD, &self.name, "serve or fail", |it| is_ready(it) || it.phase() == "Failed")
+            .wait(POD, &self.name, "serve or fail", |it| {
+                is_ready(it) || it.phase() == "Failed" || is_refused(it)
+            })
             .await;
         ns.delete(POD, &self.name).await;
         is_ready(&pod)
@@ -183,7 +199,10 @@ fn the_verdict_says_whether_the_pod_starts() {
             ns.apply(config_map(&shape.name, shape.team.clone())).await;
             let (starts, gate) = futures::join!(shape.starts(ns), shape.gate(ns));
             let valid = if shape.is_guarded { "Valid" } else { "Promoted" };
-            let agrees = gate.is("Ready", starts, if starts { valid } else { "InvalidConfig" });
+            let reasons =
+                if starts { [valid; 2] } else { ["InvalidConfig", "ContainerConfigError"] };
+            let agrees = reasons.iter().any(|reason| gate.is("Ready", starts, reason));
+            ns.delete(GATE, &shape.name).await;
             (
                 starts,
                 (!agrees).then(|| {

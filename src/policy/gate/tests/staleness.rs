@@ -59,3 +59,15 @@ fn a_deleted_service_is_noticed_even_if_dns_still_answers_at_first() {
     world.checks.attempts[0].end.as_mut().unwrap().outcome.reason = Reason::NameNotResolved;
     assert_eq!(world.after([Reconcile]).reason(Degraded), Some(Reason::RestartUnsafe));
 }
+
+#[test]
+fn a_guard_checks_a_config_that_resolves_names_again_when_it_comes_back() {
+    let (mut world, first) = (
+        World::new(json!({"mode": "Guard"})),
+        candidate("backend a\n server s example.com", false),
+    );
+    world.input = first.clone();
+    let mut world = world.after([Reconcile, Ends(0, Valid), Reconcile]).after(checked(1, Valid));
+    world.input = first;
+    assert_eq!(world.after([Reconcile, Ends(0, Valid), Wait(600), Reconcile]).jobs, 3);
+}
