@@ -63,18 +63,17 @@ impl CommandLine {
         if has_entrypoint && is_wrapper {
             line.config_files.push(default_config());
         }
-        let is_mounted = |word: &String| {
+        let is_mounted = |program: &String| {
             let mut mounts = container.volume_mounts.iter().flatten();
-            is_program(word) && mounts.any(|mount| Path::new(word).starts_with(&mount.mount_path))
+            mounts.any(|mount| Path::new(program).starts_with(&mount.mount_path))
         };
-        // A script from a volume is the user's own, whatever its name.
-        let runs_own_script = words.iter().take_while(|it| *it != "-f").any(is_mounted);
         let arguments = match script_in(&words) {
-            None if runs_own_script => None,
             Some((script, positional)) => line.in_script(script, positional, env),
             None if has_entrypoint && words.first().is_none_or(|it| it.starts_with('-')) => {
                 Some(words)
             }
+            // A script from a volume is the user's own, whatever its name.
+            None if words.iter().find(|word| is_program(word)).is_some_and(is_mounted) => None,
             None => after_program(&words),
         };
         line.read(

@@ -45,7 +45,7 @@ fn pod(pointer: &str, value: Value) -> Value {
     let mounts = json!([{"name": "config", "mountPath": CONFIG_DIR, "subPath": null}]);
     let secret = json!({"secretName": "runtime", "defaultMode": 420, "items": null});
     let mut pod = json!({
-        "containers": [{"name": "haproxy", "args": null, "volumeMounts": mounts}],
+        "containers": [{"name": "haproxy", "image": "haproxy:3.0", "args": null, "volumeMounts": mounts}],
         "volumes": [{"name": "config", "secret": secret}],
         "hostNetwork": null, "securityContext": null, "dnsConfig": null,
     });
@@ -75,6 +75,7 @@ fn a_gate_keeps_its_released_digest_unless_mirroring_changes_what_is_checked() {
         ("/dnsConfig", json!({"searches": ["a", "b"]}), true),
         (args, json!(["-dr"]), false),
         (args, json!(["-f", CONFIG_DIR]), false),
+        (args, json!(["haproxy", "-C", CONFIG_DIR, "--", CONFIG_DIR]), false),
         (items, json!([item("haproxy.cfg")]), false),
         ("/volumes/0", projected("secret"), false),
         ("/volumes/0/secret/defaultMode", json!(0o400), false),
