@@ -190,7 +190,7 @@ impl Shape {
 fn the_verdict_says_whether_the_pod_starts() {
     let setting =
         |name, default| env::var(name).map_or(default, |text: String| text.parse().expect(name));
-    let (count, seed): (u64, u64) = (setting("SHAPES", 6), setting("SHAPES_SEED", 1));
+    let (count, seed): (u64, u64) = (setting("SHAPES", 8), setting("SHAPES_SEED", 3));
     let mut rng = Rng::with_seed(seed);
     let shapes: Vec<_> = (0..count).map(|number| draw(number, &mut rng)).collect();
     side_by_side(async |ns| {
