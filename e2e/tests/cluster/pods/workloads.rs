@@ -83,3 +83,27 @@ fn a_deleted_service_makes_a_restart_unsafe_and_stops_a_rollback() {
         ns.delete(GATE, "edge").await;
     });
 }
+
+#[test]
+fn an_acme_section_passes_if_the_pod_can_write_its_key() {
+    side_by_side(async |ns| {
+        let acme =
+            "global\n  expose-experimental-directives\nacme a\n  directory https://127.0.0.1:1/\n";
+        ns.apply(config_map("lb", json!({"haproxy.cfg": acme.to_owned() + &config("ok")}))).await;
+        for (name, is_read_only, verdict) in
+            [("writable", false, "Valid"), ("read-only", true, "Invalid")]
+        {
+            let container = json!({
+                "name": "lb", "image": NEW_IMAGE, "workingDir": "/tmp",
+                "securityContext": {"readOnlyRootFilesystem": is_read_only},
+                "volumeMounts": [{"name": "config", "mountPath": "/usr/local/etc/haproxy"}],
+            });
+            let volumes = json!([{"name": "config", "configMap": {"name": "lb"}}]);
+            ns.apply(deployment(name, 0, json!({"containers": [container], "volumes": volumes})))
+                .await;
+            let source = json!({"workload": {"kind": "Deployment", "name": name}});
+            let ended = ns.validate(name, json!({"source": source})).await;
+            assert_eq!(ended.outcome().0, verdict, "{}", ended.message());
+        }
+    });
+}
