@@ -11,6 +11,7 @@ mod decision;
 mod direct;
 mod events;
 mod guard;
+mod loops;
 mod observed;
 mod operator;
 mod phases;

@@ -3,7 +3,8 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::ResourceExt;
 
-use super::observed::Observed;
+use super::loops::way_back;
+use super::observed::{Observed, Sources};
 use crate::api::names::{self, annotation, label};
 use crate::api::{ConfigGate, InventoryEntry, Kind, Mode};
 use crate::check::{Passed, deciding_gate};
@@ -14,7 +15,10 @@ use crate::source::Stored;
 pub fn conflict(observed: &Observed<'_>) -> Option<String> {
     let gate = observed.gate;
     match gate.spec.mode {
-        Mode::Direct => Some(format!("Secret {} {}", gate.secret_name(), other_writer(observed)?)),
+        Mode::Direct => {
+            let cause = other_writer(observed).or_else(|| overwritten_input(observed))?;
+            Some(format!("Secret {} {cause}", gate.secret_name()))
+        }
         Mode::Guard => None,
         Mode::Operator => {
             let instance = gate.instance().unwrap_or_default();
@@ -23,6 +27,17 @@ pub fn conflict(observed: &Observed<'_>) -> Option<String> {
             Some(format!("ConfigGate {} decides for Instance {instance}", other.name_any()))
         }
     }
+}
+
+/// A gate whose output equals its input harms nothing, and may go on.
+fn overwritten_input(observed: &Observed<'_>) -> Option<String> {
+    let Sources::Direct(inputs) = &observed.inputs.as_ref().ok()?.sources else { return None };
+    let files = inputs.desired.as_ref().ok()?.value.bundle().files();
+    if observed.runtime_secret().is_some_and(|secret| secret.data == *files) {
+        return None;
+    }
+    let way = way_back(observed.gate, &Vec::from_iter(observed.decoded_gates()))?;
+    Some(format!("{way}, so a promotion would overwrite it: choose another target.secretName"))
 }
 
 fn other_writer(observed: &Observed<'_>) -> Option<String> {

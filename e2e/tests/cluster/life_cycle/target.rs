@@ -128,3 +128,20 @@ fn gates_with_alike_or_long_names_keep_apart() {
         }
     });
 }
+
+#[test]
+fn a_gate_never_overwrites_its_own_input() {
+    side_by_side(async |ns| {
+        let keys = json!({"haproxy.cfg": config("own"), "precious": "kept"});
+        ns.apply(opaque_secret(RUNTIME_SECRET, keys)).await;
+        let file = |name| json!({"name": name, "secret": {"name": RUNTIME_SECRET}});
+        let adopting =
+            |files| merged(gate_of_files(files), json!({"spec": {"target": {"adopt": true}}}));
+        ns.apply(adopting(json!([file("haproxy.cfg")]))).await;
+        let message = ns.stalled("edge", "TargetConflict").await.message();
+        assert!(message.contains("is also an input of this gate"), "{message}");
+
+        ns.apply(adopting(json!([file("haproxy.cfg"), file("precious")]))).await;
+        assert_eq!(ns.promoted("edge", "own").await.file("precious"), "kept");
+    });
+}

@@ -1,0 +1,71 @@
+//! Finds a gate whose runtime Secret is also its input, directly or through other gates.
+
+use std::collections::BTreeSet;
+
+use kube::ResourceExt;
+
+use crate::api::{ConfigGate, Mode};
+
+/// Says how the gate's output comes back to it, if it does.
+pub fn way_back(gate: &ConfigGate, others: &[&ConfigGate]) -> Option<String> {
+    let target = gate.secret_name();
+    let mut seen = BTreeSet::new();
+    let mut unread = vec![(gate, Vec::new())];
+    while let Some((reader, through)) = unread.pop() {
+        let inputs: BTreeSet<_> = secrets_read_by(reader).collect();
+        if inputs.contains(target.as_str()) {
+            return Some(match through.is_empty() {
+                true => "is also an input of this gate".to_owned(),
+                false => {
+                    format!("is also an input of this gate, through {}", through.join(" and "))
+                }
+            });
+        }
+        for writer in others.iter().filter(|it| it.spec.mode == Mode::Direct) {
+            if inputs.contains(writer.secret_name().as_str()) && seen.insert(writer.name_any()) {
+                let step = format!("ConfigGate {}", writer.name_any());
+                unread.push((*writer, [through.as_slice(), &[step]].concat()));
+            }
+        }
+    }
+    None
+}
+
+/// `check.env` doesn't count: it may mirror a pod that takes a variable from the runtime Secret.
+fn secrets_read_by(gate: &ConfigGate) -> impl Iterator<Item = &str> {
+    gate.spec.source.files.iter().filter_map(|it| Some(it.secret.as_ref()?.name.as_str()))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use super::*;
+    use crate::policy::samples::gate;
+
+    /// It writes the Secret that has its own name.
+    fn reading(name: &str, input: &str) -> ConfigGate {
+        let files = json!([{"name": "haproxy.cfg", "secret": {"name": input}}]);
+        let mut gate = gate(name, json!({"target": {"secretName": name}}));
+        gate.spec.source = from_value(json!({"files": files})).unwrap();
+        gate
+    }
+
+    #[test]
+    fn only_a_circle_through_the_gate_itself_counts() {
+        let own = "is also an input of this gate";
+        let through = format!("{own}, through ConfigGate b and ConfigGate c");
+        for (inputs, expected) in [
+            (["a", "x", "x"], Some(own)),
+            (["b", "c", "a"], Some(through.as_str())),
+            (["b", "c", "x"], None),
+            (["b", "c", "b"], None),
+            (["x", "a", "a"], None),
+        ] {
+            let gates: Vec<_> =
+                ["a", "b", "c"].iter().zip(inputs).map(|(a, b)| reading(a, b)).collect();
+            let found = way_back(&gates[0], &Vec::from_iter(&gates));
+            assert_eq!(found.as_deref(), expected, "{inputs:?}");
+        }
+    }
+}
