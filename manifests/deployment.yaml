@@ -43,6 +43,11 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.namespace
+            # These take IPv6 and IPv4. A flag in `args` overrides them.
+            - name: PREFLIGHT_HTTP_ADDRESS
+              value: "[::]:8080"
+            - name: PREFLIGHT_WEBHOOK_ADDRESS
+              value: "[::]:9443"
           ports:
             - name: metrics
               containerPort: 8080

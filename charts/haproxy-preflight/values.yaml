@@ -11,6 +11,8 @@ imagePullSecrets: []
 
 # One replica leads; every replica answers the webhook.
 replicas: 2
+# The port on which the API server calls the Pods. A private GKE cluster lets 10250 through.
+webhookPort: 9443
 # text or json.
 logFormat: text
 # More flags of `haproxy-preflight run`, such as --max-jobs=40.

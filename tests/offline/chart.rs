@@ -55,6 +55,7 @@ fn every_part_follows_the_namespace_and_its_values() {
         "image.repository=registry.example/preflight,image.digest=sha256:0,extraArgs={--max-jobs=4}",
         "networkPolicy.metricsFrom[0].ipBlock.cidr=192.0.2.0/24,prometheusRule.labels.release=ours",
         "podAnnotations.team=edge,tolerations[0].operator=Exists,resources.limits.memory=1Gi",
+        "webhookPort=10250",
     ];
     let Some(chart) = rendered("ingress", &values) else { return };
     let all = json!(chart).to_string();
@@ -69,6 +70,9 @@ fn every_part_follows_the_namespace_and_its_values() {
         container["args"],
         json!(["run", "--webhook-cert-dir=/etc/webhook", "--max-jobs=4"])
     );
+    assert_eq!(container["ports"][1], json!({"name": "webhook", "containerPort": 10250}));
+    let address = json!({"name": "PREFLIGHT_WEBHOOK_ADDRESS", "value": "[::]:10250"});
+    assert!(container["env"].as_array().unwrap().contains(&address), "{container}");
     assert_eq!(container["resources"]["limits"]["memory"], "1Gi");
     assert_eq!(pod["metadata"]["annotations"]["team"], "edge");
     assert_eq!(pod["spec"]["tolerations"], json!([{"operator": "Exists"}]));

@@ -1,4 +1,6 @@
 {{- $values := .Values }}
+{{- /* An upgrade with --reuse-values lacks this value. */}}
+{{- $webhookPort := $values.webhookPort | default 9443 | int }}
 {{- range include "preflight.read" (list $ "manifests/deployment.yaml") | fromJsonArray }}
 {{- if eq .kind "Deployment" }}
   {{- $_ := set .spec "replicas" $values.replicas }}
@@ -17,6 +19,12 @@
   {{- with $values.image.digest }}{{ $version = printf "@%s" . }}{{ end }}
   {{- $_ := set $container "image" (print $values.image.repository $version) }}
   {{- $_ := set $container "imagePullPolicy" $values.image.pullPolicy }}
+  {{- range $container.ports }}
+    {{- if eq .name "webhook" }}{{ $_ := set . "containerPort" $webhookPort }}{{ end }}
+  {{- end }}
+  {{- range $container.env }}
+    {{- if eq .name "PREFLIGHT_WEBHOOK_ADDRESS" }}{{ $_ := set . "value" (printf "[::]:%d" $webhookPort) }}{{ end }}
+  {{- end }}
   {{- $_ := set $container "env" (concat $container.env $values.extraEnv) }}
   {{- $_ := mergeOverwrite $container.resources $values.resources }}
 

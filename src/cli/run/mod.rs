@@ -1,9 +1,10 @@
 //! `run`: the controller and the webhook, until a signal.
 
 mod health;
+mod listen;
 mod logging;
 
-use std::net::{SocketAddr, TcpListener};
+use std::net::SocketAddr;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
@@ -15,6 +16,7 @@ use prometheus_client::registry::Registry;
 use tracing::info;
 use uuid::Uuid;
 
+use self::listen::listen;
 use super::{Exit, Failure, duration, interrupt};
 use crate::check::GateCaches;
 use crate::cluster::events::Recorder;
@@ -52,11 +54,11 @@ pub struct Args {
     /// How long the webhook may wait for a verdict, at most 12s
     #[arg(long, default_value = "8s", value_parser = hold)]
     webhook_hold: Duration,
-    /// Where the webhook listens
-    #[arg(long, default_value = "0.0.0.0:9443")]
+    /// Where the webhook listens. [::]:9443 takes both IPv6 and IPv4
+    #[arg(long, env = "PREFLIGHT_WEBHOOK_ADDRESS", default_value = "0.0.0.0:9443")]
     webhook_address: SocketAddr,
     /// Where /healthz, /readyz and /metrics are served
-    #[arg(long, default_value = "0.0.0.0:8080")]
+    #[arg(long, env = "PREFLIGHT_HTTP_ADDRESS", default_value = "0.0.0.0:8080")]
     http_address: SocketAddr,
     /// The form of the log. RUST_LOG sets its level
     #[arg(long, value_enum, default_value = "text")]
@@ -157,12 +159,6 @@ async fn serve(args: Args) -> Result<Exit, Failure> {
     };
     ended.map_err(|error| Failure::new(Exit::Unchecked, error))?;
     probes.fault.get().map_or(Ok(Exit::Valid), |fault| Err(Failure::new(Exit::Unchecked, fault)))
-}
-
-fn listen(address: SocketAddr, flag: &str) -> Result<TcpListener, Failure> {
-    let bound = TcpListener::bind(address)
-        .and_then(|listener| listener.set_nonblocking(true).map(|()| listener));
-    bound.map_err(|error| Failure::usage(format!("cannot listen on {address} ({flag}): {error}")))
 }
 
 async fn is_openshift(client: &Client) -> Result<bool, Failure> {
