@@ -6,6 +6,7 @@ mod completions;
 mod connection;
 mod crds;
 mod duration;
+mod escape;
 mod exit;
 mod interrupt;
 mod output;
@@ -17,7 +18,6 @@ mod validate;
 mod validations;
 
 use std::env;
-use std::io::{Write, stderr};
 use std::path::PathBuf;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -68,7 +68,7 @@ pub fn main() -> Exit {
         _ => dispatch(Cli::command()),
     };
     result.unwrap_or_else(|failure| {
-        let _ = writeln!(stderr(), "error: {failure}");
+        output::report("error", &failure);
         failure.exit
     })
 }

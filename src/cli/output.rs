@@ -1,12 +1,13 @@
 //! What the commands print with: formats, tables, colour and ages.
 
+use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
 use clap::builder::styling::{AnsiColor, Style};
 use k8s_openapi::jiff::Timestamp;
 use serde::Serialize;
 
-use super::Failure;
+use super::{Failure, escape};
 use crate::api::Verdict;
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -23,15 +24,34 @@ impl Format {
         document: &impl Serialize,
         text: impl FnOnce() -> String,
     ) -> Result<(), Failure> {
-        print(&match self {
-            Self::Text => text(),
-            Self::Json => serde_json::to_string_pretty(document).map_err(Failure::usage)? + "\n",
-            Self::Yaml => serde_saphyr::to_string(document).map_err(Failure::usage)?,
-        })
+        let json = || -> Result<String, Failure> {
+            Ok(escape::json(&serde_json::to_string_pretty(document).map_err(Failure::usage)?)
+                + "\n")
+        };
+        match self {
+            Self::Text => print(&escape::text(&text(), wants_colour())),
+            Self::Json => print(&json()?),
+            Self::Yaml => {
+                let yaml = serde_saphyr::to_string(document).map_err(Failure::usage)?;
+                // Not every style of YAML has escapes. JSON has, and is YAML too.
+                let is_harmless = escape::text(&yaml, false) == yaml;
+                print(&if is_harmless { yaml } else { json()? })
+            }
+        }
     }
 }
 
-/// Ignores a broken pipe, such as `head` causes.
+pub fn print_workflow_commands(commands: &str) -> Result<(), Failure> {
+    print(&escape::within_lines(commands, false))
+}
+
+/// Writes to standard error. If that is closed, there is nowhere to say so.
+pub fn report(level: &str, message: impl Display) {
+    let indented = message.to_string().replace('\n', "\n  ");
+    let _ = writeln!(io::stderr(), "{level}: {}", escape::text(&indented, false));
+}
+
+/// Escapes nothing, so it is for our own text. Ignores a broken pipe, such as `head` causes.
 pub fn print(text: &str) -> Result<(), Failure> {
     match io::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {

@@ -9,6 +9,7 @@ use tempfile::NamedTempFile;
 use super::{Exit, Failure};
 use crate::api::Finding;
 use crate::candidate::Bundle;
+use crate::cli::output;
 use crate::render::render;
 use crate::source::manifests;
 
@@ -49,8 +50,7 @@ pub fn run(args: &Args) -> Result<Exit, Failure> {
         )
     });
     for warning in iter::chain(rendered.warnings.iter().map(located), too_large).chain(strays) {
-        // A closed pipe is no reason to fail once the files are written.
-        let _ = writeln!(io::stderr(), "warning: {warning}");
+        output::report("warning", warning);
     }
     // The process ends here, which frees a million small values far faster than `drop`.
     mem::forget((manifests, inputs));

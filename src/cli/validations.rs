@@ -1,7 +1,6 @@
 //! Creates ConfigValidations, waits for their verdicts, and deletes them however the command ends.
 
 use std::cell::RefCell;
-use std::io::{Write, stderr};
 use std::pin::pin;
 use std::time::Duration;
 
@@ -19,6 +18,7 @@ use super::report::CheckReport;
 use super::{Failure, interrupt};
 use crate::api::{ConditionType, ConfigValidation, ConfigValidationSpec, Reason};
 use crate::check::{Outcome, refusal_reason};
+use crate::cli::output;
 use crate::cluster::{ApiError, During};
 
 /// Fewer than the controller's default slots, so an audit leaves room for real changes.
@@ -109,7 +109,9 @@ impl ValidationClient<'_> {
 
         let bar = self.progress.add(ProgressBar::new_spinner());
         let with = asked_image.as_ref().map(|image| format!(" with {image}")).unwrap_or_default();
-        let show = |state: &str| bar.set_message(format!("{position} {subject}{with}: {state}"));
+        let show = |state: &str| {
+            bar.set_message(output::one_line(&format!("{position} {subject}{with}: {state}")))
+        };
         show("asking");
         bar.enable_steady_tick(Duration::from_millis(100));
 
@@ -195,7 +197,7 @@ impl ValidationClient<'_> {
         if let Err(error) = deleted.during(format!("delete ConfigValidation {name}"))
             && !error.is_not_found()
         {
-            self.progress.suspend(|| drop(writeln!(stderr(), "warning: {error}")));
+            self.progress.suspend(|| output::report("warning", &error));
         }
     }
 }

@@ -12,6 +12,7 @@ use crate::api::{
 };
 use crate::cli::Failure;
 use crate::cli::connection::Session;
+use crate::cli::output;
 use crate::cli::validations::ValidationRequest;
 use crate::cluster::{During, PodKind, ServingPod};
 use crate::source::ungated_workloads;
@@ -76,8 +77,9 @@ async fn of_older_pods(session: &Session, gates: &[(Kind, ConfigGate)]) -> Vec<V
                 .list(&ListParams::default())
                 .await
                 .during(format!("list the pods of {namespace}"));
-            let listed = listed
-                .inspect_err(|error| eprintln!("warning: older pods are not checked: {error}"));
+            let listed = listed.inspect_err(|error| {
+                output::report("warning", format!("older pods are not checked: {error}"))
+            });
             pods.insert(namespace.clone(), listed.map(|list| list.items).unwrap_or_default());
         }
         let own =

@@ -6,8 +6,6 @@ mod model;
 mod sarif;
 pub mod text;
 
-use std::io::{self, Write};
-
 use serde_json::{Value, json};
 
 pub use super::output::wants_colour;
@@ -32,23 +30,20 @@ pub enum Format {
 /// Prints to standard output, and returns the exit code of the worst verdict.
 pub fn print(reports: &[CheckReport], format: Format) -> Result<Exit, Failure> {
     let verdict = worst(reports);
-    let pretty = |value: Value| format!("{value:#}\n");
-    let printed = match format {
-        Format::Text => text::reports(reports, wants_colour()),
-        Format::Json => pretty(document(reports, verdict)),
-        Format::Yaml => {
-            serde_saphyr::to_string(&document(reports, verdict)).map_err(Failure::usage)?
-        }
-        Format::Github => github::commands(reports),
-        Format::Sarif => pretty(sarif::log(reports)),
-    };
     if format != Format::Github {
-        for caveat in reports.iter().flat_map(|report| &report.caveats) {
-            // If standard error is closed, there is nowhere to report that.
-            let _ = writeln!(io::stderr(), "warning: {caveat}");
-        }
+        let caveats = reports.iter().flat_map(|report| &report.caveats);
+        caveats.for_each(|caveat| output::report("warning", caveat));
     }
-    output::print(&printed).map(|()| verdict.into())
+    let as_text = || text::reports(reports, wants_colour());
+    let print_as = |format: output::Format| format.print(&document(reports, verdict), as_text);
+    match format {
+        Format::Text => print_as(output::Format::Text),
+        Format::Json => print_as(output::Format::Json),
+        Format::Yaml => print_as(output::Format::Yaml),
+        Format::Github => output::print_workflow_commands(&github::commands(reports)),
+        Format::Sarif => output::Format::Json.print(&sarif::log(reports), as_text),
+    }
+    .map(|()| verdict.into())
 }
 
 pub fn worst(reports: &[CheckReport]) -> Verdict {

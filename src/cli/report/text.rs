@@ -4,12 +4,13 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 
 use super::{CheckReport, Excerpt, Located};
 use crate::api::{Severity, Verdict};
+use crate::cli::output::one_line;
 use crate::diagnose::FINDING_LIMIT;
 
 pub(super) fn reports(reports: &[CheckReport], colour: bool) -> String {
     reports
         .iter()
-        .map(|report| findings(&report.findings, colour) + &summary(report) + "\n")
+        .map(|report| findings(&report.findings, colour) + &one_line(&summary(report)) + "\n")
         .collect()
 }
 
@@ -51,6 +52,7 @@ fn group(located: &Located) -> Group<'_> {
     let mut group = Group::with_title(level.primary_title(&finding.message));
     let own = source.as_ref().map(|source| (&source.path, source.line));
     let place = own.or(finding.file.as_ref().map(|file| (file, finding.line)));
+    let place = place.map(|(path, line)| (one_line(path), line));
     let mut notes = Vec::new();
     match (place, excerpt) {
         (Some((path, Some(line))), Some(Excerpt::Verbatim(text))) => {
@@ -71,5 +73,5 @@ fn group(located: &Located) -> Group<'_> {
     let culprit = finding.culprit.as_ref().map(|culprit| format!("from {culprit}"));
     let context: Vec<_> = section.into_iter().chain(culprit).collect();
     notes.extend((!context.is_empty()).then(|| context.join(", ")));
-    group.elements(notes.into_iter().map(|note| Level::NOTE.message(note)))
+    group.elements(notes.into_iter().map(|note| Level::NOTE.message(one_line(&note))))
 }
