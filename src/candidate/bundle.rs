@@ -11,6 +11,9 @@ pub const CONFIG_DIR: &str = "/usr/local/etc/haproxy";
 pub const CONFIG_FILE: &str = "haproxy.cfg";
 /// What the values of a Secret may total.
 pub const SIZE_LIMIT: usize = 1024 * 1024;
+/// Bounds memory, since a small resource can refer to one large Secret ten thousand times. It is
+/// far above a Secret's limit, so that the usual error can still name the largest files.
+pub(crate) const SIZE_CEILING: usize = 64 * SIZE_LIMIT;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Bundle {
@@ -32,6 +35,13 @@ pub enum BundleError {
 }
 
 impl BundleError {
+    pub(crate) fn too_large(total: usize, mut sizes: Vec<(&String, usize)>) -> Self {
+        sizes.sort_by_key(|&(_, size)| Reverse(size));
+        let largest: Vec<_> =
+            sizes.iter().take(3).map(|(name, size)| format!("{name} ({size})")).collect();
+        Self::TooLarge { total, largest: largest.join(", ") }
+    }
+
     pub fn reason(&self) -> Reason {
         match self {
             Self::InvalidName(_) => Reason::InvalidFileName,
@@ -78,16 +88,10 @@ impl Bundle {
 
     /// Fails unless the files and `extra` more bytes fit into a Secret.
     pub fn check_size(&self, extra: usize) -> Result<(), BundleError> {
-        let mut sizes: Vec<_> =
+        let sizes: Vec<_> =
             self.files.iter().map(|(name, content)| (name, content.bytes().len())).collect();
         let total = extra + sizes.iter().map(|(_, size)| size).sum::<usize>();
-        if total <= SIZE_LIMIT {
-            return Ok(());
-        }
-        sizes.sort_by_key(|&(_, size)| Reverse(size));
-        let largest: Vec<_> =
-            sizes.iter().take(3).map(|(name, size)| format!("{name} ({size})")).collect();
-        Err(BundleError::TooLarge { total, largest: largest.join(", ") })
+        if total <= SIZE_LIMIT { Ok(()) } else { Err(BundleError::too_large(total, sizes)) }
     }
 }
 

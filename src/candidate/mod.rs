@@ -12,6 +12,7 @@ mod source_map;
 mod variants;
 mod volume;
 
+pub(crate) use bundle::SIZE_CEILING;
 pub use bundle::{Bundle, BundleError, CONFIG_DIR, CONFIG_FILE, SIZE_LIMIT};
 pub use content::Content;
 pub use digest::Digest;

@@ -18,6 +18,7 @@ macro_rules! regex {
 
 mod blame;
 pub mod config;
+mod excess;
 mod explain;
 mod files;
 mod findings;
@@ -33,6 +34,7 @@ mod section_map;
 mod served;
 mod text;
 
+pub(crate) use excess::excess_of_variables;
 pub(crate) use files::Files;
 pub use files::{MountedFile, mounted_files};
 pub use findings::{Diagnosis, FINDING_LIMIT, MESSAGE_LIMIT};
@@ -44,3 +46,4 @@ pub use redact::{REDACTED, redact_config};
 pub use section_map::map_by_sections;
 pub(crate) use served::certificates_in;
 pub use served::{NEAR_END, Served, certificates};
+pub(crate) use text::shorten;

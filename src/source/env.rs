@@ -4,14 +4,27 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::{EnvFromSource, EnvVar, EnvVarSource};
 
-use super::Serving;
 use super::serving::HOST_ENV_FILE;
 use super::snapshot::{BuildResult, View};
-use crate::api::Kind;
+use super::{Error, Serving};
 use crate::api::operator::{ENV_FILE, ENV_SEPARATOR};
+use crate::api::{Kind, Reason};
 use crate::candidate::{Bundle, CONFIG_DIR, Content, EnvValue};
+use crate::diagnose::config::{VARIABLES_LIMIT, expanded_size, too_large};
 
 type Env = BTreeMap<String, EnvValue>;
+
+/// The size of the variables so far. Each can double the one before, so it is counted as they come.
+#[derive(Default)]
+struct Total(usize);
+
+impl Total {
+    fn add(&mut self, name: &str, size: usize) -> Result<(), Error> {
+        self.0 = self.0.saturating_add(size);
+        let refusal = || Error::new(Reason::BundleTooLarge, too_large(name));
+        (self.0 <= VARIABLES_LIMIT).then_some(()).ok_or_else(refusal)
+    }
+}
 
 pub(super) fn resolve(
     view: View,
@@ -19,9 +32,12 @@ pub(super) fn resolve(
     own: &[EnvVar],
     bundle: &Bundle,
 ) -> BuildResult<Env> {
-    let mut env = Env::new();
+    let (mut env, mut total) = (Env::new(), Total::default());
     for source in &serving.env_from {
-        env.extend(all_keys(view, source)?);
+        for (name, value) in all_keys(view, source)? {
+            total.add(&name, name.len() + expanded_size(&value, &env))?;
+            env.insert(name, value);
+        }
     }
     let declared: BTreeSet<&str> = serving.env.iter().chain(own).map(|v| v.name.as_str()).collect();
     for variable in serving.env.iter().chain(own) {
@@ -29,7 +45,10 @@ pub(super) fn resolve(
             Some(source) => referenced(view, source)?,
             None => Some(expand(variable.value.as_deref().unwrap_or_default(), &env, &declared)),
         };
-        env.extend(value.map(|value| (variable.name.clone(), value)));
+        if let Some(value) = value {
+            total.add(&variable.name, expanded_size(&value, &env))?;
+            env.insert(variable.name.clone(), value);
+        }
     }
     if let Some(EnvValue::Text(path)) = env.get("ENV_FILE").cloned() {
         if let Some(address) = serving.bind_address.as_ref().filter(|_| path == HOST_ENV_FILE) {
@@ -38,6 +57,9 @@ pub(super) fn resolve(
         let file = path.strip_prefix(CONFIG_DIR).and_then(|rest| rest.strip_prefix('/'));
         env.extend(file.map(|file| file_entries(bundle, file)).unwrap_or_default());
     }
+    // A value may refer to a secret variable that was set after it.
+    let mut total = Total::default();
+    env.iter().try_for_each(|(name, value)| total.add(name, expanded_size(value, &env)))?;
     Ok(env)
 }
 
@@ -109,10 +131,13 @@ fn referenced(view: View, source: &EnvVarSource) -> BuildResult<Option<EnvValue>
 
 /// Rewrites a value so that it no longer depends on the order of `env`. It substitutes earlier
 /// plain variables, and escapes references to later ones, which the kubelet would not expand.
+/// It stops early once the result is sure to be refused for its size.
 fn expand(value: &str, earlier: &Env, declared: &BTreeSet<&str>) -> EnvValue {
     let mut result = String::new();
     let mut rest = value;
-    while let Some((before, after)) = rest.split_once('$') {
+    while let Some((before, after)) =
+        rest.split_once('$').filter(|_| result.len() <= VARIABLES_LIMIT)
+    {
         result += before;
         let reference = after.strip_prefix('(').and_then(|inner| inner.split_once(')'));
         rest = match reference {

@@ -5,7 +5,10 @@ use std::fmt::Display;
 use crate::api::{Culprit, Finding, Reason};
 use crate::candidate::BundleError;
 use crate::cluster::ApiError;
-use crate::render;
+use crate::{diagnose, render};
+
+/// A message may quote a name of any length, and a status repeats the message several times.
+const MESSAGE_LIMIT: usize = 4096;
 
 /// A retry can help only if the reason is `ApiError`. Otherwise the inputs must change.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -18,7 +21,11 @@ pub struct Error {
 
 impl Error {
     pub fn new(reason: Reason, message: impl Display) -> Self {
-        Self { reason, message: message.to_string(), culprit: None }
+        Self {
+            reason,
+            message: diagnose::shorten(&message.to_string(), MESSAGE_LIMIT),
+            culprit: None,
+        }
     }
 
     pub fn not_found(what: impl Display) -> Self {

@@ -9,10 +9,16 @@ use super::object::Object;
 use super::snapshot::{BuildResult, View};
 use super::{Error, Stored};
 use crate::api::{Culprit, FileSource, Kind, Reason};
-use crate::candidate::{Bundle, CONFIG_FILE, Content, Origin};
+use crate::candidate::{Bundle, BundleError, CONFIG_FILE, Content, Origin, SIZE_CEILING};
 
 /// A text that goes into a file, and the origins of its lines.
 type Part = (Content, Vec<(u32, Origin)>);
+
+/// Where a part comes from. It copies nothing, so that sizes can be counted first.
+enum Piece<'a> {
+    Inline(&'a str),
+    Key(&'a Stored, &'a str),
+}
 
 pub(super) fn build(view: View, files: &[FileSource], owner: &Culprit) -> BuildResult<Bundle> {
     let maps = files.iter().filter_map(|it| Some((Kind::ConfigMap, &it.config_map.as_ref()?.name)));
@@ -46,12 +52,26 @@ pub(super) fn require_config(bundle: &Bundle) -> Result<(), Error> {
 
 fn join_files(files: &[FileSource], stored: &[Stored], owner: &Culprit) -> Result<Bundle, Error> {
     refuse_doubles(files).map_err(|error| error.blaming(owner.clone()))?;
+    refuse_huge(files, stored)?;
     let mut bundle = Bundle::default();
     for file in files {
-        let (content, origins) = join(parts(file, stored, owner)?, file.fragments.is_some());
+        let parts = pieces(file, stored)?.into_iter().map(|piece| piece.part(owner));
+        let (content, origins) = join(parts.collect::<Result<_, _>>()?, file.fragments.is_some());
         bundle.insert(&file.name, content, origins)?;
     }
     Ok(bundle)
+}
+
+fn refuse_huge(files: &[FileSource], stored: &[Stored]) -> Result<(), Error> {
+    let mut sizes = Vec::new();
+    for file in files {
+        let size = pieces(file, stored)?.iter().map(Piece::size).sum::<Result<usize, _>>()?;
+        sizes.push((&file.name, size));
+    }
+    match sizes.iter().map(|(_, size)| size).sum() {
+        ..=SIZE_CEILING => Ok(()),
+        total => Err(BundleError::too_large(total, sizes).into()),
+    }
 }
 
 fn selector(file: &str, labels: &LabelSelector) -> Result<Selector, Error> {
@@ -83,7 +103,7 @@ fn refuse_doubles(files: &[FileSource]) -> Result<(), Error> {
     Ok(())
 }
 
-fn parts(file: &FileSource, stored: &[Stored], owner: &Culprit) -> Result<Vec<Part>, Error> {
+fn pieces<'a>(file: &'a FileSource, stored: &'a [Stored]) -> Result<Vec<Piece<'a>>, Error> {
     let find = |kind: Kind, name: &str| {
         let found = stored.iter().find(|object| object.kind == kind && object.name() == name);
         let missing = || Error::not_found(format!("{kind} {name}, the source of {},", file.name));
@@ -91,21 +111,36 @@ fn parts(file: &FileSource, stored: &[Stored], owner: &Culprit) -> Result<Vec<Pa
     };
     if let Some(map) = &file.config_map {
         let key = map.key.as_ref().unwrap_or(&file.name);
-        Ok(vec![part(find(Kind::ConfigMap, &map.name)?, key)?])
+        Ok(vec![Piece::Key(find(Kind::ConfigMap, &map.name)?, key)])
     } else if let Some(secret) = &file.secret {
         let object = find(Kind::Secret, &secret.name)?;
         let keys =
             if secret.keys.is_empty() { std::slice::from_ref(&file.name) } else { &secret.keys };
-        keys.iter().map(|key| part(object, key)).collect()
+        Ok(keys.iter().map(|key| Piece::Key(object, key)).collect())
     } else if let Some(labels) = &file.fragments {
         fragments(&file.name, &selector(&file.name, labels)?, stored)
     } else {
-        let text = file.inline.as_deref().unwrap_or_default();
-        Ok(vec![(text.into(), vec![(1, Origin::verbatim(owner.clone()))])])
+        Ok(vec![Piece::Inline(file.inline.as_deref().unwrap_or_default())])
     }
 }
 
-fn part(object: &Stored, key: &str) -> Result<Part, Error> {
+impl Piece<'_> {
+    fn size(&self) -> Result<usize, Error> {
+        match self {
+            Self::Inline(text) => Ok(text.len()),
+            Self::Key(object, key) => Ok(object.key(key)?.bytes().len()),
+        }
+    }
+
+    fn part(self, owner: &Culprit) -> Result<Part, Error> {
+        match self {
+            Self::Inline(text) => Ok((text.into(), vec![(1, Origin::verbatim(owner.clone()))])),
+            Self::Key(object, key) => part_of_key(object, key),
+        }
+    }
+}
+
+fn part_of_key(object: &Stored, key: &str) -> Result<Part, Error> {
     let content = object.key(key)?.clone();
     // If this is another gate's runtime Secret, blame the objects that it was built from.
     let mut origins = match object.kind {
@@ -118,21 +153,25 @@ fn part(object: &Stored, key: &str) -> Result<Part, Error> {
     Ok((content, origins))
 }
 
-fn fragments(file: &str, selector: &Selector, stored: &[Stored]) -> Result<Vec<Part>, Error> {
+fn fragments<'a>(
+    file: &str,
+    selector: &Selector,
+    stored: &'a [Stored],
+) -> Result<Vec<Piece<'a>>, Error> {
     let selects = |map: &Stored| selector.matches(&map.metadata.labels.clone().unwrap_or_default());
     let by_name: BTreeMap<_, _> = stored
         .iter()
         .filter(|object| object.kind == Kind::ConfigMap && selects(object))
         .map(|map| (map.name(), map))
         .collect();
-    let keys = by_name.values().flat_map(|map| map.data.keys().map(|key| part(map, key)));
-    let parts: Vec<Part> = keys.collect::<Result<_, _>>()?;
-    if parts.is_empty() {
+    let pieces_of = |map: &'a Stored| map.data.keys().map(move |key| Piece::Key(map, key));
+    let pieces: Vec<_> = by_name.into_values().flat_map(pieces_of).collect();
+    if pieces.is_empty() {
         let message =
             format!("no ConfigMap with data matches {selector}, so {file} would be empty");
         return Err(Error::new(Reason::NothingSelected, message));
     }
-    Ok(parts)
+    Ok(pieces)
 }
 
 /// Starts each part on a new line. A file of one part keeps its bytes, unless it is a fragment:

@@ -7,10 +7,10 @@ use k8s_openapi::DeepMerge;
 use super::mirror::mirror;
 use super::snapshot::{BuildResult, View};
 use super::{Error, Serving, env, mounts};
-use crate::api::{Check, PodSettings};
+use crate::api::{Check, PodSettings, Reason};
 use crate::candidate::{Bundle, CONFIG_DIR, CONFIG_FILE, DEFAULT_IMAGE, Setting, absolute};
-use crate::diagnose::Files;
 use crate::diagnose::config::Config;
+use crate::diagnose::{Files, excess_of_variables};
 
 pub(super) fn build(
     view: View,
@@ -18,6 +18,14 @@ pub(super) fn build(
     serving: &Serving,
     bundle: &Bundle,
 ) -> BuildResult<Setting> {
+    let setting = resolve(view, check, serving, bundle)?;
+    match excess_of_variables(bundle, &setting) {
+        Some(cause) => Err(Error::new(Reason::BundleTooLarge, cause).into()),
+        None => Ok(setting),
+    }
+}
+
+fn resolve(view: View, check: &Check, serving: &Serving, bundle: &Bundle) -> BuildResult<Setting> {
     let runtime_secret = serving.runtime_secret.as_deref();
     let given = overlay(serving.pod.clone(), (*check.pod).clone());
     let mut pod = given.clone();

@@ -42,6 +42,22 @@ fn a_file_name_that_leads_out_of_the_bundle_is_refused() {
 }
 
 #[test]
+fn a_gate_that_would_fill_the_memory_or_its_status_says_why_it_is_refused() {
+    side_by_side(async |ns| {
+        let doubling =
+            |n| json!({"name": format!("V{n}"), "value": format!("$(V{})", n - 1).repeat(2)});
+        let env: Vec<_> = (1..40).map(doubling).collect();
+        ns.apply(merged(gate(&config("a")), json!({"spec": {"check": {"env": env}}}))).await;
+        let message = ns.stalled("edge", "BundleTooLarge").await.message();
+        assert!(message.contains("with V18, the variables expand"), "{message}");
+
+        ns.apply(gate_of_files(json!([{"name": "x".repeat(400_000), "inline": ""}]))).await;
+        let message = ns.stalled("edge", "InvalidFileName").await.message();
+        assert!(message.len() < 5000 && message.contains("use up to 253"), "{message}");
+    });
+}
+
+#[test]
 fn a_flood_of_output_is_cut_and_is_no_pass() {
     side_by_side(async |ns| {
         // 6 MB is more than the controller reads, and too little for the kubelet to rotate the log.

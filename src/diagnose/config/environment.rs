@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use regex::Captures;
+use regex::{Captures, Regex};
 
 use super::{Config, Word};
 use crate::candidate::EnvValue;
@@ -15,6 +15,9 @@ pub enum Value {
     /// Set, to something that only the running Pod knows.
     Unknown,
 }
+
+/// What all values may total once they are expanded. By default, Linux starts no program with more.
+pub const VARIABLES_LIMIT: usize = 2 * 1024 * 1024;
 
 pub struct Environment(BTreeMap<String, Value>);
 
@@ -31,16 +34,39 @@ impl Environment {
 
     /// With what the config's own `setenv` and `presetenv` add.
     pub fn with_config(mut self, config: &Config) -> Self {
+        self.apply(config);
+        self
+    }
+
+    /// Why the config's variables are too large to check, if they are.
+    pub fn excess_in(mut self, config: &Config) -> Option<String> {
+        self.apply(config).map(|name| too_large(&name))
+    }
+
+    /// Returns the first variable that passes the limit. From there on, all values are unknown.
+    fn apply(&mut self, config: &Config) -> Option<String> {
+        let (mut total, mut excess) = (0usize, None);
         for line in config.lines_in(&["global"]) {
             let [keyword, name, word, ..] = line.words.as_slice() else { continue };
             let is_new = !self.0.contains_key(&name.text);
             if keyword.text == "setenv" || (keyword.text == "presetenv" && is_new) {
-                let known = self.expand(word).filter(|_| !line.conditional);
+                total = total.saturating_add(self.size_of(word));
+                if total > VARIABLES_LIMIT {
+                    excess.get_or_insert_with(|| name.text.clone());
+                }
+                let is_known = excess.is_none() && !line.conditional;
+                let known = is_known.then(|| self.expand(word)).flatten();
                 let kind = if self.is_secret(word) { Value::Secret } else { Value::Plain };
                 self.0.insert(name.text.clone(), known.map_or(Value::Unknown, kind));
             }
         }
-        self
+        excess
+    }
+
+    /// At most this many bytes, once its variables are expanded.
+    fn size_of(&self, word: &Word) -> usize {
+        let values = word.variables.iter().filter_map(|it| self.get(&it.name)?.text());
+        word.text.len() + values.map(str::len).sum::<usize>()
     }
 
     /// `None` for a variable that nothing sets.
@@ -54,6 +80,9 @@ impl Environment {
 
     /// The word as HAProxy reads it, if that can be known.
     pub fn expand(&self, word: &Word) -> Option<String> {
+        if self.size_of(word) > VARIABLES_LIMIT {
+            return None;
+        }
         word.variables.iter().try_fold(word.text.clone(), |text, variable| {
             let value = match self.get(&variable.name) {
                 Some(value) => value.text()?,
@@ -77,9 +106,32 @@ impl Value {
     }
 }
 
+pub fn too_large(name: &str) -> String {
+    format!("with {name}, the variables expand to more than the limit of {VARIABLES_LIMIT} bytes")
+}
+
+/// At most this many bytes, once the kubelet has put in the secret variables that it refers to.
+pub fn expanded_size(value: &EnvValue, env: &BTreeMap<String, EnvValue>) -> usize {
+    let secret = |found: Captures| match env.get(found.get(1)?.as_str())? {
+        EnvValue::Secret(content) => Some(content.bytes().len()),
+        _ => None,
+    };
+    match value {
+        EnvValue::Text(text) => {
+            text.len() + reference().captures_iter(text).filter_map(secret).sum::<usize>()
+        }
+        EnvValue::Secret(content) => content.bytes().len(),
+        EnvValue::FromPod(_) => 0,
+    }
+}
+
+fn reference() -> &'static Regex {
+    regex!(r"\$\$|\$\(([^()]+)\)")
+}
+
 fn expand_references(text: &str, env: &BTreeMap<String, EnvValue>) -> Value {
     let (mut secret, mut unknown) = (false, false);
-    let expanded = regex!(r"\$\$|\$\(([^()]+)\)").replace_all(text, |found: &Captures| {
+    let expanded = reference().replace_all(text, |found: &Captures| {
         let Some(name) = found.get(1) else { return "$".to_owned() };
         match env.get(name.as_str()) {
             Some(EnvValue::Secret(content)) => {

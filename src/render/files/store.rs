@@ -3,19 +3,19 @@
 use std::collections::HashMap;
 
 use crate::api::{Culprit, Reason};
-use crate::candidate::{Bundle, Origin, SIZE_LIMIT};
+use crate::candidate::{Bundle, Origin, SIZE_CEILING};
 use crate::render::Error;
 use crate::render::file_name::FileName;
 use crate::render::scope::Scope;
 use crate::render::text::Text;
 
-/// Bounds memory, since a small resource can refer to one large Secret ten thousand times. It is
-/// far above a Secret's limit, so that the usual error can still name the largest files.
-const CEILING: usize = 64 * SIZE_LIMIT;
-
 pub fn check_ceiling(bytes: usize, field: &str, at: &Scope) -> Result<(), Error> {
-    at.require(bytes <= CEILING, field, "makes the files many times larger than a Secret can hold")
-        .map_err(|error| error.because(Reason::BundleTooLarge))
+    at.require(
+        bytes <= SIZE_CEILING,
+        field,
+        "makes the files many times larger than a Secret can hold",
+    )
+    .map_err(|error| error.because(Reason::BundleTooLarge))
 }
 
 #[derive(Default)]

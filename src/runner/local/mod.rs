@@ -14,7 +14,7 @@ use super::error::Fault;
 use crate::api::Reason;
 use crate::candidate::Candidate;
 use crate::check::{Command, Outcome, commands, judge_runs};
-use crate::diagnose::redact;
+use crate::diagnose::{excess_of_variables, redact};
 use mounts::Mounts;
 
 #[derive(Clone, Debug)]
@@ -45,6 +45,10 @@ impl Runner {
     }
 
     pub async fn check(&self, candidate: &Candidate) -> Outcome {
+        // Unlike a check's Pod, a program on this machine has no limit on its memory.
+        if let Some(cause) = excess_of_variables(candidate.bundle(), candidate.setting()) {
+            return Outcome::unchecked(Reason::BundleTooLarge, cause);
+        }
         let first = self.attempt(candidate, false).await;
         let result = match first {
             Ok(outcome) if outcome.reason == Reason::Crashed => self.attempt(candidate, true).await,
