@@ -1,22 +1,23 @@
 //! Keeps users' text from steering a terminal, or the CI system that reads our output.
 
-use std::sync::LazyLock;
-
 use regex::{Captures, Regex};
 
 /// A colour, or any other control character but a tab and a line break.
-static CONTROL: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(\x1b\[[0-9;]*m)|[\x00-\x08\x0b-\x1f\x7f-\x9f]"));
-/// GitHub Actions and Azure Pipelines take these for a command anywhere in a line.
-static INLINE_COMMAND: LazyLock<Regex> = LazyLock::new(|| pattern(r"##((?i:vso)?\[)"));
-static LINE_COMMAND: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^(\s*):(:)"));
+fn control() -> &'static Regex {
+    regex!(r"(\x1b\[[0-9;]*m)|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+}
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("a valid pattern")
+/// GitHub Actions and Azure Pipelines take these for a command anywhere in a line.
+fn inline_command() -> &'static Regex {
+    regex!(r"##((?i:vso)?\[)")
+}
+
+fn line_command() -> &'static Regex {
+    regex!(r"(?m)^(\s*):(:)")
 }
 
 pub fn text(text: &str, keeps_colour: bool) -> String {
-    LINE_COMMAND.replace_all(&within_lines(text, keeps_colour), "$1: $2").into_owned()
+    line_command().replace_all(&within_lines(text, keeps_colour), "$1: $2").into_owned()
 }
 
 /// For output whose lines start with workflow commands of our own.
@@ -25,7 +26,7 @@ pub fn within_lines(text: &str, keeps_colour: bool) -> String {
         Some(colour) if keeps_colour => colour.as_str().to_owned(),
         _ => found[0].escape_default().to_string(),
     };
-    INLINE_COMMAND.replace_all(&CONTROL.replace_all(text, visible), "## $1").into_owned()
+    inline_command().replace_all(&control().replace_all(text, visible), "## $1").into_owned()
 }
 
 /// A JSON parser reads the same values as before.
@@ -34,5 +35,5 @@ pub fn json(json: &str) -> String {
     let code = |found: &Captures| -> String {
         found[0].chars().map(|c| format!("\\u{:04x}", u32::from(c))).collect()
     };
-    INLINE_COMMAND.replace_all(&CONTROL.replace_all(json, code), r"#\u0023$1").into_owned()
+    inline_command().replace_all(&control().replace_all(json, code), r"#\u0023$1").into_owned()
 }

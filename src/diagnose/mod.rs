@@ -7,15 +7,6 @@
 //!
 //! Nothing here uses a client, a clock or a file system.
 
-/// A pattern that is compiled once.
-macro_rules! regex {
-    ($pattern:expr) => {{
-        static COMPILED: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("a fixed pattern"));
-        &*COMPILED
-    }};
-}
-
 mod blame;
 pub mod config;
 mod excess;

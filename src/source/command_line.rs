@@ -1,12 +1,12 @@
 //! Reads from a container's `command` and `args` how it starts HAProxy.
 
 use std::path::Path;
-use std::sync::LazyLock;
 
 use k8s_openapi::api::core::v1::Container;
 use regex::{Captures, Regex};
 
 use crate::candidate::{absolute, default_config};
+use crate::diagnose::config::kubelet_reference;
 use crate::diagnose::config::{Environment, Value};
 
 /// Stands for a value that only the running pod knows, or that is secret.
@@ -22,21 +22,24 @@ const BEYOND_PLAIN: [&str; 9] =
     ["if", "case", "for", "while", "until", "export", "source", ".", "eval"];
 const BITNAMI_CONFIG: &str = "/bitnami/haproxy/conf/haproxy.cfg";
 
-static KUBELET_REFERENCE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$\$|\$\(([^()]+)\)"));
-static SHELL_REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"\$\{(\w+)(?::?-([^}]*))?\}|\$(\w+)|\$\{[^}]*\}|\$\([^)]*\)|`[^`]*`")
-});
-static SHELL_SEPARATOR: LazyLock<Regex> = LazyLock::new(|| pattern(r"[;\n]|&&|\|\||\s&(\s|$)"));
-static CALL_IN_SCRIPT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(^|[\s;/])haproxy\s+-"));
-static KNOWN_IMAGE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"^(docker\.io/)?haproxy([:@]|$)|(^|/)(library|haproxytech|bitnami\w*)/haproxy")
-});
-static HAPROXY_IMAGE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(^|/)haproxy(-(alpine|debian|ubuntu|wrapper)(-quic)?)?(:[^/]*)?(@[^/]*)?$")
-});
+fn shell_reference() -> &'static Regex {
+    regex!(r"\$\{(\w+)(?::?-([^}]*))?\}|\$(\w+)|\$\{[^}]*\}|\$\([^)]*\)|`[^`]*`")
+}
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("a valid pattern")
+fn shell_separator() -> &'static Regex {
+    regex!(r"[;\n]|&&|\|\||\s&(\s|$)")
+}
+
+fn call_in_script() -> &'static Regex {
+    regex!(r"(^|[\s;/])haproxy\s+-")
+}
+
+fn known_image() -> &'static Regex {
+    regex!(r"^(docker\.io/)?haproxy([:@]|$)|(^|/)(library|haproxytech|bitnami\w*)/haproxy")
+}
+
+fn haproxy_image() -> &'static Regex {
+    regex!(r"(^|/)haproxy(-(alpine|debian|ubuntu|wrapper)(-quic)?)?(:[^/]*)?(@[^/]*)?$")
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -80,7 +83,7 @@ impl CommandLine {
             arguments.ok_or("its command is not HAProxy, a usual entrypoint or a plain sh -c")?,
         );
         if line.config_files.is_empty() {
-            line.is_guessed = !KNOWN_IMAGE.is_match(image);
+            line.is_guessed = !known_image().is_match(image);
             let is_bitnami = image.contains("bitnami");
             line.config_files.push(if is_bitnami {
                 BITNAMI_CONFIG.into()
@@ -108,9 +111,9 @@ impl CommandLine {
             env.get(name.as_str()).map_or(default, known).to_owned()
         };
         let script = script.replace("\\\n", " ");
-        let script = SHELL_REFERENCE.replace_all(&script, value);
+        let script = shell_reference().replace_all(&script, value);
         let mut start = None;
-        for command in SHELL_SEPARATOR.split(&script) {
+        for command in shell_separator().split(&script) {
             let mut words = shlex::split(command).unwrap_or_default();
             if let Some(at) = words.iter().position(|word| word == "$@") {
                 words.splice(at..=at, positional.iter().cloned());
@@ -171,8 +174,8 @@ impl CommandLine {
 pub(super) fn runs_haproxy(container: &Container) -> bool {
     let words: Vec<_> = words(container).cloned().collect();
     words.first().is_some_and(|program| file_name(program) == "haproxy")
-        || script_in(&words).is_some_and(|(script, _)| CALL_IN_SCRIPT.is_match(script))
-        || container.image.as_ref().is_some_and(|image| HAPROXY_IMAGE.is_match(image))
+        || script_in(&words).is_some_and(|(script, _)| call_in_script().is_match(script))
+        || container.image.as_ref().is_some_and(|image| haproxy_image().is_match(image))
 }
 
 /// Replaces each `$(NAME)` as the kubelet does.
@@ -182,7 +185,7 @@ fn expand(word: &str, env: &Environment) -> String {
         Some(None) => found[0].to_owned(),
         Some(Some(value)) => known(value).to_owned(),
     };
-    KUBELET_REFERENCE.replace_all(word, value).into_owned()
+    kubelet_reference().replace_all(word, value).into_owned()
 }
 
 pub(super) fn expand_if_known(word: &str, env: &Environment) -> Option<String> {

@@ -118,20 +118,21 @@ pub fn expanded_size(value: &EnvValue, env: &BTreeMap<String, EnvValue>) -> usiz
     };
     match value {
         EnvValue::Text(text) => {
-            text.len() + reference().captures_iter(text).filter_map(secret).sum::<usize>()
+            text.len() + kubelet_reference().captures_iter(text).filter_map(secret).sum::<usize>()
         }
         EnvValue::Secret(content) => content.bytes().len(),
         EnvValue::FromPod(_) => 0,
     }
 }
 
-fn reference() -> &'static Regex {
+/// `$(NAME)`, or the `$$` that escapes it.
+pub fn kubelet_reference() -> &'static Regex {
     regex!(r"\$\$|\$\(([^()]+)\)")
 }
 
 fn expand_references(text: &str, env: &BTreeMap<String, EnvValue>) -> Value {
     let (mut secret, mut unknown) = (false, false);
-    let expanded = reference().replace_all(text, |found: &Captures| {
+    let expanded = kubelet_reference().replace_all(text, |found: &Captures| {
         let Some(name) = found.get(1) else { return "$".to_owned() };
         match env.get(name.as_str()) {
             Some(EnvValue::Secret(content)) => {

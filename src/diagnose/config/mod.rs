@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use environment::{Environment, Value};
-pub(crate) use environment::{VARIABLES_LIMIT, expanded_size, too_large};
+pub(crate) use environment::{VARIABLES_LIMIT, expanded_size, kubelet_reference, too_large};
 pub use words::{Word, split};
 
 use super::files::Files;
