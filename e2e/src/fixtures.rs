@@ -88,6 +88,14 @@ pub fn gate_with_lua(script: &str, config: &str) -> Value {
     ]))
 }
 
+/// The gate `edge` with 39 variables, each twice as long as the one before.
+pub fn gate_with_doubling_env() -> Value {
+    let doubling =
+        |n| json!({"name": format!("V{n}"), "value": format!("$(V{})", n - 1).repeat(2)});
+    let env: Vec<_> = (1..40).map(doubling).collect();
+    merged(gate(&config("a")), json!({"spec": {"check": {"env": env}}}))
+}
+
 /// `gate`, checked with another image.
 pub fn on_image(image: &str, mut gate: Value) -> Value {
     gate["spec"]["check"]["image"] = image.into();

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use crate::fixtures::IMAGE;
-use crate::kind::{EVENT, Kind, POD, SERVICE_ACCOUNT};
+use crate::kind::{EVENT, Kind, POD, QUOTA, SERVICE_ACCOUNT};
 use crate::wait::first_match;
 use crate::{Object, Operator, PATIENCE, Recording, eventually};
 
@@ -167,6 +167,16 @@ impl Namespace {
             about["kind"] == kind && about["name"] == name && event["reason"] == reason
         })
         .await
+    }
+
+    /// Creates a ResourceQuota, and waits until it is in force.
+    pub async fn quota(&self, name: &str, hard: Value) {
+        let (metadata, spec) = (json!({"name": name}), json!({"hard": hard}));
+        self.apply(
+            json!({"apiVersion": "v1", "kind": QUOTA.name, "metadata": metadata, "spec": spec}),
+        )
+        .await;
+        self.wait(QUOTA, name, "be counted", |quota| quota["status"]["used"].is_object()).await;
     }
 
     /// Waits until the API server refuses a Pod here for this cause.

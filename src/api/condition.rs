@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Reason;
 
+/// In bytes. A status must fit into its object, whatever a message quotes.
+const MESSAGE_LIMIT: usize = 8192;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Condition {
@@ -85,7 +88,7 @@ impl<'a> Conditions<'a> {
             type_,
             status,
             reason,
-            message: message.to_owned(),
+            message: message[..message.floor_char_boundary(MESSAGE_LIMIT)].to_owned(),
             observed_generation: self.generation,
             last_transition_time: unchanged
                 .map_or(Time(self.now), |old| old.last_transition_time.clone()),

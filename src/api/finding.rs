@@ -7,6 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Kind;
 
+const STATUS_LIMIT: usize = 50;
+const MESSAGE_LIMIT: usize = 4096;
+const NAME_LIMIT: usize = 1024;
+
 /// One thing that HAProxy, the renderer or a lint has to say. Secrets are redacted.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
@@ -70,6 +74,21 @@ impl Finding {
         Self { culprit: culprit.into(), ..self }
     }
 
+    /// As much of the findings as always fits into a status.
+    pub(crate) fn for_status(findings: &[Self]) -> Vec<Self> {
+        let mut kept = findings[..findings.len().min(STATUS_LIMIT)].to_vec();
+        for Self { message, file, section, culprit, .. } in &mut kept {
+            let names = culprit.iter_mut().flat_map(|Culprit { name, namespace, key, .. }| {
+                [name].into_iter().chain(namespace).chain(key)
+            });
+            message.truncate(message.floor_char_boundary(MESSAGE_LIMIT));
+            for name in names.chain(file).chain(section) {
+                name.truncate(name.floor_char_boundary(NAME_LIMIT));
+            }
+        }
+        kept
+    }
+
     /// The first error, or failing that the first warning.
     pub fn headline(findings: &[Self]) -> Option<&Self> {
         findings.iter().min_by_key(|finding| finding.severity)
@@ -106,5 +125,21 @@ impl fmt::Display for Culprit {
             Some(namespace) => write!(f, "{} {namespace}/{}", self.kind, self.name),
             None => write!(f, "{} {}", self.kind, self.name),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_findings_fit_into_a_status() {
+        let long = "é".repeat(200_000);
+        let mut finding =
+            Finding::error(&long).blaming(Culprit::new(Kind::Secret, &long).with_key(&long));
+        (finding.file, finding.section) = (Some(long.clone()), Some(long));
+        let kept = Finding::for_status(&vec![finding; 60]);
+        assert!(serde_json::to_vec(&kept).unwrap().len() < 500_000);
+        assert_eq!(Finding::for_status(&[Finding::error("a")]), [Finding::error("a")]);
     }
 }

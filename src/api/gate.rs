@@ -5,7 +5,7 @@ use k8s_openapi::jiff::Timestamp;
 use kube::core::Duration;
 use kube::{CustomResource, KubeSchema, ResourceExt};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{
     Check, Condition, ConditionType, ConfigGateStatus, DURATION, Source, Workload, is_default,
@@ -164,10 +164,20 @@ pub struct Bypass {
     #[schemars(length(min = 1))]
     pub digest: String,
     /// When the bypass ends.
+    #[serde(deserialize_with = "time_up_to_9999")]
     pub until: Time,
     /// Why. It is recorded in an Event.
     #[schemars(length(min = 1, max = 512))]
     pub reason: String,
+}
+
+/// The API server takes times to the end of the year 9999, and ours end a day earlier.
+fn time_up_to_9999<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Time, D::Error> {
+    let text = String::deserialize(deserializer)?;
+    match text.parse() {
+        Err(_) if text.starts_with("9999-12-3") => Ok(Time(Timestamp::MAX)),
+        parsed => parsed.map(Time).map_err(serde::de::Error::custom),
+    }
 }
 
 impl ConfigGateSpec {

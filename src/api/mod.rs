@@ -26,6 +26,7 @@ mod kind;
 pub mod names;
 pub mod operator;
 mod reason;
+mod schema;
 mod source;
 mod validation;
 
@@ -38,6 +39,7 @@ pub use gate::{Bypass, ConfigGate, ConfigGateSpec, Dependency, Mode, Target};
 pub use gate_status::{ConfigGateStatus, HistoryEntry, InventoryEntry};
 pub use kind::Kind;
 pub use reason::Reason;
+pub(crate) use schema::fault_in_gate;
 pub use source::{ConfigMapKey, FileSource, InstanceName, SecretKeys, Source};
 pub use validation::{
     ConfigValidation, ConfigValidationSpec, ConfigValidationStatus, Omitted, Running, Staged,

@@ -49,7 +49,7 @@ pub mod annotation {
     pub(crate) const SOURCE_MAP_DIGEST: &str = "haproxy-preflight.dev/source-map-digest";
     /// On a gate's validation: `1:`, then those of the Services that its config names which existed.
     pub(crate) const SERVICES: &str = "haproxy-preflight.dev/services";
-    /// On an Instance: a new value makes the operator look again.
+    /// On an Instance, or a check's Job: a new value makes its controller look again.
     pub const WAKE: &str = "haproxy-preflight.dev/wake";
     /// On a serving pod: a new value makes the kubelet refresh its volumes.
     pub const REFRESH: &str = "haproxy-preflight.dev/refresh";

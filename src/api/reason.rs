@@ -34,6 +34,7 @@ reasons! {
     JobDeleted, ForeignJob, CandidateMissing, CandidateChanged, ApiError,
     // Worth knowing.
     Repaired, RestartUnsafe, RenderDiffers, CannotRepair, CertificateExpiring, OperatorError,
+    SecretMissing,
 }
 
 display_variant_name!(Reason);

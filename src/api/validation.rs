@@ -7,7 +7,7 @@ use kube::{CustomResource, KubeSchema};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
-use super::{Check, Condition, ConditionType, Finding, Kind, Source, is_default, names};
+use super::{Check, Condition, ConditionType, Finding, Kind, Reason, Source, is_default, names};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, CustomResource, KubeSchema)]
 #[kube(
@@ -171,6 +171,12 @@ impl ConfigValidation {
 
     pub fn condition(&self, type_: ConditionType) -> Option<&Condition> {
         Condition::find(&self.status.as_ref()?.conditions, type_)
+    }
+
+    /// The condition that says what an unfinished check waits for, if it does wait.
+    pub(crate) fn obstacle(&self) -> Option<&Condition> {
+        let waits = [Reason::Queued, Reason::Unschedulable, Reason::QuotaExceeded];
+        self.condition(ConditionType::Reconciling).filter(|it| waits.contains(&it.reason))
     }
 
     /// The digest that a gate asked about.

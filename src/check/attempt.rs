@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use k8s_openapi::jiff::Timestamp;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
 
 use super::Outcome;
 use crate::api::names::annotation;
-use crate::api::{Check, ConditionType, ConfigGate, ConfigValidation, Reason};
+use crate::api::{Check, Condition, ConditionType, ConfigGate, ConfigValidation, Reason};
 use crate::cluster::is_owned_by;
+
+pub const QUIET_QUEUE: SignedDuration = SignedDuration::from_secs(5);
 
 #[derive(Clone, Debug)]
 pub struct Attempt {
@@ -59,6 +61,12 @@ impl Attempt {
             end: End::of(validation, digest),
         })
     }
+}
+
+/// What a check waits for. A short time in the queue is usual, and not worth a write to its gate.
+pub fn reported_obstacle(validation: &ConfigValidation, now: Timestamp) -> Option<&Condition> {
+    let is_young = validation.created_at().is_some_and(|created| now < created + QUIET_QUEUE);
+    validation.obstacle().filter(|it| !(is_young && it.reason == Reason::Queued))
 }
 
 impl End {

@@ -4,6 +4,7 @@ use k8s_openapi::jiff::Timestamp;
 use kube::core::DeserializeGuard;
 use kube::{Resource, ResourceExt};
 
+use super::attempt::reported_obstacle;
 use super::history::StoredChecks;
 use super::staleness::Surroundings;
 use super::{Attempt, CheckHistory};
@@ -59,6 +60,9 @@ impl GateCaches {
             let list = validation.annotations().get(annotation::SERVICES)?.strip_prefix("1:")?;
             validation.uid().zip(Some(list.split_terminator(',').map(String::from).collect()))
         };
+        let obstacle = |validation: &ConfigValidation| {
+            validation.uid().zip(reported_obstacle(validation, Timestamp::now()).cloned())
+        };
         let pods = self.serving_pods.lookup(&namespace, &gate.serving_key());
         StoredChecks {
             attempts: owned.clone().filter_map(|it| Attempt::of(it, gate)).collect(),
@@ -66,6 +70,7 @@ impl GateCaches {
                 services_then: owned.clone().filter_map(services).collect(),
                 ..Surroundings::default()
             },
+            obstacles: owned.clone().filter_map(obstacle).collect(),
             source_maps: owned.filter_map(source_map).collect(),
             serving: pods.iter().flat_map(|pod| pod.images.clone()).collect(),
         }

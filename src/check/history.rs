@@ -9,7 +9,7 @@ use super::staging::Staging;
 use super::staleness::{PassedCheck, Surroundings, services_named_by};
 use super::{Attempt, End, Outcome};
 use crate::api::names::annotation;
-use crate::api::{Bypass, ConfigGate, Finding, Verdict};
+use crate::api::{Bypass, Condition, ConfigGate, Finding, Reason, Verdict};
 use crate::candidate::{Candidate, Digest, SourceMap};
 use crate::cluster::retry;
 
@@ -22,6 +22,8 @@ pub struct StoredChecks {
     pub attempts: Vec<Attempt>,
     /// By an attempt's UID, the digest of the source map that its findings were blamed by.
     pub source_maps: HashMap<String, String>,
+    /// By the UID of an unfinished attempt, what it waits for.
+    pub obstacles: HashMap<String, Condition>,
     /// Each image of the serving pods, with the ID that runs under that name.
     pub serving: BTreeSet<(String, String)>,
     pub surroundings: Surroundings,
@@ -214,7 +216,11 @@ impl<'a> CheckHistory<'a> {
             Verdict::Unchecked => {
                 let since = self.last_verdict(digest).map_or(0, |verdict| verdict.number);
                 let failures_in_a_row = attempt.number.saturating_sub(since);
-                let delay = retry::delay(failures_in_a_row, self.gate.spec.retry_interval.into());
+                let mut delay =
+                    retry::delay(failures_in_a_row, self.gate.spec.retry_interval.into());
+                if end.outcome.reason == Reason::QuotaExceeded {
+                    delay = retry::jittered(delay, &attempt.uid);
+                }
                 // The stored time is rounded down to a second.
                 let until =
                     end.at.max(attempt.created).saturating_add(delay).unwrap_or(Timestamp::MAX);
@@ -237,6 +243,10 @@ impl<'a> CheckHistory<'a> {
             Verdict::Valid => CheckState::Valid(attempt, &end.outcome),
             Verdict::Invalid => CheckState::Invalid(attempt, &end.outcome),
         }
+    }
+
+    pub(crate) fn obstacle(&self, attempt: &Attempt) -> Option<&Condition> {
+        self.stored.obstacles.get(&attempt.uid)
     }
 
     /// The attempts at a digest, the latest first.

@@ -16,6 +16,7 @@ mod verdict;
 pub use answer::{Answer, Refusal, answer, deciding_digest};
 pub(crate) use answer::{STALLED, answer_in_rollout};
 pub use attempt::{Attempt, End};
+pub(crate) use attempt::{QUIET_QUEUE, reported_obstacle};
 pub use automatic::automatic_gate;
 pub use caches::GateCaches;
 pub(crate) use caches::{StoredGate, StoredValidation, deciding_gate};

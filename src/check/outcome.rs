@@ -60,7 +60,7 @@ impl Outcome {
             image: previous.image.clone().or_else(|| validation.spec.check.image.clone()),
             exit_code: self.exit_code,
             duration: took.map(Into::into),
-            findings: self.findings,
+            findings: Finding::for_status(&self.findings),
             conditions: conditions.finish(),
             ..previous
         }

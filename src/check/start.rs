@@ -14,6 +14,7 @@ use crate::api::names::{self, annotation, label};
 use crate::api::{ConfigValidation, ConfigValidationSpec, Staged};
 use crate::candidate::{BundleError, Candidate, Digest};
 use crate::cluster::{self, ApiError, During, owner_reference};
+use crate::diagnose::redact;
 
 /// How many names in a row may turn out to be someone else's.
 const NAMES_TO_TRY: usize = 32;
@@ -44,7 +45,7 @@ pub async fn start(
         let name = wanted.name_any();
         let created = api.create(&PostParams::default(), &wanted).await;
         let found = match created.during(format!("create ConfigValidation {name}")) {
-            Ok(created) => Some(stage(client, created, &staging).await?),
+            Ok(created) => Some(stage(client, created, candidate).await?),
             Err(error) if error.is_conflict() => api.get(&name).await.ok(),
             Err(error) => return Err(error.into()),
         };
@@ -60,14 +61,16 @@ pub async fn start(
 async fn stage(
     client: &Client,
     validation: ConfigValidation,
-    staging: &Staging<'_>,
+    candidate: &Candidate,
 ) -> Result<ConfigValidation, NotStarted> {
     let api =
         Api::<Secret>::namespaced(client.clone(), &validation.namespace().unwrap_or_default());
-    let created = api.create(&PostParams::default(), &staging.secret(&validation)).await;
+    let created =
+        api.create(&PostParams::default(), &Staging::of(candidate).secret(&validation)).await;
     if let Err(error) = created.during("create the temporary Secret") {
         // The validation keeps the cause, and with it the time of the next attempt.
-        let outcome = Outcome::unchecked(refusal_reason(&error), error.to_string());
+        let outcome =
+            Outcome::unchecked(refusal_reason(&error), redact(&error.to_string(), candidate));
         let status = outcome.into_status(&validation, Timestamp::now());
         cluster::patch_status::<ConfigValidation>(client, &validation.metadata, &status).await?;
         return Ok(ConfigValidation { status: Some(status), ..validation });

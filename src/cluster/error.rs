@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+const TOO_LARGE: u16 = 413;
+
 /// Keeps no part of the response but the API server's own message, since a decoding error can
 /// quote a Secret.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -20,6 +22,16 @@ impl ApiError {
     /// For a change that we notice ourselves, where the API server has no precondition to offer.
     pub fn conflict(action: impl Display, cause: impl Display) -> Self {
         Self { code: Some(409), ..Self::new(action, cause) }
+    }
+
+    /// For an answer that we stop reading.
+    pub(crate) fn too_large(action: impl Display, cause: impl Display) -> Self {
+        Self { code: Some(TOO_LARGE), ..Self::new(action, cause) }
+    }
+
+    /// The same error, with its cause passed through `redact`.
+    pub(crate) fn redacted(self, redact: impl FnOnce(&str) -> String) -> Self {
+        Self { cause: redact(&self.cause), ..self }
     }
 
     pub fn from_kube(action: impl Display, error: &kube::Error) -> Self {
@@ -41,13 +53,17 @@ impl ApiError {
         self.code == Some(409)
     }
 
+    pub(crate) fn is_too_large(&self) -> bool {
+        self.code == Some(TOO_LARGE)
+    }
+
     pub fn is_forbidden(&self) -> bool {
         self.code == Some(403)
     }
 
     /// The API server understood and said no, so the same request would fail again.
     pub fn is_refusal(&self) -> bool {
-        matches!(self.code, Some(400 | 403 | 405 | 413 | 422))
+        matches!(self.code, Some(400 | 403 | 405 | TOO_LARGE | 422))
     }
 }
 

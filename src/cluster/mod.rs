@@ -3,20 +3,24 @@
 mod cache;
 mod error;
 pub mod events;
+mod list;
 mod object;
 mod pod_kind;
 pub mod retry;
 mod serving_pod;
+mod undecodable;
 mod watch;
 mod write;
 
 pub use cache::Cache;
 pub use error::{ApiError, During};
+pub(crate) use list::list_at_most;
 pub use object::{
     age, controller_of, controller_uid, is_owned_by, owner_reference, owning_instance,
 };
 pub(crate) use pod_kind::PodKind;
 pub use serving_pod::ServingPod;
+pub(crate) use undecodable::why_undecodable;
 pub(crate) use watch::watch_events;
 pub use watch::{Change, PAGE_SIZE, Scope, follow};
 pub(crate) use write::annotate_all;

@@ -16,6 +16,7 @@ mod wake;
 mod watches;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use prometheus_client::registry::Registry;
 use tokio::task::JoinSet;
@@ -72,6 +73,7 @@ async fn lead(context: Arc<Context>) {
     context.slots.start_over(&gate_caches.validations);
     tokio::join!(
         sweep::run(context.clone()),
+        pass_slow_checks(&context),
         driver::drive("gate", &context, &gate_caches.gates, &queues.gates, gate::reconcile),
         driver::drive(
             "validation",
@@ -88,4 +90,12 @@ async fn lead(context: Arc<Context>) {
             enrolment::reconcile
         ),
     );
+}
+
+/// No watch reports that a check has become slow, which can give another its slot.
+async fn pass_slow_checks(context: &Context) {
+    loop {
+        tokio::time::sleep(Duration::from_secs(2)).await;
+        context.slots.grant().iter().for_each(|it| context.queues.validations.push_object(it));
+    }
 }

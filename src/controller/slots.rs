@@ -2,15 +2,20 @@
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use kube::ResourceExt;
+use kube::{Resource, ResourceExt};
 use parking_lot::Mutex;
 
 use crate::api::ConfigValidation;
 use crate::check::StoredValidation as Stored;
 use crate::cluster::{Cache, Scope};
 use crate::policy::validation::Timers;
+
+/// A check that has run this long may be hung, and no longer keeps out an idle namespace.
+const SLOW: Duration = Duration::from_secs(15);
+/// After a check's Pod has gone, the time for another to take its room in the quota.
+const HANDOVER: Duration = Duration::from_secs(5);
 
 pub struct Slots {
     limit: usize,
@@ -26,11 +31,19 @@ struct Entry {
     slot: Option<Slot>,
 }
 
-#[derive(Default)]
 struct Slot {
+    granted: Instant,
+    /// How many Pods of the namespace's checks have gone since, and when the last one went.
+    pods_gone: (u32, Option<Instant>),
     /// The Job that is being timed, if there is one yet, and when the timing began.
     timing: Option<(Option<String>, Instant)>,
     failing_since: Option<Instant>,
+}
+
+impl Default for Slot {
+    fn default() -> Self {
+        Self { granted: Instant::now(), pods_gone: (0, None), timing: None, failing_since: None }
+    }
 }
 
 pub struct Load {
@@ -55,11 +68,35 @@ impl Slots {
     /// Returns `None` for a check that has no slot. The first call for each Job starts its timer.
     pub fn timers(&self, validation: &ConfigValidation) -> Option<Timers> {
         let mut unfinished = self.unfinished.lock();
+        let is_neighbour =
+            |it: &&Entry| it.validation.meta().namespace == validation.metadata.namespace;
+        let running =
+            unfinished.values().filter(is_neighbour).filter(|it| it.slot.is_some()).count();
         let slot = unfinished.get_mut(&validation.uid()?)?.slot.as_mut()?;
         let job = validation.status.as_ref().and_then(|status| status.job_name.clone());
         slot.timing.take_if(|(timed, _)| *timed != job);
         let elapsed = slot.timing.get_or_insert((job, Instant::now())).1.elapsed();
-        Some(Timers { elapsed, failing_for: slot.failing_since.map(|since| since.elapsed()) })
+        let (pods_gone, last_gone) = slot.pods_gone;
+        Some(Timers {
+            elapsed,
+            failing_for: slot.failing_since.map(|since| since.elapsed()),
+            has_company: running > 1 || last_gone.is_some_and(|time| time.elapsed() < HANDOVER),
+            pods_gone,
+        })
+    }
+
+    /// Notes that a check's Pod has gone. Returns the validations that may have waited for that.
+    pub fn pod_is_gone(&self, namespace: &str) -> Vec<Arc<Stored>> {
+        let mut waiting = Vec::new();
+        for Entry { validation, slot } in self.unfinished.lock().values_mut() {
+            let is_here = validation.meta().namespace.as_deref() == Some(namespace);
+            let Some(slot) = slot.as_mut().filter(|_| is_here) else { continue };
+            slot.pods_gone = (slot.pods_gone.0 + 1, Some(Instant::now()));
+            if validation.0.as_ref().is_ok_and(|it| it.obstacle().is_some()) {
+                waiting.push(validation.clone());
+            }
+        }
+        waiting
     }
 
     pub fn set_failing(&self, validation: &ConfigValidation, is_failing: bool) {
@@ -97,7 +134,13 @@ impl Slots {
                 unfinished.insert(uid, Entry { validation, slot });
             }
         }
+        drop(unfinished);
+        self.grant()
+    }
 
+    /// Returns the validations that get a slot now. Time alone can make that so.
+    pub fn grant(&self) -> Vec<Arc<Stored>> {
+        let mut unfinished = self.unfinished.lock();
         let (running, mut waiting): (Vec<_>, Vec<_>) =
             unfinished.values_mut().partition(|entry| entry.slot.is_some());
         waiting.sort_by_cached_key(|Entry { validation, .. }| {
@@ -109,7 +152,10 @@ impl Slots {
         let namespaces = |list: &[&mut Entry]| -> Vec<String> {
             list.iter().map(|entry| entry.validation.namespace().unwrap_or_default()).collect()
         };
-        let chosen = choose(&namespaces(&running), &namespaces(&waiting), self.limit, self.share);
+        let slots = running.iter().filter_map(|entry| entry.slot.as_ref());
+        let slow = slots.filter(|slot| slot.granted.elapsed() >= SLOW).count();
+        let chosen =
+            choose(&namespaces(&running), slow, &namespaces(&waiting), self.limit, self.share);
         let grant = |index: usize| {
             waiting[index].slot = Some(Slot::default());
             waiting[index].validation.clone()
@@ -119,8 +165,15 @@ impl Slots {
 }
 
 /// Given the namespace of each running and each waiting check, oldest first, picks the waiting
-/// ones to start. The namespace with the fewest running goes first.
-fn choose(running: &[String], waiting: &[String], limit: usize, share: usize) -> Vec<usize> {
+/// ones to start. The namespace with the fewest running goes first. One with none may also take
+/// the slot of one of the `slow` checks, which runs on.
+fn choose(
+    running: &[String],
+    slow: usize,
+    waiting: &[String],
+    limit: usize,
+    share: usize,
+) -> Vec<usize> {
     let mut namespaces: BTreeMap<&str, (usize, VecDeque<usize>)> = BTreeMap::new();
     for namespace in running {
         namespaces.entry(namespace).or_default().0 += 1;
@@ -128,13 +181,20 @@ fn choose(running: &[String], waiting: &[String], limit: usize, share: usize) ->
     for (index, namespace) in waiting.iter().enumerate() {
         namespaces.entry(namespace).or_default().1.push_back(index);
     }
+    let mut taken = running.len();
     let next = || {
+        let share = match taken {
+            _ if taken < limit => share,
+            _ if taken < limit + slow => 1,
+            _ => return None,
+        };
+        taken += 1;
         let open = namespaces.values_mut().filter(|(busy, line)| *busy < share && !line.is_empty());
         let (busy, line) = open.min_by_key(|(busy, line)| (*busy, line[0]))?;
         *busy += 1;
         line.pop_front()
     };
-    std::iter::from_fn(next).take(limit.saturating_sub(running.len())).collect()
+    std::iter::from_fn(next).collect()
 }
 
 #[cfg(test)]
@@ -144,9 +204,18 @@ mod tests {
 
     use super::*;
 
+    /// Each letter is a check in that namespace. A capital is a slow one.
     fn chosen(running: &str, waiting: &str, limit: usize) -> Vec<usize> {
-        let namespaces = |letters: &str| letters.chars().map(String::from).collect::<Vec<_>>();
-        choose(&namespaces(running), &namespaces(waiting), limit, limit.div_ceil(2))
+        let namespaces =
+            |letters: &str| letters.to_lowercase().chars().map(String::from).collect::<Vec<_>>();
+        let slow = running.matches(char::is_uppercase).count();
+        choose(&namespaces(running), slow, &namespaces(waiting), limit, limit.div_ceil(2))
+    }
+
+    #[test]
+    fn only_an_idle_namespace_gets_past_slow_checks() {
+        assert_eq!(chosen("AABB", "accd", 4), [1, 3]);
+        assert_eq!(chosen("Aabb", "accd", 4), [1]);
     }
 
     #[test]

@@ -3,8 +3,9 @@
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use k8s_openapi::api::core::v1::{ConfigMap, Event as ClusterEvent, Secret, Service};
+use k8s_openapi::api::core::v1::{ConfigMap, Event as ClusterEvent, Pod, Secret, Service};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use k8s_openapi::jiff::Timestamp;
 use kube::core::{DynamicObject, PartialObjectMeta};
 use kube::runtime::reflector::ObjectRef;
 use kube::runtime::watcher::{Config, Event};
@@ -17,7 +18,7 @@ use super::spec_changes::SpecChangeFilter;
 use super::{gate, serving_pods};
 use crate::api::names::{self, label};
 use crate::api::{ConditionType, ConfigGate, Kind, WorkloadKind};
-use crate::check::{StoredGate, StoredValidation};
+use crate::check::{StoredGate, StoredValidation, reported_obstacle};
 use crate::cluster::{Cache, Change, controller_of, follow};
 use crate::source::status_of;
 
@@ -33,9 +34,7 @@ pub fn spawn(context: &Arc<Context>) -> JoinSet<()> {
     watches.add(scope.api(), all(), on_validation);
     watches.add(scope.api(), all(), on_secret);
     watches.add(scope.api(), checks(), |c, event| on_check_object(c, &c.caches.jobs.record(event)));
-    watches.add(scope.api(), checks(), |c, event| {
-        on_check_object(c, &c.caches.check_pods.record(event))
-    });
+    watches.add(scope.api(), checks(), on_check_pod);
     watches.tasks.spawn(serving_pods::follow(context.clone()));
     watches.add(scope.api(), all().fields("reason=FailedCreate"), |c, event| {
         on_cluster_event(c, &c.caches.failed_creates, event);
@@ -131,6 +130,12 @@ fn has_status(gate: &ConfigGate) -> bool {
 
 fn on_validation(context: &Arc<Context>, event: Event<StoredValidation>) {
     let Context { gate_caches: caches, queues, .. } = &**context;
+    let reported = |it: &StoredValidation| {
+        reported_obstacle(it.0.as_ref().ok()?, Timestamp::now()).map(|it| it.reason)
+    };
+    let cached = |it: &StoredValidation| caches.validations.get(&it.namespace()?, &it.name_any());
+    let before =
+        Change::of(&event).and_then(|it| cached(it.object()?)).and_then(|it| reported(&it));
     let (event, deleted) = caches.validations.record_with_deletions(event);
     deleted.iter().for_each(|validation| context.forget(validation.meta()));
     let Some(change) = Change::of(&event) else { return };
@@ -145,9 +150,10 @@ fn on_validation(context: &Arc<Context>, event: Event<StoredValidation>) {
     if !is_deleted {
         queues.validations.push_object(validation);
     }
-    // A gate has nothing to do between the start of a check and its verdict.
+    // Between the start of a check and its verdict, a gate only tells what the check waits for.
     let has_ended = is_deleted || validation.0.as_ref().is_ok_and(|it| it.verdict().is_some());
-    let gate = controller_of(validation.meta()).filter(|it| has_ended && it.kind == "ConfigGate");
+    let is_news = has_ended || reported(validation) != before;
+    let gate = controller_of(validation.meta()).filter(|it| is_news && it.kind == "ConfigGate");
     if let Some((gate, namespace)) = gate.zip(validation.namespace()) {
         queues.gates.push(ObjectRef::new(&gate.name).within(&namespace));
     }
@@ -168,6 +174,16 @@ fn on_instance(context: &Arc<Context>, event: Event<DynamicObject>) {
     deleted.iter().for_each(|instance| context.forget(&instance.metadata));
     on_input(context, "Instance", &event);
     on_namespace(context, &event, |instance| instance.namespace().unwrap_or_default());
+}
+
+fn on_check_pod(context: &Arc<Context>, event: Event<Pod>) {
+    let event = context.caches.check_pods.record(event);
+    if let Event::Delete(pod) = &event {
+        for waiting in context.slots.pod_is_gone(&pod.namespace().unwrap_or_default()) {
+            context.queues.validations.push_object(&waiting);
+        }
+    }
+    on_check_object(context, &event);
 }
 
 fn on_cluster_event(context: &Context, cache: &Cache<ClusterEvent>, event: Event<ClusterEvent>) {

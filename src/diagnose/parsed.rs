@@ -4,9 +4,9 @@ use std::cell::OnceCell;
 
 use super::config::{Config, Environment, Line};
 use super::files::Files;
-use super::redact::Secrets;
+use super::redact::{REDACTED, Secrets, replace_whole};
 use super::text::one_line;
-use crate::candidate::{Bundle, Candidate, Content, Setting};
+use crate::candidate::{Bundle, Candidate, Content, EnvValue, Setting};
 
 pub struct ParsedCandidate<'a> {
     pub files: Files,
@@ -61,7 +61,45 @@ impl<'a> ParsedCandidate<'a> {
     }
 }
 
-/// Redacts a text from Kubernetes or a container runtime. Digests and generated names stay.
+/// Redacts a text from Kubernetes or a container runtime: every such text about a check passes
+/// through here. Digests and generated names stay.
 pub fn redact(text: &str, candidate: &Candidate) -> String {
-    ParsedCandidate::new(candidate.bundle(), candidate.setting()).secrets().scrub_known(text)
+    // Go writes a control character as an escape, which would join it to the word after it.
+    let mut text = regex!(r"\\(x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|[abfnrtv])")
+        .replace_all(text, " ")
+        .into_owned();
+    let parsed = ParsedCandidate::new(candidate.bundle(), candidate.setting());
+    text = parsed.secrets().scrub_known(&text);
+    // These texts quote whole values, so even a short or common word of one must go.
+    for value in candidate.setting().env.values() {
+        let EnvValue::Secret(content) = value else { continue };
+        let value = content.text();
+        let pieces = value.split(|c: char| c.is_control() || c == '"' || c == '\\').map(str::trim);
+        for piece in pieces.filter(|piece| piece.contains(char::is_alphanumeric)) {
+            text = replace_whole(&text, piece, REDACTED);
+        }
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_part_of_a_variable_is_left_in_a_runtimes_error() {
+        for (value, quoted, expected) in [
+            (
+                "ab\0cd",
+                r#"env "V=ab\x00cd": nul byte"#,
+                r#"env "V=<redacted> <redacted>": nul byte"#,
+            ),
+            ("/etc/ssl", "SubPath `/etc/ssl` is absolute", "SubPath `<redacted>` is absolute"),
+            ("abc", "no abcd here", "no abcd here"),
+        ] {
+            let mut setting = Setting::new("haproxy:3.0");
+            setting.env.insert("V".into(), EnvValue::Secret(value.into()));
+            assert_eq!(redact(quoted, &Candidate::new(Bundle::default(), setting)), expected);
+        }
+    }
 }

@@ -6,10 +6,10 @@
 use std::collections::BTreeMap;
 
 use kube::ResourceExt;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::api::ConfigGate;
 use crate::api::names::annotation;
+use crate::api::{ConfigGate, Reason};
 use crate::candidate::Digest;
 use crate::check::Refusal;
 
@@ -41,6 +41,12 @@ impl RefusalRecord<'_> {
         let stored = self.gate.annotations();
         self.annotations().iter().all(|(key, value)| stored.get(*key) == Some(value))
     }
+}
+
+pub fn refused_for(gate: &ConfigGate, reason: Reason) -> bool {
+    let record = gate.annotations().get(annotation::REFUSAL).and_then(|it| it.strip_prefix(FORMAT));
+    let answer = record.and_then(|json| serde_json::from_str::<Value>(json).ok());
+    answer.is_some_and(|answer| answer["reason"] == json!(reason))
 }
 
 /// The digests of the write that was last refused. The record stays after the refusal is over.

@@ -1,8 +1,10 @@
 //! Why a runner has no results to judge.
 
 use crate::api::{Reason, Verdict};
+use crate::candidate::Candidate;
 use crate::check::{Outcome, refusal_reason};
 use crate::cluster::ApiError;
+use crate::diagnose::redact;
 use crate::source;
 
 /// Why a stage did not run to its end, as a reason and a message. The verdict is `Unchecked`.
@@ -26,6 +28,16 @@ impl CheckError {
         match refusal_reason(&error) {
             Reason::ApiError => Self::Transient(error),
             reason => Self::unchecked(reason, error.to_string()),
+        }
+    }
+
+    /// For the error of a request that carried the candidate, which admission may quote.
+    pub fn redacted(self, candidate: &Candidate) -> Self {
+        match self {
+            Self::Final(it) => {
+                Self::Final(Outcome { message: redact(&it.message, candidate), ..it })
+            }
+            Self::Transient(error) => Self::Transient(error.redacted(|it| redact(it, candidate))),
         }
     }
 

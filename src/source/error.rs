@@ -54,7 +54,8 @@ impl Error {
 
 impl From<ApiError> for Error {
     fn from(error: ApiError) -> Self {
-        Self::new(Reason::ApiError, error)
+        let reason = if error.is_too_large() { Reason::BundleTooLarge } else { Reason::ApiError };
+        Self::new(reason, error)
     }
 }
 

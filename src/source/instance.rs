@@ -65,6 +65,13 @@ impl InstanceResources {
         inputs
     }
 
+    /// The names of the Secrets in `namespace` that the resources refer to.
+    pub(crate) fn secrets_in(&self, namespace: &str) -> BTreeSet<String> {
+        let references = render::references(&self.inputs()).into_iter();
+        let own = references.filter(|it| it.kind == Kind::Secret && it.namespace == namespace);
+        own.map(|it| it.name).collect()
+    }
+
     /// Adds the Secrets and ConfigMaps that the resources refer to. The renderer reports those
     /// that don't exist, because it can name the field.
     pub(super) fn prepare_render(&self, view: View) -> BuildResult<PreparedRender> {

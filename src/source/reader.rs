@@ -23,7 +23,7 @@ use super::snapshot::{BuildResult, Fetch, Query, Snapshot, View};
 use super::{Error, Input, OperatorResource, Overrides, Stored, Which};
 use crate::api::names::can_exist;
 use crate::api::{Kind, WorkloadKind};
-use crate::cluster::{ApiError, During, api_of};
+use crate::cluster::{ApiError, During, api_of, list_at_most};
 
 type Announce = Box<dyn Fn(Input) + Send + Sync>;
 type FetchedOnce<T> = Mutex<HashMap<Key, Arc<OnceCell<T>>>>;
@@ -241,11 +241,15 @@ impl Reader {
         let input =
             |which| Input { kind: kind.to_string(), namespace: self.namespace.clone(), which };
         // Any object may leave the selection while the list is under way, so announce them all.
-        (self.announce)(input(Which::Selected(Selector::default())));
-        self.inputs.lock().push(input(Which::Selected(selector.clone())));
-        let result = api.list(&ListParams::default().labels_from(selector)).await;
-        let listed = absent_if_not_found(result.during(format!("list {kind}s")))?;
-        let items = listed.map(|list| list.items).unwrap_or_default();
+        let all = input(Which::Selected(Selector::default()));
+        (self.announce)(all.clone());
+        let (limit, action) = (list_limit_mib(kind), format!("list {kind}s"));
+        let listed =
+            absent_if_not_found(list_at_most(&self.client, &api, selector, limit, &action).await);
+        // After a failure we don't know the members, so any change may be the cure.
+        let selected = input(Which::Selected(selector.clone()));
+        self.inputs.lock().push(if listed.is_ok() { selected } else { all });
+        let items = listed?.unwrap_or_default();
         self.inputs.lock().extend(items.iter().map(|item| input(Which::Named(item.name_any()))));
         Ok(items)
     }
@@ -286,6 +290,11 @@ impl Fetch for Reader {
             }
         }))
     }
+}
+
+/// A fragment's text goes into a Secret of 1 MiB. A resource is far larger than its lines of config.
+fn list_limit_mib(kind: Kind) -> usize {
+    if kind == Kind::ConfigMap { 16 } else { 64 }
 }
 
 fn absent_if_not_found<T>(result: Result<T, ApiError>) -> Result<Option<T>, ApiError> {

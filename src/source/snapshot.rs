@@ -12,7 +12,8 @@ use kube::core::Selector;
 
 use super::object::{Key, Object, ObjectKind};
 use super::{Error, OperatorResource, Overrides, Stored};
-use crate::api::{Culprit, Kind};
+use crate::api::{Culprit, Kind, Reason};
+use crate::candidate::{SIZE_CEILING, SIZE_LIMIT};
 use crate::cluster::ApiError;
 
 pub(super) const PARALLEL_READS: usize = 8;
@@ -53,12 +54,20 @@ pub(crate) struct Snapshot {
     /// `None` records that the object does not exist.
     objects: HashMap<Key, Option<Object>>,
     lists: Vec<(Kind, Selector, Vec<Object>)>,
+    /// The size of the Secrets and ConfigMaps in `objects`.
+    stored_bytes: usize,
 }
 
 impl Snapshot {
     pub fn new(namespace: &str, cross_namespace: bool) -> Self {
         let namespace = namespace.to_owned();
-        Self { namespace, cross_namespace, objects: HashMap::new(), lists: Vec::new() }
+        Self {
+            namespace,
+            cross_namespace,
+            objects: HashMap::new(),
+            lists: Vec::new(),
+            stored_bytes: 0,
+        }
     }
 
     pub fn with<'a>(&'a self, overrides: &'a Overrides) -> View<'a> {
@@ -82,11 +91,24 @@ impl Snapshot {
             let mut answers = stream::iter(queries).map(fetch).buffered(PARALLEL_READS);
             while let Some((query, mut found)) = answers.try_next().await? {
                 match query {
-                    Query::Get(key) => _ = self.objects.insert(key, found.pop()),
+                    Query::Get(key) => self.insert(key, found.pop())?,
                     Query::List(kind, selector) => self.lists.push((kind, selector, found)),
                 }
             }
         }
+    }
+
+    fn insert(&mut self, key: Key, object: Option<Object>) -> Result<(), Error> {
+        self.stored_bytes += object.as_ref().and_then(Object::stored).map_or(0, Stored::size);
+        if self.stored_bytes > SIZE_CEILING {
+            let (kind, name, limit) = (key.kind, key.name, SIZE_CEILING / SIZE_LIMIT);
+            let message = format!(
+                "with {kind} {name}, the Secrets and ConfigMaps to read total over {limit} MiB"
+            );
+            return Err(Error::new(Reason::BundleTooLarge, message));
+        }
+        self.objects.insert(key, object);
+        Ok(())
     }
 
     fn get(&self, key: Key) -> BuildResult<Option<&Object>> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ManagedFieldsEntry, ObjectMeta};
 
 use super::Error;
 use crate::api::names::annotation;
@@ -33,6 +33,20 @@ impl Stored {
 
     pub fn culprit(&self) -> Culprit {
         Culprit::new(self.kind, self.name())
+    }
+
+    pub(super) fn size(&self) -> usize {
+        self.data.values().map(|content| content.bytes().len()).sum()
+    }
+
+    /// A field manager that last wrote one of the keys, and is not the one that set the owner.
+    pub(crate) fn editor(&self) -> Option<&str> {
+        let owns = |entry: &ManagedFieldsEntry, pointer: &str| {
+            entry.fields_v1.as_ref().is_some_and(|fields| fields.0.pointer(pointer).is_some())
+        };
+        let mut entries = self.metadata.managed_fields.iter().flatten();
+        let is_owners = |entry| owns(entry, "/f:metadata/f:ownerReferences");
+        entries.rfind(|entry| owns(entry, "/f:data") && !is_owners(*entry))?.manager.as_deref()
     }
 
     pub fn key(&self, key: &str) -> Result<&Content, Error> {

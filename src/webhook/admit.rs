@@ -11,7 +11,8 @@ use super::state::Webhook;
 use crate::api::{ConfigGate, Enforcement, Kind, Reason, names};
 use crate::candidate::{Bundle, Candidate};
 use crate::check::{
-    self, Answer, Attempt, CheckHistory, NotStarted, Refusal, automatic_gate, services_named_by,
+    self, Answer, Attempt, CheckHistory, NotStarted, Refusal, automatic_gate, refusal_reason,
+    services_named_by,
 };
 use crate::cluster::events::Tone;
 use crate::cluster::{ApiError, During, annotate_all};
@@ -56,6 +57,12 @@ impl Error {
             }
             Self::NotStarted(NotStarted::Unfit(error)) => {
                 Refusal::new(error.reason(), error.to_string())
+            }
+            Self::NotStarted(NotStarted::Api(error))
+                if refusal_reason(error) == Reason::QuotaExceeded =>
+            {
+                let text = "the change could not be checked: a quota allows no more validations";
+                Refusal::new(Reason::QuotaExceeded, text)
             }
             _ => Refusal::new(
                 Reason::ApiError,

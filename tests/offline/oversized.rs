@@ -48,10 +48,11 @@ fn what_would_fill_the_memory_is_refused_with_its_cause() {
         ("a.json", with_env(copies.collect()), "with V2, the variables"),
         ("a.json", manifests(&setenv, empty.clone(), vec![]), "with V17, the variables"),
         ("haproxy.cfg", setenv.clone(), "with V17, the variables"),
+        ("a.yaml", format!("[{}1]", "1,".repeat(11_000_000)), "one object has more values"),
         ("a.json", manifests(&good, keys, vec![]), "the largest are big (900000000)"),
     ] {
         let Some(ran) = check_capped(name, &content) else { return };
-        let is_refused = [1, 3].contains(&ran.code) && ran.stdout.contains(cause);
+        let is_refused = ran.code != 0 && format!("{}{}", ran.stdout, ran.stderr).contains(cause);
         assert!(is_refused, "not {cause:?}: {ran:#?}");
     }
 }

@@ -44,10 +44,7 @@ fn a_file_name_that_leads_out_of_the_bundle_is_refused() {
 #[test]
 fn a_gate_that_would_fill_the_memory_or_its_status_says_why_it_is_refused() {
     side_by_side(async |ns| {
-        let doubling =
-            |n| json!({"name": format!("V{n}"), "value": format!("$(V{})", n - 1).repeat(2)});
-        let env: Vec<_> = (1..40).map(doubling).collect();
-        ns.apply(merged(gate(&config("a")), json!({"spec": {"check": {"env": env}}}))).await;
+        ns.apply(gate_with_doubling_env()).await;
         let message = ns.stalled("edge", "BundleTooLarge").await.message();
         assert!(message.contains("with V18, the variables expand"), "{message}");
 
@@ -71,5 +68,20 @@ fn a_flood_of_output_is_cut_and_is_no_pass() {
         assert!(ended.message().contains("printed too much"), "{}", ended.message());
         assert!(ended["status"].to_string().len() < 100_000);
         assert_eq!(ns.find(SECRET, RUNTIME_SECRET).await, None);
+    });
+}
+
+#[test]
+fn a_selector_that_catches_too_much_is_refused_before_all_is_read() {
+    side_by_side(async |ns| {
+        let labels = json!({"big": "yes"});
+        for number in 0..20 {
+            let map = config_map(&format!("map-{number}"), json!({"a": "#".repeat(900_000)}));
+            ns.apply(merged(map, json!({"metadata": {"labels": labels}}))).await;
+        }
+        let file = json!({"name": "haproxy.cfg", "fragments": {"matchLabels": labels}});
+        ns.apply(gate_of_files(json!([file]))).await;
+        let message = ns.stalled("edge", "BundleTooLarge").await.message();
+        assert!(message.contains("big=yes") && message.contains("16 MiB"), "{message}");
     });
 }

@@ -6,7 +6,9 @@ use super::args::Args;
 use super::folder::{self, Folder, Plan};
 use super::locate::Sources;
 use super::stubs::Stubs;
-use crate::api::{ConfigGate, ConfigGateSpec, Culprit, Finding, Kind, Mode, Reason, Source};
+use crate::api::{
+    ConfigGate, ConfigGateSpec, Culprit, Finding, Kind, Mode, Reason, Source, fault_in_gate,
+};
 use crate::candidate::{
     CONFIG_DIR, Candidate, DEFAULT_IMAGE, Setting, absolute, pod_files, volume_sources,
 };
@@ -138,6 +140,12 @@ fn gates(manifests: &Manifests) -> Result<Gates<'_>, Failure> {
             let (at, path) = (document.location_of(&path), path.trim_end_matches('.'));
             Failure::usage(format!("{at}: {path} has the wrong type, or lacks a required field"))
         })?;
+        if let Some((path, problem)) = fault_in_gate(&document.json["spec"]) {
+            let at = document.location_of(&path);
+            return Err(Failure::usage(format!(
+                "{at}: the cluster would refuse {path}: {problem}"
+            )));
+        }
         if !gates.iter().any(|(other, _)| other.json == document.json) {
             gates.push((document, ConfigGate::new(document.name(), spec)));
         }

@@ -78,6 +78,8 @@ async fn add_details(session: &Session, gate: &ConfigGate, summary: &mut GateSum
         return;
     }
     summary.secret = Some(gate.secret_name());
+    summary.is_secret_gone =
+        matches!(reader.stored(Kind::Secret, &gate.secret_name()).await, Ok(None));
     match pending::diff(&reader, gate).await {
         Ok(diff) => summary.diff = Some(diff),
         Err(cause) => summary.diff_unavailable = Some(cause),

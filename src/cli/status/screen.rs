@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use clap::builder::styling::{AnsiColor, Style};
 
 use super::summary::{GateSummary, State};
-use crate::api::{Finding, Severity};
+use crate::api::{Finding, Reason, Severity};
 use crate::candidate::Digest;
 use crate::cli::output::{age, heading, one_line, paint, style_of, table};
 
@@ -63,6 +63,16 @@ fn facts(summary: &GateSummary) -> Vec<(&'static str, String)> {
             image.unwrap_or_default()
         )
     });
+    let lost = summary
+        .problems()
+        .find(|it| matches!(it.reason, Reason::CannotRepair | Reason::SecretMissing));
+    let running = match (lost, &summary.secret) {
+        (Some(lost), _) => format!("unknown: {}", lost.message),
+        (None, Some(name)) if summary.is_secret_gone && summary.applied_digest.is_some() => {
+            format!("unknown: Secret {name} does not exist")
+        }
+        _ => running,
+    };
     let mut facts = vec![("Running", running)];
     if let Some(since) = &summary.not_ready_since {
         let new = summary

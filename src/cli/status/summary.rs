@@ -30,6 +30,8 @@ pub struct GateSummary {
     #[serde(rename = "heldSince")]
     pub not_ready_since: Option<Time>,
     pub secret: Option<String>,
+    #[serde(skip)]
+    pub is_secret_gone: bool,
     pub applied_digest: Option<String>,
     pub applied_image: Option<String>,
     pub attempted_digest: Option<String>,
@@ -78,6 +80,7 @@ impl GateSummary {
             message: ready.map_or(unseen, |ready| &ready.message).to_owned(),
             not_ready_since: not_ready.map(|ready| ready.last_transition_time.clone()),
             secret: None,
+            is_secret_gone: false,
             applied_digest: status.applied_digest,
             applied_image: None,
             attempted_digest: status.attempted_digest,

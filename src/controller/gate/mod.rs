@@ -33,7 +33,8 @@ pub async fn reconcile(stored: Arc<StoredGate>, context: Arc<Context>) -> Result
     let gate = match &stored.0 {
         Ok(gate) => gate,
         Err(invalid) => {
-            let status = of_undecodable(invalid);
+            let cause = cluster::why_undecodable::<ConfigGate>(context.client(), invalid).await;
+            let status = of_undecodable(invalid, cause);
             cluster::patch_status::<ConfigGate>(context.client(), stored.meta(), &status).await?;
             return Ok(Action::await_change());
         }

@@ -12,6 +12,7 @@ use crate::controller::triggers::SERVING_PODS;
 use crate::diagnose;
 use crate::policy::gate::{
     Built, DirectInputs, Inputs, LastWrite, Observed, OperatorInputs, Resources, Sources,
+    is_meant_for,
 };
 use crate::policy::pause::Pause;
 use crate::source::{
@@ -104,11 +105,18 @@ async fn read_direct(
         Err(error) => (Err(error), None),
     };
     let secret = read_runtime_secret(gate, reader).await?;
-    let intact = LastWrite::of(gate, secret.as_ref()).filter(|last| last.drift.is_none());
+    let last = LastWrite::of(gate, secret.as_ref());
+    let is_known = |secret: &Stored| match &last {
+        Some(last) => last.drift.is_none(),
+        None => is_meant_for(gate, &secret.metadata),
+    };
     let mut last_written = None;
-    if let Some((last, secret)) = intact.zip(secret) {
+    if let Some(secret) = secret.filter(is_known) {
         let candidate = request.with_files(reader, resources.as_ref(), secret.bundle()).await;
-        last_written = unless_transient(candidate)?.ok().map(|candidate| (candidate, last.digest));
+        last_written = unless_transient(candidate)?.ok().map(|candidate| {
+            let digest = last.map_or_else(|| candidate.digest().to_string(), |last| last.digest);
+            (candidate, digest)
+        });
     }
     let rollout = async |candidate: Option<&Candidate>| match candidate {
         Some(candidate) => unless_transient(request.rollout(reader, candidate, kinds).await)
@@ -119,6 +127,10 @@ async fn read_direct(
         rollout: rollout(desired.as_ref().ok().map(|it| &it.0)).await?,
         older_in_service: rollout(last_written.as_ref().map(|it| &it.0)).await?.older,
         operator_is_active: resources.is_some() && operator_is_active(gate, reader).await?,
+        referenced_secrets: resources
+            .iter()
+            .flat_map(|it| it.secrets_in(reader.namespace()))
+            .collect(),
         resources: resources.as_ref().map(selection),
         desired: desired.map(|(value, warnings)| Built { value, warnings }),
         last_written,

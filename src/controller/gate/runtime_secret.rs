@@ -16,6 +16,7 @@ use crate::check::secret_data;
 use crate::cluster::events::Tone;
 use crate::cluster::{self, ApiError, During};
 use crate::controller::context::Context;
+use crate::diagnose::redact;
 use crate::policy::gate::{Promotion, may_delete};
 
 const PARALLEL_WRITES: usize = 8;
@@ -30,8 +31,10 @@ pub async fn promote(
         Some(secret) => secret.clone(),
         None => {
             confirm_spec(context, gate).await?;
-            let written = store(&context.api_beside(gate), gate, promotion).await?;
-            let digest = promotion.passed.candidate().digest();
+            let written = store(&context.api_beside(gate), gate, promotion).await;
+            let candidate = promotion.passed.candidate();
+            let written = written.map_err(|error| error.redacted(|it| redact(it, candidate)))?;
+            let digest = candidate.digest();
             info!(secret = promotion.secret_name, %digest, "wrote the runtime Secret");
             written
         }

@@ -7,10 +7,11 @@ use k8s_openapi::api::core::v1::{Pod, Secret};
 use kube::{Resource, ResourceExt};
 use tracing::info;
 
+use crate::api::names::annotation;
 use crate::api::{ConfigValidation, Verdict};
 use crate::check::Outcome;
-use crate::cluster::delete;
 use crate::cluster::events::Tone;
+use crate::cluster::{annotate, delete};
 use crate::controller::context::Context;
 use crate::policy::validation::{Decision, Phase};
 use crate::runner::{CheckError, job};
@@ -25,12 +26,18 @@ pub async fn act(
         Decision::WriteStatus(phase) => phase,
         Decision::Stage(candidate, warnings) => {
             let reader = context.reader(&validation.namespace().unwrap_or_default());
-            let staged = job::secret::create(client, &reader, validation, &candidate).await?;
-            Phase::Staged(staged.candidate, warnings)
+            let staged = job::secret::create(client, &reader, validation, &candidate).await;
+            Phase::Staged(staged.map_err(|error| error.redacted(&candidate))?.candidate, warnings)
         }
         Decision::StartJob(name, staged) => {
-            job::start(client, &name, validation, &staged, context.options.job_policy).await?;
+            let started =
+                job::start(client, &name, validation, &staged, context.options.job_policy);
+            started.await.map_err(|error| error.redacted(&staged.candidate))?;
             Phase::Started { job: name, candidate: staged.candidate }
+        }
+        Decision::PromptJob { job, mark, phase } => {
+            annotate(&context.api_beside::<Job>(validation), &job, annotation::WAKE, &mark).await?;
+            phase
         }
         Decision::CleanUp { leftovers, ttl_left } => {
             // The Secret goes before its Job, which saves the garbage collector two requests.

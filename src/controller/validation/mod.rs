@@ -70,9 +70,9 @@ async fn advance(context: &Context, validation: &ConfigValidation) -> Result<Act
     match phase {
         Phase::Failing { error, .. } => Err(error),
         Phase::AwaitingSecret => Ok(Action::requeue(Duration::from_secs(1))),
-        Phase::Running { time_left, .. } | Phase::CleanedUp { ttl_left: Some(time_left) } => {
-            Ok(Action::requeue(time_left))
-        }
+        Phase::Running { time_left, .. }
+        | Phase::AwaitingRoom { revisit_in: time_left, .. }
+        | Phase::CleanedUp { ttl_left: Some(time_left) } => Ok(Action::requeue(time_left)),
         // The status write comes back through the watch, and starts the next step.
         _ => Ok(Action::await_change()),
     }
@@ -87,8 +87,8 @@ async fn report_undecodable(
         spec: Default::default(),
         status: None,
     };
-    let outcome =
-        Outcome::unchecked(Reason::InvalidSpec, format!("cannot be decoded: {}", invalid.error));
+    let cause = cluster::why_undecodable::<ConfigValidation>(context.client(), invalid).await;
+    let outcome = Outcome::unchecked(Reason::InvalidSpec, cause);
     // With a fixed time, writing it again changes nothing.
     let status = outcome
         .into_status(&stand_in, stand_in.creation_timestamp().map(|t| t.0).unwrap_or_default());

@@ -16,7 +16,8 @@ use crate::policy::validation::{
     Leftovers, Observed, Progress, Started, State, Timers, may_await_secret,
 };
 use crate::runner::CheckError;
-use crate::runner::job::{self, Exits, secret};
+use crate::runner::job::secret::{self, Staged};
+use crate::runner::job::{self, Exits};
 use crate::source::{self, InstanceResources, Overrides};
 
 struct Observer<'a> {
@@ -49,8 +50,13 @@ impl Observer<'_> {
             }));
         }
         if let Some(job) = status.and_then(|status| status.job_name.as_ref()) {
-            let started = self.started(job).await?.map(Box::new);
-            return Ok(started.map_or_else(|| State::JobDeleted(job.clone()), State::Started));
+            let Some(mut started) = self.started(job).await? else {
+                return Ok(State::JobDeleted(job.clone()));
+            };
+            if started.progress.quotes_kubernetes() {
+                started.progress = started.progress.redacted(self.staged().await)?;
+            }
+            return Ok(State::Started(Box::new(started)));
         }
         let Some(timers) = slot else { return Ok(State::Queued) };
         // The digest is stored before any Pod mounts the Secret, so nothing is staged twice.
@@ -95,7 +101,9 @@ impl Observer<'_> {
         let pod = pods.first();
         let progress = match (job::progress(&job, pod, &self.events(&job, pod)), pod) {
             (Ok(Some(exits)), Some(pod)) => self.results(pod, exits).await,
-            (Ok(_), _) => Progress::Running,
+            (Ok(_), _) => {
+                pod.and_then(job::why_unscheduled).map_or(Progress::Running, Progress::Unscheduled)
+            }
             (Err(fault), _) => Progress::Failed(fault),
         };
         let mut started = Started { job, pods, progress, secret_uid: self.cached_secret_uid() };
@@ -135,11 +143,15 @@ impl Observer<'_> {
     }
 
     async fn results(&self, pod: &Pod, Exits { codes, image_id }: Exits) -> Progress {
-        let (reader, pods) = (self.context.reader(&self.namespace), self.api());
+        let pods = self.api();
         let logs = try_join_all(codes.into_iter().map(|exit| job::read_log(&pods, pod, exit)));
-        let (staged, runs) = tokio::join!(secret::load(&reader, self.validation), logs);
-        let staged = staged.and_then(|found| found.ok_or_else(CheckError::secret_missing));
+        let (staged, runs) = tokio::join!(self.staged(), logs);
         Progress::Exited { staged: Box::new(staged), runs, image_id }
+    }
+
+    async fn staged(&self) -> Result<Staged, CheckError> {
+        let found = secret::load(&self.context.reader(&self.namespace), self.validation).await?;
+        found.ok_or_else(CheckError::secret_missing)
     }
 
     fn cached_secret_uid(&self) -> Option<String> {

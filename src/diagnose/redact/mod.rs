@@ -12,5 +12,6 @@ mod shape;
 
 pub use file::redact_config;
 pub(crate) use file::redact_file;
+pub use scrub::replace_whole;
 pub use secrets::Secrets;
 pub use shape::{REDACTED, contains_token};

@@ -91,7 +91,7 @@ impl Secrets {
 }
 
 /// Leaves a short value alone where it is part of a longer word.
-fn replace_whole(text: &str, value: &str, stand_in: &str) -> String {
+pub fn replace_whole(text: &str, value: &str, stand_in: &str) -> String {
     let mut replaced = String::new();
     let mut done = 0;
     for (start, _) in text.match_indices(value) {

@@ -27,7 +27,7 @@ pub fn expiries(
     let is_blocked = headline.health != Health::Ready
         && !matches!(
             headline.reason,
-            Reason::Checking | Reason::AwaitingOperator | Reason::TargetConflict
+            Reason::Checking | Reason::Queued | Reason::AwaitingOperator | Reason::TargetConflict
         );
     let is_near = |end: Timestamp| end.duration_since(now) < diagnose::NEAR_END;
     let condition = served.first().filter(|it| is_blocked && is_near(it.not_after)).map(|first| {

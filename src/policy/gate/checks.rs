@@ -3,7 +3,7 @@
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use crate::candidate::Candidate;
-use crate::check::{Attempt, CheckHistory, CheckState};
+use crate::check::{Attempt, CheckHistory, CheckState, Staging};
 
 /// How long a check of older inputs delays the next. A burst of edits then costs a few Jobs,
 /// and a check that hangs delays its fix only this long.
@@ -28,14 +28,14 @@ impl<'a> CheckPlan<'a> {
         needed: Vec<String>,
         cancel_after: SignedDuration,
     ) -> Self {
-        let now = history.now();
+        let (now, candidates) = (history.now(), Vec::from_iter(candidates));
         let is_superseded = |it: &&Attempt| it.end.is_none() && !needed.contains(&it.digest);
         let superseded = history.attempts().iter().filter(is_superseded);
         let put_off_until = superseded.clone().map(|attempt| attempt.created + COALESCE).max();
         let put_off_until = put_off_until.filter(|until| now < *until);
 
         let mut start: Vec<&Candidate> = Vec::new();
-        for candidate in candidates.into_iter().filter(|_| put_off_until.is_none()) {
+        for &candidate in candidates.iter().filter(|_| put_off_until.is_none()) {
             let is_due = history.passed(candidate).is_none()
                 && matches!(history.state(candidate), CheckState::Due { .. });
             if is_due && start.iter().all(|other| other.digest() != candidate.digest()) {
@@ -43,10 +43,21 @@ impl<'a> CheckPlan<'a> {
             }
         }
         let deadline = |attempt: &Attempt| attempt.created + cancel_after;
-        let (cancel, spared): (Vec<_>, Vec<_>) = superseded.partition(|it| deadline(it) <= now);
+        let (mut cancel, spared): (Vec<_>, Vec<_>) = superseded.partition(|it| deadline(it) <= now);
+        cancel.extend(candidates.iter().filter_map(|it| waits_with_old_settings(history, it)));
         let revisit = spared.into_iter().map(deadline).chain(put_off_until).min();
         Self { start, cancel: cancel.into_iter().cloned().collect(), needed, revisit }
     }
+}
+
+/// A toleration, say, is no part of the digest, and may be just what a waiting check lacks.
+fn waits_with_old_settings<'h>(
+    history: &'h CheckHistory<'_>,
+    candidate: &Candidate,
+) -> Option<&'h Attempt> {
+    let attempt = *history.attempts_at(candidate.digest().as_str()).first()?;
+    history.obstacle(attempt)?;
+    (attempt.check != Staging::of(candidate).check).then_some(attempt)
 }
 
 pub fn digests<'a>(candidates: impl IntoIterator<Item = &'a Candidate>) -> Vec<String> {

@@ -12,10 +12,12 @@ use super::observed::{Inputs, Memory, Observed};
 use super::operator::{self, Monitor};
 use super::phases::{self, PhasePlan};
 use super::summary::{ExtraCondition, Headline, Health, Summary};
-use super::{certificates, direct, guard, retention, status};
-use crate::api::{ConditionType, ConfigGate, ConfigGateStatus, Mode, Reason};
-use crate::check::{Attempt, CheckHistory, CheckState, NotStarted};
+use super::target::Conflict;
+use super::{certificates, danger, direct, guard, retention, status};
+use crate::api::{ConditionType, ConfigGate, ConfigGateStatus, Finding, Mode, Reason};
+use crate::check::{Attempt, CheckHistory, CheckState, NotStarted, QUIET_QUEUE, refusal_reason};
 use crate::policy::pause::{Pause, Unmet, first_unmet};
+use crate::policy::refusal::{refused_digests, refused_for};
 use crate::policy::wake::Wake;
 
 /// We have no watch for most kinds of dependency, so a waiting gate reads them this often.
@@ -53,13 +55,19 @@ pub fn conclude<'a>(
     let mut memory = observed.memory.clone();
     let mut summary = summarize(observed, decision, acted, &mut memory);
     let needed = decision.checks().map_or(&[][..], |checks| &checks.needed);
+    if decision.checks().is_some() {
+        warn_of_idle_bypass(&mut summary.headline, needed, &acted.history);
+    }
     let mut surplus = Vec::new();
     if let Ok(inputs) = &observed.inputs {
         let (expiries, expiring) = certificates::expiries(inputs, &summary.headline, now);
         memory.expiries = expiries;
-        let more = [dependencies_ready(gate, inputs), enforced(observed), expiring];
+        let is_open = acted.promoted.is_none()
+            && summary.conditions.iter().all(|it| it.type_ != ConditionType::Degraded);
+        let danger = danger::find(observed, decision, &acted.history).filter(|_| is_open);
+        let more = [danger, dependencies_ready(gate, inputs), enforced(observed), expiring];
         summary.conditions.extend(more.into_iter().flatten());
-        surplus = retention::surplus(&acted.history, needed, &summary);
+        surplus = retention::surplus(&acted.history, needed, &summary, lacks_room(decision, acted));
     }
     let phases = phases::plan(observed, summary.phases, &summary.headline, now);
     memory.phases_written.clone_from(&phases.written);
@@ -68,6 +76,9 @@ pub fn conclude<'a>(
     surplus.iter().for_each(|attempt| kept.forget(&attempt.uid));
     let retries = needed.iter().filter_map(|digest| match kept.state_of(digest) {
         CheckState::Waiting { until, .. } => Some(until),
+        CheckState::Checking { attempt, .. } => {
+            Some(attempt.created + QUIET_QUEUE).filter(|it| *it > now)
+        }
         _ => None,
     });
     let timers = [
@@ -131,8 +142,9 @@ fn summarize<'a>(
                 }
             }
         }
-        (Decision::Yield(cause), _) => {
-            Headline::new(Health::Stalled, Reason::TargetConflict, cause).into()
+        (Decision::Yield(Conflict { cause, is_in_other_hands }), _) => {
+            let headline = Headline::new(Health::Stalled, Reason::TargetConflict, cause);
+            if *is_in_other_hands { headline.into() } else { unpromoted(headline, None) }
         }
         (Decision::Stall(error), _) => Headline::of_unusable_inputs(error).into(),
         (Decision::Promote(inputs, promotion, _), Some(written)) => {
@@ -148,6 +160,33 @@ fn summarize<'a>(
         (Decision::Monitor(inputs, _), _) => {
             operator::assess(&Monitor::new(observed, inputs, history), failure.as_ref(), memory)
         }
+    }
+}
+
+/// Whether a quota has refused a validation, to the gate or to the webhook.
+fn lacks_room(decision: &Decision<'_>, acted: &Acted<'_>) -> bool {
+    match (decision, &acted.failure) {
+        (_, Some(NotStarted::Api(error))) => refusal_reason(error) == Reason::QuotaExceeded,
+        (Decision::Monitor(inputs, _), _) => {
+            let gate = acted.history.gate();
+            inputs.resources.instance.status.refusal().is_some()
+                && refused_for(gate, Reason::QuotaExceeded)
+                && refused_digests(gate).is_empty()
+        }
+        _ => false,
+    }
+}
+
+fn warn_of_idle_bypass(headline: &mut Headline, needed: &[String], history: &CheckHistory<'_>) {
+    let is_idle = history.gate().live_bypass(history.now()).is_some()
+        && headline.reason != Reason::Bypassed
+        && needed.iter().all(|digest| history.bypass_of(digest).is_none());
+    if is_idle {
+        let warning = "spec.bypass has no effect: its digest is not status.attemptedDigest";
+        if headline.health == Health::Stalled {
+            headline.message += &format!("; {warning}");
+        }
+        headline.findings.push(Finding::warning(warning));
     }
 }
 

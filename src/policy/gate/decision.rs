@@ -7,7 +7,7 @@ use super::direct::{self, Step};
 use super::guard;
 use super::observed::{DirectInputs, Observed, OperatorInputs, Sources};
 use super::operator::Monitor;
-use super::target::{self, Promotion};
+use super::target::{self, Conflict, Promotion};
 use crate::api::Mode;
 use crate::cluster::ApiError;
 use crate::policy::pause::Pause;
@@ -17,8 +17,8 @@ pub enum Decision<'a> {
     /// A read failed, so everything stays as it is.
     Retry(&'a ApiError),
     Pause(&'a Pause, Option<&'a OperatorResource>),
-    /// Another gate or controller is in charge of the runtime Secret. The text says which.
-    Yield(String),
+    /// The gate may not write the runtime Secret, or decide for it.
+    Yield(Conflict),
     /// Mode `Operator`: the Instance, or what its pod needs, is missing or can't be used.
     Stall(&'a source::Error),
     /// Mode `Direct`: the latest inputs may go into service.

@@ -116,7 +116,10 @@ pub fn summarize_promoted<'a>(
             Some(resources) if !inputs.operator_is_active => Phases::Passed(resources),
             resources => Phases::NoErrors(resources.as_ref()),
         },
-        conditions: Vec::from_iter(ExtraCondition::of_restart(history, &inputs.rollout.older)),
+        conditions: Vec::from_iter(ExtraCondition::of_restart(
+            history,
+            inputs.rollout.older.iter().chain([candidate]),
+        )),
         applied: Some(candidate.digest().to_string()),
         inventory: Some(vec![promotion.inventory_entry(written)]),
         ..headline.in_service(Reason::Promoted, message, promotion.passed.bypass()).into()
@@ -135,10 +138,8 @@ pub fn summarize_unpromoted<'a>(
         |it: &&DirectInputs| headline.health == Health::Stalled && !it.operator_is_active;
     let refused = inputs.filter(is_refused).and_then(|inputs| inputs.resources.as_ref());
     let phases = refused.map_or(Phases::Unchanged, Phases::Refused);
-    let Some(last) = LastWrite::of(observed.gate, observed.runtime_secret()) else {
-        return Summary { phases, ..headline.into() };
-    };
-    let degraded = match last.drift.as_ref().filter(|_| headline.reason != Reason::Checking) {
+    let last = LastWrite::of(observed.gate, observed.runtime_secret());
+    let degraded = match last.as_ref().and_then(|last| last.drift.as_ref()) {
         Some(drift) => {
             let message = format!("{drift}, and can't be repaired while the gate is not Ready");
             headline.message = format!("{}; {message}", headline.message);
@@ -152,8 +153,8 @@ pub fn summarize_unpromoted<'a>(
     Summary {
         phases,
         conditions: Vec::from_iter(degraded),
-        inventory: Some(last.inventory(observed.gate)),
-        applied: Some(last.digest),
+        inventory: last.as_ref().map(|last| last.inventory(observed.gate)),
+        applied: last.map(|last| last.digest),
         ..headline.into()
     }
 }

@@ -6,13 +6,19 @@ use kube::ResourceExt;
 
 use crate::api::{ConfigGate, Mode};
 
-/// Says how the gate's output comes back to it, if it does.
-pub fn way_back(gate: &ConfigGate, others: &[&ConfigGate]) -> Option<String> {
+/// Says how the gate's output comes back to it, if it does. `referenced` are the Secrets that
+/// its Instance refers to.
+pub fn way_back(
+    gate: &ConfigGate,
+    referenced: &BTreeSet<String>,
+    others: &[&ConfigGate],
+) -> Option<String> {
     let target = gate.secret_name();
     let mut seen = BTreeSet::new();
     let mut unread = vec![(gate, Vec::new())];
     while let Some((reader, through)) = unread.pop() {
-        let inputs: BTreeSet<_> = secrets_read_by(reader).collect();
+        let of_instance = referenced.iter().filter(|_| through.is_empty()).map(String::as_str);
+        let inputs: BTreeSet<_> = secrets_read_by(reader).chain(of_instance).collect();
         if inputs.contains(target.as_str()) {
             return Some(match through.is_empty() {
                 true => "is also an input of this gate".to_owned(),
@@ -64,7 +70,7 @@ mod tests {
         ] {
             let gates: Vec<_> =
                 ["a", "b", "c"].iter().zip(inputs).map(|(a, b)| reading(a, b)).collect();
-            let found = way_back(&gates[0], &Vec::from_iter(&gates));
+            let found = way_back(&gates[0], &BTreeSet::new(), &Vec::from_iter(&gates));
             assert_eq!(found.as_deref(), expected, "{inputs:?}");
         }
     }

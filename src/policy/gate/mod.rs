@@ -7,6 +7,7 @@
 mod certificates;
 mod checks;
 mod conclusion;
+mod danger;
 mod decision;
 mod direct;
 mod events;
@@ -30,4 +31,4 @@ pub use observed::{
 };
 pub use phases::{PhaseWrite, withdrawals};
 pub use status::of_undecodable;
-pub use target::{LastWrite, Promotion, may_delete, secrets_written_by};
+pub use target::{LastWrite, Promotion, is_meant_for, may_delete, secrets_written_by};

@@ -47,10 +47,13 @@ pub enum Sources {
 pub struct DirectInputs {
     /// For a gate whose source is an Instance.
     pub resources: Option<Resources>,
+    /// The Secrets that those resources refer to.
+    pub referenced_secrets: BTreeSet<String>,
     /// Whether an operator writes for that Instance too.
     pub operator_is_active: bool,
     pub desired: Result<Built<Candidate>, source::Error>,
     /// The files that we last wrote, in the image and env of today, and the digest that they had.
+    /// With no record of a write, as after a restore, these are the files that the Secret has.
     pub last_written: Option<(Candidate, String)>,
     /// With the desired files.
     pub rollout: Rollout,

@@ -9,10 +9,12 @@ use crate::check::{Attempt, CheckHistory};
 const VARIANT_LIMIT: usize = 64;
 
 /// The attempts to delete. The verdicts that the gate still needs stay beyond `historyLimit`.
+/// If a quota has no room for the next validation, one more goes.
 pub fn surplus(
     history: &CheckHistory<'_>,
     needed: &[String],
     summary: &Summary<'_>,
+    lacks_room: bool,
 ) -> Vec<Attempt> {
     let Summary { headline, applied, also_needed, variants_since, .. } = summary;
     let status = history.gate().status.as_ref();
@@ -40,6 +42,7 @@ pub fn surplus(
     // A row of retries must not push out the verdicts that a rollback would use.
     others.sort_by_key(|(_, attempt)| Reverse(ended_last(attempt)));
     let room = (history.gate().spec.history_limit as usize).saturating_sub(staying.len());
+    let room = room.min(others.len().saturating_sub(lacks_room.into()));
     // Delete the oldest first, so that an old verdict never outlives a newer one of its digest.
     others.into_iter().skip(room).rev().map(|(_, attempt)| attempt.clone()).collect()
 }

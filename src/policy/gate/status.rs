@@ -6,7 +6,8 @@ use kube::core::error_boundary::InvalidObject;
 
 use super::summary::{Headline, Health, Summary};
 use crate::api::{
-    Condition, ConditionType, Conditions, ConfigGate, ConfigGateStatus, HistoryEntry, Reason,
+    Condition, ConditionType, Conditions, ConfigGate, ConfigGateStatus, Finding, HistoryEntry,
+    Reason,
 };
 use crate::check::{Attempt, CheckHistory};
 
@@ -23,7 +24,7 @@ pub fn derive(
         conditions: conditions(summary, &previous.conditions, generation, history.now()),
         attempted_digest: summary.headline.attempted.clone().or(previous.attempted_digest),
         applied_digest: summary.applied.clone().or(previous.applied_digest),
-        findings: summary.headline.findings.clone(),
+        findings: Finding::for_status(&summary.headline.findings),
         history: history.attempts().iter().map(history_entry).collect(),
         inventory: summary.inventory.clone().unwrap_or(previous.inventory),
         observed_references: summary.observed_references.clone().or(previous.observed_references),
@@ -40,8 +41,7 @@ pub fn keep_what_was_known(next: &mut ConfigGateStatus, gate: &ConfigGate) {
     next.findings = findings;
 }
 
-pub fn of_undecodable(invalid: &InvalidObject) -> ConfigGateStatus {
-    let message = format!("cannot be decoded: {}", invalid.error);
+pub fn of_undecodable(invalid: &InvalidObject, message: String) -> ConfigGateStatus {
     let summary = Headline::new(Health::Stalled, Reason::InvalidSpec, message).into();
     let generation = invalid.metadata.generation;
     // With a fixed time, writing this status again changes nothing.

@@ -87,6 +87,16 @@ impl Headline {
                 of(Health::Ready, outcome).with_findings(history.other_image_warning(attempt))
             }
             CheckState::Invalid(_, outcome) => of(Health::Stalled, outcome),
+            CheckState::Checking { attempt, failure }
+                if let Some(it) = history.obstacle(attempt) =>
+            {
+                let is_usual = it.reason == Reason::Queued && failure.is_none();
+                Self::new(
+                    if is_usual { Health::Working } else { Health::Retrying },
+                    it.reason,
+                    &it.message,
+                )
+            }
             // The cause of the last failure stays in the status while the next attempt runs.
             CheckState::Waiting { failure, .. }
             | CheckState::Checking { failure: Some(failure), .. }
@@ -175,22 +185,25 @@ impl ExtraCondition {
         history: &CheckHistory<'_>,
         in_service: impl IntoIterator<Item = &'a Candidate>,
     ) -> Option<Self> {
-        in_service.into_iter().find_map(|candidate| {
-            let outcome = match history.state_of(candidate.digest().as_str()) {
-                CheckState::Invalid(_, outcome) => outcome,
-                CheckState::Waiting { failure, .. }
-                | CheckState::Checking { failure: Some(failure), .. }
-                | CheckState::Due { failure: Some(failure) }
-                    if failure.reason == Reason::NameNotResolved =>
-                {
-                    failure
-                }
-                _ => return None,
-            };
-            // With exit code 0, only `strict` has failed the check.
-            let cause = format!("{} [checked with {}]", outcome.message, candidate.setting().image);
-            (outcome.exit_code != Some(0)).then(|| Self::restart_unsafe(&cause))
-        })
+        in_service.into_iter().find_map(|it| Self::of_restart_with(history, it.digest().as_str()))
+    }
+
+    pub fn of_restart_with(history: &CheckHistory<'_>, digest: &str) -> Option<Self> {
+        let outcome = match history.state_of(digest) {
+            CheckState::Invalid(_, outcome) => outcome,
+            CheckState::Waiting { failure, .. }
+            | CheckState::Checking { failure: Some(failure), .. }
+            | CheckState::Due { failure: Some(failure) }
+                if matches!(failure.reason, Reason::NameNotResolved | Reason::ConfigUnreadable) =>
+            {
+                failure
+            }
+            _ => return None,
+        };
+        let image = history.attempts_at(digest).first()?.check.image.clone().unwrap_or_default();
+        // With exit code 0, only `strict` has failed the check.
+        let cause = format!("{} [checked with {image}]", outcome.message);
+        (outcome.exit_code != Some(0)).then(|| Self::restart_unsafe(&cause))
     }
 }
 

@@ -11,22 +11,41 @@ use crate::check::{Passed, deciding_gate};
 use crate::cluster::{controller_of, owning_instance};
 use crate::source::Stored;
 
-/// Why this gate is not the one in charge of its runtime Secret, if it isn't.
-pub fn conflict(observed: &Observed<'_>) -> Option<String> {
+/// Why a gate is not the one in charge of its runtime Secret.
+pub struct Conflict {
+    pub cause: String,
+    /// Whether another gate or controller looks after the Secret.
+    pub is_in_other_hands: bool,
+}
+
+pub fn conflict(observed: &Observed<'_>) -> Option<Conflict> {
     let gate = observed.gate;
     match gate.spec.mode {
         Mode::Direct => {
-            let cause = other_writer(observed).or_else(|| overwritten_input(observed))?;
-            Some(format!("Secret {} {cause}", gate.secret_name()))
+            let other = other_writer(observed);
+            let is_in_other_hands = other.is_some();
+            let cause =
+                other.or_else(|| foreign(observed)).or_else(|| overwritten_input(observed))?;
+            Some(Conflict {
+                cause: format!("Secret {} {cause}", gate.secret_name()),
+                is_in_other_hands,
+            })
         }
         Mode::Guard => None,
         Mode::Operator => {
             let instance = gate.instance().unwrap_or_default();
             let other = deciding_gate(observed.decoded_gates(), instance)
                 .filter(|deciding| deciding.uid() != gate.uid())?;
-            Some(format!("ConfigGate {} decides for Instance {instance}", other.name_any()))
+            let cause = format!("ConfigGate {} decides for Instance {instance}", other.name_any());
+            Some(Conflict { cause, is_in_other_hands: true })
         }
     }
+}
+
+fn foreign(Observed { gate, inputs, .. }: &Observed<'_>) -> Option<String> {
+    let secret = inputs.as_ref().ok()?.runtime_secret.as_ref()?;
+    (!is_ours(gate, &secret.metadata) && !gate.adopts())
+        .then(|| "was not made by this gate: set target.adopt to take it over".to_owned())
 }
 
 /// A gate whose output equals its input harms nothing, and may go on.
@@ -36,7 +55,8 @@ fn overwritten_input(observed: &Observed<'_>) -> Option<String> {
     if observed.runtime_secret().is_some_and(|secret| secret.data == *files) {
         return None;
     }
-    let way = way_back(observed.gate, &Vec::from_iter(observed.decoded_gates()))?;
+    let gates = Vec::from_iter(observed.decoded_gates());
+    let way = way_back(observed.gate, &inputs.referenced_secrets, &gates)?;
     Some(format!("{way}, so a promotion would overwrite it: choose another target.secretName"))
 }
 
@@ -58,11 +78,8 @@ fn other_writer(observed: &Observed<'_>) -> Option<String> {
     };
     let name = gate.secret_name();
     let mut rivals = observed.decoded_gates().filter(|other| other.serving_key() == name);
-    if let Some(older) = rivals.find(|other| seniority(other) < seniority(gate)) {
-        return Some(format!("is the target of the older ConfigGate {}", older.name_any()));
-    }
-    (secret.is_some_and(|secret| !is_ours(gate, secret)) && !gate.adopts())
-        .then(|| "was not made by this gate: set target.adopt to take it over".to_owned())
+    let older = rivals.find(|other| seniority(other) < seniority(gate))?;
+    Some(format!("is the target of the older ConfigGate {}", older.name_any()))
 }
 
 /// The label identifies the Secret even for a gate that was restored from a backup. The UID
@@ -75,6 +92,11 @@ fn is_ours(gate: &ConfigGate, secret: &ObjectMeta) -> bool {
 /// `None` if the Secret has the label of no gate.
 fn has_label_of(gate: &ConfigGate, secret: &ObjectMeta) -> Option<bool> {
     Some(*secret.labels.as_ref()?.get(label::GATE)? == names::label_value(&gate.name_any()))
+}
+
+/// Whether a Secret that the gate has no record of writing is what its pods start with.
+pub fn is_meant_for(gate: &ConfigGate, secret: &ObjectMeta) -> bool {
+    is_ours(gate, secret) || (gate.adopts() && gate.spec.check.workload.is_some())
 }
 
 /// Pruning spares a Secret that has become someone else's.
@@ -133,7 +155,7 @@ impl LastWrite {
         }
         let what = if secret.is_some() { "edited" } else { "deleted" };
         let drift = Some(format!("Secret {name} was {what}"));
-        in_status.map(|(entry, digest)| Self { digest, entry, drift })
+        in_status.or(annotated).map(|(entry, digest)| Self { digest, entry, drift })
     }
 
     pub fn inventory(&self, gate: &ConfigGate) -> Vec<InventoryEntry> {

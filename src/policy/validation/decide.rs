@@ -9,16 +9,22 @@ use kube::api::ObjectMeta;
 
 use super::observed::{Leftovers, Observed, Progress, Started, State, Timers};
 use super::status::Phase;
+use crate::api::names::{annotation, label};
 use crate::api::{ConditionType, ConfigValidation, Finding, Reason, names};
 use crate::candidate::Candidate;
 use crate::check::{Outcome, judge_runs};
-use crate::cluster::is_owned_by;
+use crate::cluster::{is_owned_by, retry};
 use crate::runner::CheckError;
 use crate::runner::job::secret::{Staged, belongs_to};
 use crate::runner::job::{self, does_the_same};
 
 /// A gate creates the Secret just after the validation. If it takes longer, that replica has died.
 const STAGING_GRACE: Duration = Duration::from_secs(5);
+const LAST_LOOK: Duration = Duration::from_secs(2);
+/// No watch tells us when a quota has counted a deletion.
+const QUOTA_POLL: Duration = Duration::from_secs(2);
+/// In seconds. A restore from backup leaves a gate's validations with no owner, and of no use.
+const OWNERLESS_TTL: u32 = 10;
 
 #[derive(Debug)]
 pub enum Decision {
@@ -26,6 +32,8 @@ pub enum Decision {
     Stage(Candidate, Vec<Finding>),
     /// Create the Job of this name.
     StartJob(String, Box<Staged>),
+    /// Put a new mark on the Job, so that the Job controller tries its Pod again without backoff.
+    PromptJob { job: String, mark: String, phase: Phase },
     /// Delete these objects, and the validation too if no time of its TTL is left.
     CleanUp { leftovers: Leftovers, ttl_left: Option<Duration> },
     /// Write nothing but the status.
@@ -61,6 +69,14 @@ pub fn may_await_secret(validation: &ConfigValidation, timers: Timers) -> bool {
 /// A check whose requests fail for longer than its timeout ends, so that its slot becomes free.
 pub fn after_error(validation: &ConfigValidation, timers: Timers, error: CheckError) -> Phase {
     let outcome = match error {
+        // The quota has refused the Job itself, or a Secret.
+        CheckError::Final(Outcome { reason: reason @ Reason::QuotaExceeded, message, .. })
+            if timers.has_company
+                && let Some(revisit_in) = time_to_wait(validation, timers) =>
+        {
+            let revisit_in = revisit_in.min(retry::jittered(QUOTA_POLL, validation.check_id()));
+            return Phase::AwaitingRoom { cause: (reason, message), revisit_in };
+        }
         CheckError::Final(outcome) => outcome,
         CheckError::Transient(error) => {
             if timers.failing_for <= Some(validation.spec.check.timeout.into()) {
@@ -72,13 +88,20 @@ pub fn after_error(validation: &ConfigValidation, timers: Timers, error: CheckEr
     Phase::Ended { outcome, image_id: None }
 }
 
+/// The wait ends a little before the timeout, while its cause can still be read.
+fn time_to_wait(validation: &ConfigValidation, timers: Timers) -> Option<Duration> {
+    let left =
+        Duration::from(validation.spec.check.timeout).checked_sub(timers.elapsed + LAST_LOOK);
+    left.filter(|left| !left.is_zero())
+}
+
 fn follow_job(
     observed: &Observed,
     started: &Started,
     now: Timestamp,
 ) -> Result<Decision, CheckError> {
     let (validation, Started { job, pods, .. }) = (&observed.validation, started);
-    let name = job.name_any();
+    let (name, timers) = (job.name_any(), observed.timers);
     let verify_pods = |ours: Option<&PodSpec>| {
         let is_ours =
             |pod: &Pod| pod.spec.as_ref().zip(ours).is_some_and(|(a, b)| does_the_same(a, b));
@@ -92,12 +115,31 @@ fn follow_job(
     verify_pods(job::pod_of(job))?;
 
     let deadline = job.spec.as_ref().and_then(|spec| spec.active_deadline_seconds).unwrap_or(0);
-    let time_left =
-        Duration::from_secs(deadline.unsigned_abs()).checked_sub(observed.timers.elapsed);
+    let time_left = Duration::from_secs(deadline.unsigned_abs()).checked_sub(timers.elapsed);
     let (reason, message) = match (&started.progress, time_left) {
         (Progress::Running, Some(time_left)) => {
             started.verify_secret()?;
             return Ok(Decision::WriteStatus(Phase::Running { job: name, time_left }));
+        }
+        (Progress::Unscheduled(cause), _) => match time_to_wait(validation, timers) {
+            Some(revisit_in) => {
+                let cause = cause.clone();
+                return Ok(Decision::WriteStatus(Phase::AwaitingRoom { cause, revisit_in }));
+            }
+            None => cause.clone(),
+        },
+        (Progress::Failed(cause @ (Reason::QuotaExceeded, _)), _)
+            if timers.pods_gone > 0
+                && job.annotations().get(annotation::WAKE)
+                    != Some(&timers.pods_gone.to_string())
+                && let Some(revisit_in) = time_to_wait(validation, timers) =>
+        {
+            let phase = Phase::AwaitingRoom { cause: cause.clone(), revisit_in };
+            return Ok(Decision::PromptJob {
+                job: name,
+                mark: timers.pods_gone.to_string(),
+                phase,
+            });
         }
         (Progress::Running | Progress::Failed((Reason::PodDeleted, _)), None) => {
             job::timed_out(job)
@@ -163,7 +205,10 @@ fn clean_up(validation: &ConfigValidation, found: &Leftovers, now: Timestamp) ->
         jobs: found.jobs.iter().filter(|it| owns(it)).cloned().collect(),
         pods: found.pods.iter().filter(|it| is_orphan(it)).cloned().collect(),
     };
-    let ttl = validation.spec.ttl_seconds_after_finished;
+    let is_ownerless = validation.spec.candidate.is_some()
+        && validation.labels().contains_key(label::GATE)
+        && validation.owner_references().is_empty();
+    let ttl = validation.spec.ttl_seconds_after_finished.or(is_ownerless.then_some(OWNERLESS_TTL));
     let ttl_left = ttl.zip(validation.condition(ConditionType::Complete)).map(|(ttl, complete)| {
         let since = now.duration_since(complete.last_transition_time.0).try_into();
         // One second is added, because the stored time is rounded down.

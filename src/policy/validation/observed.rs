@@ -8,10 +8,11 @@ use kube::ResourceExt;
 use kube::api::ObjectMeta;
 
 use crate::api::names::annotation;
-use crate::api::{ConfigValidation, Finding};
+use crate::api::{ConfigValidation, Finding, Reason};
 use crate::candidate::Candidate;
 use crate::check::{Run, Stage};
 use crate::cluster::ApiError;
+use crate::diagnose::redact;
 use crate::runner::job::secret::{Staged, verify_uid};
 use crate::runner::{CheckError, Fault, JobPolicy};
 
@@ -30,6 +31,10 @@ pub struct Timers {
     pub elapsed: Duration,
     /// Since the status first showed an API error, if every reconcile has failed since.
     pub failing_for: Option<Duration>,
+    /// Whether other checks run in the namespace. When they end, they free room in its quota.
+    pub has_company: bool,
+    /// How many of their Pods have gone since the check got its slot.
+    pub pods_gone: u32,
 }
 
 #[expect(clippy::large_enum_variant, reason = "a reconcile has one, and moves it once")]
@@ -58,6 +63,8 @@ pub struct Started {
 
 pub enum Progress {
     Running,
+    /// The Pod waits for a node.
+    Unscheduled(Fault),
     Failed(Fault),
     Exited {
         staged: Box<Result<Staged, CheckError>>,
@@ -72,6 +79,30 @@ pub struct Leftovers {
     pub secrets: Vec<ObjectMeta>,
     pub jobs: Vec<ObjectMeta>,
     pub pods: Vec<ObjectMeta>,
+}
+
+impl Progress {
+    /// Any text of Kubernetes may quote a secret value. Without the candidate we can't tell which,
+    /// and so report why there is none.
+    pub fn redacted(self, staged: Result<Staged, CheckError>) -> Result<Self, CheckError> {
+        let redacted =
+            |(reason, text): Fault| staged.map(|staged| (reason, redact(&text, &staged.candidate)));
+        match self {
+            Self::Unscheduled(fault) => redacted(fault).map(Self::Unscheduled),
+            Self::Failed(fault) => redacted(fault).map(Self::Failed),
+            Self::Running | Self::Exited { .. } => Ok(self),
+        }
+    }
+
+    pub fn quotes_kubernetes(&self) -> bool {
+        match self {
+            Self::Running | Self::Exited { .. } => false,
+            Self::Unscheduled(_) => true,
+            Self::Failed((reason, _)) => {
+                !matches!(reason, Reason::PodDeleted | Reason::CheckTimedOut)
+            }
+        }
+    }
 }
 
 impl Started {

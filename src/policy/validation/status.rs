@@ -11,6 +11,7 @@ use crate::api::{
 use crate::candidate::Candidate;
 use crate::check::Outcome;
 use crate::cluster::ApiError;
+use crate::runner::Fault;
 
 /// Where a check stands once the decision has been carried out.
 #[derive(Debug)]
@@ -18,11 +19,30 @@ pub enum Phase {
     Queued,
     AwaitingSecret,
     Staged(Candidate, Vec<Finding>),
-    Started { job: String, candidate: Candidate },
-    Running { job: String, time_left: Duration },
-    Failing { error: ApiError, is_first: bool },
-    Ended { outcome: Outcome, image_id: Option<String> },
-    CleanedUp { ttl_left: Option<Duration> },
+    Started {
+        job: String,
+        candidate: Candidate,
+    },
+    Running {
+        job: String,
+        time_left: Duration,
+    },
+    /// The cluster has no room for the check now, and may have some before the check's timeout.
+    AwaitingRoom {
+        cause: Fault,
+        revisit_in: Duration,
+    },
+    Failing {
+        error: ApiError,
+        is_first: bool,
+    },
+    Ended {
+        outcome: Outcome,
+        image_id: Option<String>,
+    },
+    CleanedUp {
+        ttl_left: Option<Duration>,
+    },
 }
 
 /// Returns `None` if the status stays as it is.
@@ -45,9 +65,16 @@ pub fn status(
         Phase::Failing { is_first: false, .. } => return None,
         Phase::AwaitingSecret | Phase::CleanedUp { .. } => return None,
         Phase::Failing { error, .. } => (Reason::ApiError, error.to_string()),
+        // The cause's text changes with the quota's usage, which is not worth a write.
+        Phase::AwaitingRoom { cause, .. }
+            if validation.obstacle().is_some_and(|it| it.reason == cause.0) =>
+        {
+            return None;
+        }
+        Phase::AwaitingRoom { cause, .. } => cause.clone(),
         Phase::Queued => (Reason::Queued, "waiting for other checks to end".into()),
         Phase::Staged(_, warnings) => {
-            next.findings.clone_from(warnings);
+            next.findings = Finding::for_status(warnings);
             (Reason::Checking, "the candidate is staged".into())
         }
         Phase::Started { job, .. } => {

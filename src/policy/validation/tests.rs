@@ -3,6 +3,7 @@ use std::time::Duration;
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use k8s_openapi::jiff::Timestamp;
+use kube::ResourceExt;
 use kube::api::ObjectMeta;
 use serde_json::{from_value, json};
 
@@ -72,7 +73,12 @@ fn decided(state: Result<State, CheckError>, elapsed: u64, failing_for: Option<u
     let timers = Timers {
         elapsed: Duration::from_secs(elapsed),
         failing_for: failing_for.map(Duration::from_secs),
+        ..Timers::default()
     };
+    decided_with(state, timers)
+}
+
+fn decided_with(state: Result<State, CheckError>, timers: Timers) -> String {
     // The wall clock is years away from the objects' times, and must not matter.
     let observed = Observed { validation: validation(), job_policy: POLICY, timers, state };
     match decide(&observed, at(1_000_000_000)) {
@@ -80,6 +86,8 @@ fn decided(state: Result<State, CheckError>, elapsed: u64, failing_for: Option<u
         Decision::WriteStatus(Phase::Ended { outcome, .. }) => outcome.reason.to_string(),
         Decision::WriteStatus(Phase::Running { time_left, .. }) => format!("Running {time_left:?}"),
         Decision::WriteStatus(Phase::Failing { is_first, .. }) => format!("Failing {is_first}"),
+        Decision::WriteStatus(Phase::AwaitingRoom { cause, .. }) => format!("Waits: {}", cause.0),
+        Decision::PromptJob { mark, .. } => format!("Prompt {mark}"),
         Decision::WriteStatus(phase) => format!("{phase:?}"),
         other => format!("{other:?}"),
     }
@@ -120,6 +128,27 @@ fn each_state_has_its_decision() {
     ];
     for (row, (state, elapsed, expected)) in table.into_iter().enumerate() {
         assert_eq!(decided(state, elapsed, None), expected, "row {row}");
+    }
+}
+
+#[test]
+fn a_check_waits_for_room_while_some_may_come() {
+    let unscheduled = || Progress::Unscheduled((Reason::Unschedulable, String::new()));
+    let refused = || failed(Reason::QuotaExceeded);
+    let prompted: fn(&mut Started) =
+        |it| drop(it.job.annotations_mut().insert(names::annotation::WAKE.into(), "1".into()));
+    for (state, elapsed, has_company, pods_gone, expected) in [
+        (started(unscheduled(), |_| ()), 57, false, 0, "Waits: Unschedulable"),
+        (started(unscheduled(), |_| ()), 58, false, 0, "Unschedulable"),
+        (started(refused(), |_| ()), 0, false, 0, "QuotaExceeded"),
+        (started(refused(), |_| ()), 0, true, 0, "Waits: QuotaExceeded"),
+        (started(refused(), |_| ()), 0, false, 1, "Prompt 1"),
+        (started(refused(), prompted), 0, true, 1, "Waits: QuotaExceeded"),
+        (started(refused(), prompted), 58, true, 2, "QuotaExceeded"),
+    ] {
+        let elapsed = Duration::from_secs(elapsed);
+        let timers = Timers { elapsed, has_company, pods_gone, failing_for: None };
+        assert_eq!(decided_with(state, timers), expected, "{timers:?}");
     }
 }
 

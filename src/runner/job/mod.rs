@@ -9,5 +9,5 @@ mod volumes;
 
 pub use launch::{read_log, start};
 pub use manifest::{JobPolicy, does_the_same, job, pod_of, template};
-pub use pod::Exits;
+pub use pod::{Exits, why_unscheduled};
 pub use progress::{had_a_pod, progress, timed_out};

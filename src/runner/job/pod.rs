@@ -67,16 +67,17 @@ pub fn exits(pod: &Pod, events: &[Event]) -> Result<Option<Exits>, Fault> {
     }
 }
 
+/// The scheduler's words, while it finds no node for the Pod.
+pub fn why_unscheduled(pod: &Pod) -> Option<Fault> {
+    let mut conditions = pod.status.as_ref()?.conditions.iter().flatten();
+    let found = conditions.find(|it| it.reason.as_deref() == Some("Unschedulable"))?;
+    Some((Reason::Unschedulable, found.message.clone().unwrap_or_default()))
+}
+
 fn disturbance(pod: &Pod, status: &PodStatus) -> Result<(), Fault> {
-    for condition in status.conditions.iter().flatten() {
-        let cause = joined(&condition.reason, &condition.message);
-        match (condition.type_.as_str(), condition.status.as_str(), condition.reason.as_deref()) {
-            ("DisruptionTarget", "True", _) => return Err((Reason::Evicted, cause)),
-            ("PodScheduled", "False", Some("Unschedulable")) => {
-                return Err((Reason::Unschedulable, condition.message.clone().unwrap_or(cause)));
-            }
-            _ => {}
-        }
+    let mut conditions = status.conditions.iter().flatten();
+    if let Some(it) = conditions.find(|it| it.type_ == "DisruptionTarget" && it.status == "True") {
+        return Err((Reason::Evicted, joined(&it.reason, &it.message)));
     }
     let cause = joined(&status.reason, &status.message);
     match status.reason.as_deref() {

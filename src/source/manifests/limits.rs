@@ -6,6 +6,9 @@ const MIB: usize = 1024 * 1024;
 pub const BYTES: usize = 128 * MIB;
 /// Scalars, sequences and maps, in all files together.
 pub const VALUES: usize = 10_000_000;
+/// Values in a row, with no end of a Kubernetes object between them. The API server stores no
+/// object that is as large.
+const VALUES_OF_OBJECT: usize = 1_000_000;
 /// Levels of sequences and maps, with aliases expanded.
 pub const DEPTH: usize = 128;
 /// The memory that anchors and aliases may take up as copies.
@@ -16,6 +19,7 @@ pub const COPIED_BYTES: usize = 128 * MIB;
 pub(super) struct Budget {
     bytes: usize,
     values: usize,
+    values_of_object: usize,
     copied_bytes: usize,
 }
 
@@ -29,7 +33,14 @@ impl Budget {
             .ok_or_else(|| format!("the input is larger than the limit of {} MiB", BYTES / MIB))
     }
 
+    pub fn end_object(&mut self) {
+        self.values_of_object = 0;
+    }
+
     pub fn count_value(&mut self) -> Result<(), String> {
+        spend(&mut self.values_of_object, 1, VALUES_OF_OBJECT).ok_or_else(|| {
+            format!("one object has more values than the limit of {VALUES_OF_OBJECT}")
+        })?;
         spend(&mut self.values, 1, VALUES)
             .ok_or_else(|| format!("the input has more values than the limit of {VALUES}"))
     }

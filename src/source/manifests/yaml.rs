@@ -91,6 +91,9 @@ impl Builder<'_> {
                     Event::SequenceEnd => Node::sequence(children, line),
                     _ => map(children, line)?,
                 };
+                if node.value.get("metadata").is_some() {
+                    self.budget.end_object();
+                }
                 self.add(node, anchor)
             }
             _ => Ok(None),

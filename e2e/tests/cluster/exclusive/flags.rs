@@ -55,12 +55,20 @@ async fn jobs_are_limited_and_namespaces_take_turns(flood: &Namespace) {
     comes_to(&third, "a", "Checking").await;
     comes_to(flood, "c", "Queued").await;
 
+    // Hung checks fill all three slots. A namespace with none running still gets its turn.
+    flood.apply(new_gate()).await;
+    flood.gate_is("edge", "Ready", false, "Queued").await;
+    let latecomer = flood.neighbour("d").await;
+    latecomer.apply(new_gate()).await;
+    latecomer.promoted("edge", "new").await;
+
     for ns in [flood, &second, &third] {
         ns.release_checks().await;
     }
     for (ns, name) in [(flood, "b"), (flood, "c"), (&second, "a"), (&third, "a")] {
         ns.wait(VALIDATION, name, "pass", |it| it.outcome().0 == "Valid").await;
     }
+    flood.promoted("edge", "new").await;
     second.nothing_left().await;
     third.nothing_left().await;
 }

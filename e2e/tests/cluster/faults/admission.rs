@@ -10,13 +10,7 @@ fn each_quota_is_named() {
     side_by_side(async |ns| {
         let resources = ["secrets", "count/jobs.batch", "limits.cpu"];
         for (number, resource) in resources.into_iter().enumerate() {
-            let name = format!("quota-{number}");
-            ns.apply(json!({
-                "apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": name},
-                "spec": {"hard": {resource: "0"}},
-            }))
-            .await;
-            ns.wait(QUOTA, &name, "be counted", |quota| quota["status"]["used"].is_object()).await;
+            ns.quota(&format!("quota-{number}"), json!({resource: "0"})).await;
         }
         ns.apply(new_gate()).await;
         for (number, resource) in resources.into_iter().enumerate() {

@@ -6,4 +6,5 @@ mod haproxy;
 mod injected;
 mod planted;
 mod pod;
+mod quotas;
 pub mod support;

@@ -20,9 +20,16 @@ fn each_kind_of_bad_image_is_named() {
 }
 
 #[test]
-fn a_pod_that_fits_no_node_is_named() {
+fn a_pod_that_fits_no_node_is_named_and_waits_for_its_timeout() {
     side_by_side(async |ns| {
-        ns.apply(with_pod(json!({"nodeSelector": {"no-such": "node"}}), new_gate())).await;
+        let misfit = with_pod(json!({"nodeSelector": {"no-such": "node"}}), new_gate());
+        ns.apply(&misfit).await;
+        let gate = ns.gate_is("edge", "Ready", false, "Unschedulable").await;
+        assert!(gate.message().contains("affinity/selector"), "{}", gate.message());
+        assert_eq!(gate["status"]["history"][0]["verdict"], Value::Null);
+        assert_eq!(ns.list(POD).await[0].phase(), "Pending");
+
+        ns.apply(merged(misfit, json!({"spec": {"check": {"timeout": "8s"}}}))).await;
         is_unchecked(ns, "Unschedulable", "affinity/selector").await;
 
         ns.apply(new_gate()).await;
@@ -70,5 +77,15 @@ fn a_gate_that_cannot_be_decoded_stops_no_other() {
         assert_eq!(ns.get(VALIDATION, "wide").await.version(), undecodable.version());
         assert_eq!(ns.find(SECRET, RUNTIME_SECRET).await, None);
         recovers_by_an_edit(ns).await;
+    });
+}
+
+#[test]
+fn what_cannot_be_decoded_names_its_field() {
+    side_by_side(async |ns| {
+        let volume = json!({"name": "wide", "secret": {"defaultMode": 1_i64 << 40}});
+        ns.apply(with_pod(json!({"volumes": [volume]}), new_gate())).await;
+        let message = ns.stalled("edge", "InvalidSpec").await.message();
+        assert!(message.contains("spec.check.pod.volumes[0].secret.defaultMode"), "{message}");
     });
 }

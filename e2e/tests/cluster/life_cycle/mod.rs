@@ -1,5 +1,6 @@
 //! A gate from its creation to its deletion.
 
+mod danger;
 mod overrides;
 mod rechecks;
 mod reporting;

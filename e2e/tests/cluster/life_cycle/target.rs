@@ -145,3 +145,36 @@ fn a_gate_never_overwrites_its_own_input() {
         assert_eq!(ns.promoted("edge", "own").await.file("precious"), "kept");
     });
 }
+
+#[test]
+fn gates_in_a_circle_and_an_instance_that_refers_to_the_target_overwrite_nothing() {
+    side_by_side(async |ns| {
+        for name in ["a", "b"] {
+            ns.apply(opaque_secret(name, json!({"haproxy.cfg": config(name), "x": "kept"}))).await;
+        }
+        let certificate = Certificate::generate();
+        ns.apply(certificate.secret()).await;
+        let before = ns.list(SECRET).await;
+        let adopting = |name| json!({"spec": {"target": {"adopt": true, "secretName": name}}});
+        let reading = |name, input| {
+            let files = json!([{"name": "haproxy.cfg", "secret": {"name": input}}]);
+            merged(renamed(name, gate_of_files(files)), adopting(name))
+        };
+        ns.apply(merged(reading("a", "b"), json!({"spec": {"suspend": true}}))).await;
+        ns.apply(reading("b", "a")).await;
+        ns.apply(reading("a", "b")).await;
+        ns.apply(INSTANCE_EXAMPLE).await;
+        ns.patch(FRONTEND, "web", serving_tls()).await;
+        let mut of_instance = merged(gate(""), adopting("site-tls"));
+        of_instance["spec"]["source"] = json!({"instance": {"name": "edge"}});
+        ns.apply(of_instance).await;
+
+        for name in ["a", "b", "edge"] {
+            let message = ns.stalled(name, "TargetConflict").await.message();
+            assert!(message.contains("is also an input of this gate"), "{message}");
+        }
+        for secret in &before {
+            ns.assert_untouched(secret).await;
+        }
+    });
+}

@@ -2,6 +2,7 @@
 
 mod bypass;
 mod changes;
+mod danger;
 mod environment;
 mod gate_fields;
 mod harness;

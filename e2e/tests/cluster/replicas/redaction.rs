@@ -57,3 +57,34 @@ fn nothing_secret_is_said_at_any_log_level() {
         }
     });
 }
+
+#[test]
+fn a_value_that_the_kubelet_or_the_runtime_quotes_is_not_repeated() {
+    with_replicas(async |ns| {
+        let replica = Replica::tracing(ns).await;
+        let planted = json!({"nul": "Heron7731\u{0}Mole", "path": "/Stoat2204/Vole"});
+        ns.apply(opaque_secret("planted", planted)).await;
+        let env = |key| json!([{"name": "V", "valueFrom": {"secretKeyRef": {"name": "planted", "key": key}}}]);
+        let pod = json!({
+            "volumes": [{"name": "scratch", "emptyDir": {}}],
+            "volumeMounts": [{"name": "scratch", "mountPath": "/scratch", "subPathExpr": "$(V)"}],
+        });
+        for (name, pod) in [("nul", json!({})), ("path", pod)] {
+            let check = json!({"env": env(name), "pod": pod});
+            ns.apply(merged(renamed(name, gate(&config("a"))), json!({"spec": {"check": check}})))
+                .await;
+            ns.event_about("ConfigGate", name, "ContainerConfigError").await;
+        }
+        let mut said = replica.log();
+        for kind in [GATE, VALIDATION, EVENT] {
+            let ours = ns.list(kind).await.into_iter().filter(|it| it["source"]["host"].is_null());
+            said.extend(ours.map(|object| object.to_string() + "\n"));
+        }
+        for secret in ["Heron7731", "Mole", "Stoat2204", "Vole"] {
+            assert_eq!(said.lines().find(|line| line.contains(secret)), None, "{secret}");
+        }
+        for name in ["nul", "path"] {
+            ns.delete(GATE, name).await;
+        }
+    });
+}

@@ -10,7 +10,7 @@ use crate::candidate::{Bundle, Candidate};
 use crate::check::CheckState;
 use crate::policy::gate::observed::Memory;
 use crate::policy::gate::summary::ExtraCondition;
-use crate::source::{self, OperatorResource};
+use crate::source::{self, OperatorResource, Stored};
 
 /// After every edit the two differ until the operator has written, so we wait before we say so.
 const SETTLE: SignedDuration = SignedDuration::from_secs(5);
@@ -60,23 +60,31 @@ impl<'a> Comparison<'a> {
         }
         match theirs.map(|theirs| differing_files(ours.bundle(), theirs.bundle())) {
             _ if !refused.is_empty() => Self::Differs("the write that was refused".to_owned()),
-            Some(files) if !files.is_empty() => Self::Differs(files.join(", ")),
+            Some(files) if !files.is_empty() => {
+                let editor = monitor.observed.runtime_secret().and_then(Stored::editor);
+                let edit =
+                    editor.map(|it| format!(", which {it}, and not the operator, last wrote"));
+                Self::Differs(format!(
+                    "the Secret in {}{}",
+                    files.join(", "),
+                    edit.unwrap_or_default()
+                ))
+            }
             _ => Self::Matches,
         }
     }
 
     /// `RenderMatches`. While the comparison is pending, an earlier match is still reported.
     pub fn condition(&self, last_reported: Option<Reason>) -> Option<ExtraCondition> {
-        let decides = "the operator's bytes are checked, and decide";
+        let decides = "the bytes that are written are checked, and decide";
         let (reason, message) = match self {
             Self::Pending { .. } if last_reported != Some(Reason::RenderMatches) => return None,
             Self::Pending { .. } | Self::Matches => {
                 (Reason::RenderMatches, "the operator writes what we render".to_owned())
             }
-            Self::Differs(what) => (
-                Reason::RenderDiffers,
-                format!("our render differs from the operator's in {what}; {decides}"),
-            ),
+            Self::Differs(what) => {
+                (Reason::RenderDiffers, format!("our render differs from {what}; {decides}"))
+            }
             Self::Failed(error) => (error.reason, format!("our render failed: {error}; {decides}")),
         };
         let matches = reason == Reason::RenderMatches;

@@ -4,7 +4,7 @@
 use k8s_openapi::jiff::Timestamp;
 
 use super::monitor::Monitor;
-use crate::api::{Enforcement, Kind, Reason};
+use crate::api::{Kind, Reason};
 use crate::check::{Answer, CheckState, Refusal};
 use crate::policy::gate::observed::{Memory, Observed};
 use crate::policy::gate::target;
@@ -17,9 +17,9 @@ use crate::source::OperatorResource;
 pub fn wake(monitor: &Monitor<'_, '_>, memory: &mut Memory) -> (Option<Wake>, bool) {
     let Monitor { observed, inputs, history, .. } = monitor;
     // Without the webhook, a wake would push a broken renewal into service. A renewal that comes
-    // while the webhook is lifted still needs its wake afterwards.
+    // meanwhile gets its wake once the namespace is enforced.
     if !observed.is_enforced() {
-        return (None, observed.enforcement != Enforcement::Lifted);
+        return (None, false);
     }
     let is_behind = is_behind(monitor, memory);
     // If our own check has its verdict first, the webhook can answer the operator at once.
@@ -28,10 +28,17 @@ pub fn wake(monitor: &Monitor<'_, '_>, memory: &mut Memory) -> (Option<Wake>, bo
         matches!(state, CheckState::Checking { failure: None, .. })
     });
     let renewal = (is_behind && !awaits_our_check).then(|| inputs.references.to_string());
-    let cause = unheard_answer(monitor).into_iter().chain(renewal).reduce(|a, b| a + &b);
+    let causes = unheard_answer(monitor).into_iter().chain(renewal).chain(lost_secret(monitor));
+    let cause = causes.reduce(|a, b| a + &b);
     let wake = Wake::decide(cause, observed.wakes.as_ref(), history.now());
     let has_caught_up = !is_behind || (wake == Wake::GivenUp && !awaits_our_check);
     (Some(wake), has_caught_up)
+}
+
+/// The operator doesn't watch its Secret, and so misses that it was deleted.
+fn lost_secret(Monitor { observed, instance, .. }: &Monitor<'_, '_>) -> Option<String> {
+    let is_lost = observed.runtime_secret().is_none() && instance.status.phase == "Running";
+    is_lost.then(|| "the Secret is gone".to_owned())
 }
 
 /// While the gate admits nothing at all, a refusal on the Instance must name that cause.
@@ -86,10 +93,14 @@ fn is_refusal_outdated(monitor: &Monitor<'_, '_>) -> bool {
 fn is_behind(monitor: &Monitor<'_, '_>, memory: &mut Memory) -> bool {
     let Monitor { observed, inputs, instance, refused, .. } = monitor;
     let known = observed.gate.status.as_ref().and_then(|it| it.observed_references.as_deref());
-    // Labelling a running installation must change nothing, so the first sight is no change.
-    if known.is_none_or(|it| it == inputs.references.as_str()) || monitor.refused_our_render() {
+    if monitor.refused_our_render() {
         return false;
     }
+    // At first sight, only the bytes show a missed renewal. Without a render, we assume one.
+    let has_changed = match known {
+        Some(known) => known != inputs.references.as_str(),
+        None => !inputs.in_service.is_empty() && instance.status.phase == "Running",
+    };
     let version = observed.runtime_secret().map(|secret| &secret.metadata.resource_version);
     let last_write = format!("{version:?} {refused:?} {:?}", instance.status.error);
     memory.woken_for.take_if(|(references, _)| *references != inputs.references);
@@ -102,8 +113,15 @@ fn is_behind(monitor: &Monitor<'_, '_>, memory: &mut Memory) -> bool {
                 let mut origins = ours.source_map.spans(file).iter().map(|it| it.1.object.kind);
                 origins.any(|kind| matches!(kind, Kind::Secret | Kind::ConfigMap))
             };
-            ours.files().keys().filter(is_referenced).any(|it| ours.get(it) != theirs.get(it))
+            // A hand edit that the webhook has admitted stays until there is news.
+            let is_by_hand = observed.runtime_secret().is_some_and(|it| it.editor().is_some());
+            (has_changed || !is_by_hand)
+                && ours
+                    .files()
+                    .keys()
+                    .filter(is_referenced)
+                    .any(|it| ours.get(it) != theirs.get(it))
         }
-        _ => woken_for.1 == last_write,
+        _ => has_changed && woken_for.1 == last_write,
     }
 }

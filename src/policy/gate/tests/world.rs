@@ -219,6 +219,7 @@ impl World {
             (Some(pause), _) => Sources::Paused(pause, Some(resources.instance.into())),
             (None, Mode::Direct | Mode::Guard) => Sources::Direct(Box::new(DirectInputs {
                 resources: Some(resources),
+                referenced_secrets: BTreeSet::new(),
                 operator_is_active: false,
                 rollout: self.rollout(&self.input),
                 older_in_service: in_service.iter().flat_map(|it| self.rollout(it).older).collect(),

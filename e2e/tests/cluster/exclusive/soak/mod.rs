@@ -1,4 +1,5 @@
-//! Random edits and kills on gates of both modes. `just soak` runs it on more gates, and for longer.
+//! Random edits, kills and damage on gates of both modes, under tight quotas and beside oversized
+//! gates. `just soak` runs it on more gates, and for longer.
 //!
 //! The seed fixes the order of edits and faults. It does not fix the cluster's timing.
 
@@ -29,6 +30,7 @@ struct Tally {
     bad_edits: u32,
     controller_kills: u32,
     check_objects_deleted: u32,
+    runtime_secrets_damaged: u32,
 }
 
 fn setting(name: &str, default: u64) -> u64 {
@@ -59,6 +61,10 @@ fn no_runtime_secret_ever_holds_a_bad_config() {
         let _operator = operated.start_operator().await;
         all_settle(&subjects).await;
 
+        direct.quota("tight", json!({"pods": "3"})).await;
+        operated.quota("tight", json!({"count/jobs.batch": "3"})).await;
+        let oversized = apply_oversized_gates(direct).await;
+
         let mut storm = Storm { rng: Rng::with_seed(seed), cluster, tally: Tally::default() };
         let mut ticks = tokio::time::interval(STEP);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -86,6 +92,9 @@ fn no_runtime_secret_ever_holds_a_bad_config() {
             subject.revert().await;
         }
         all_settle(&subjects).await;
+        for name in oversized {
+            direct.stalled(name, "BundleTooLarge").await;
+        }
         direct.nothing_left().await;
         operated.nothing_left().await;
         for watcher in &mut watchers {
@@ -100,6 +109,14 @@ fn no_runtime_secret_ever_holds_a_bad_config() {
             watchers.map(|watcher| watcher.checked),
         );
     });
+}
+
+async fn apply_oversized_gates(ns: &Namespace) -> [&'static str; 2] {
+    ns.apply(opaque_secret("large", json!({"a": "#".repeat(900_000)}))).await;
+    let file = json!({"name": "haproxy.cfg", "secret": {"name": "large", "keys": vec!["a"; 1000]}});
+    ns.apply(renamed("repeating", gate_of_files(json!([file])))).await;
+    ns.apply(renamed("doubling", gate_with_doubling_env())).await;
+    ["repeating", "doubling"]
 }
 
 async fn all_settle(subjects: &[Subject<'_>]) {
@@ -124,6 +141,10 @@ impl Storm<'_> {
         match subject.edit(&mut self.rng).await {
             true => self.tally.good_edits += 1,
             false => self.tally.bad_edits += 1,
+        }
+        if self.rng.u8(..10) == 0 {
+            subject.survives_damage(self.rng.bool()).await;
+            self.tally.runtime_secrets_damaged += 1;
         }
         if kill {
             self.cluster.controller_is_ready().await;

@@ -1,10 +1,18 @@
 //! One gate of the soak: its edits, and where they must leave it.
 
+use std::time::Duration;
+
 use fastrand::Rng;
 use haproxy_preflight_e2e::fixtures::*;
 use haproxy_preflight_e2e::kind::*;
-use haproxy_preflight_e2e::{Namespace, Object};
+use haproxy_preflight_e2e::{Namespace, Object, eventually};
+use kube::api::Patch;
 use serde_json::{Value, json};
+
+use super::watcher::GARBAGE;
+
+/// The leader may just have been killed, and its Lease takes 15 s to run out.
+const AFTER_A_KILL: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
@@ -89,6 +97,26 @@ impl<'a> Subject<'a> {
         ns.wait(SECRET, &format!("{name}-haproxy-config"), &format!("hold {answer}"), holds).await;
         let reason = if self.style == Style::Operator { "Admitted" } else { "Promoted" };
         ns.gate_is(name, "Ready", true, reason).await;
+    }
+
+    /// Deletes the runtime Secret, or fills it with garbage. The gate must repair it or say so.
+    pub async fn survives_damage(&self, delete: bool) {
+        let (ns, name) = (self.ns, &format!("{}-haproxy-config", self.name));
+        // The webhook would refuse the garbage. Earlier damage may have left no Secret.
+        if delete || self.style == Style::Operator {
+            drop(ns.api(SECRET).delete(name, &Default::default()).await);
+        } else {
+            let garbage = Patch::Merge(json!({"stringData": {"haproxy.cfg": GARBAGE}}));
+            drop(ns.api(SECRET).patch(name, &Default::default(), &garbage).await);
+        }
+        eventually("a repair, or Degraded", AFTER_A_KILL, async || {
+            let gate = ns.get(GATE, &self.name).await;
+            let is_good =
+                ns.find(SECRET, name).await.is_some_and(|it| it.file("haproxy.cfg") != GARBAGE);
+            let is_reported = gate.condition("Degraded").is_some_and(|it| it["status"] == "True");
+            if is_good || is_reported { Ok(()) } else { Err(format!("{gate:?}")) }
+        })
+        .await;
     }
 
     async fn write(&mut self, edit: u32, mistake: Option<usize>) {

@@ -7,6 +7,9 @@ use haproxy_preflight_e2e::kind::SECRET;
 use haproxy_preflight_e2e::{Namespace, Object, Recording, skipped};
 use tokio::process::Command;
 
+/// What the soak itself writes into a runtime Secret.
+pub const GARBAGE: &str = "damaged by the soak\n";
+
 pub struct Watcher<'a> {
     programs: &'a [PathBuf],
     namespace: &'a Namespace,
@@ -71,5 +74,5 @@ impl<'a> Watcher<'a> {
 }
 
 fn is_runtime(secret: &Object) -> bool {
-    secret.name().ends_with("-haproxy-config")
+    secret.name().ends_with("-haproxy-config") && secret.file("haproxy.cfg") != GARBAGE
 }
