@@ -14,7 +14,9 @@ use crate::policy::samples::{IMAGE, candidate};
 /// A gate whose operator has written the input 0.
 fn world() -> World {
     let spec = json!({"mode": "Operator", "dependsOn": [{"kind": "Secret", "name": "tls"}]});
-    World::new(spec).after(checked(0, Valid)).after([OperatorWrites(0), Reconcile])
+    let mut world = World::new(spec);
+    world.resources.instance.status = Default::default();
+    world.after(checked(0, Valid)).after([OperatorWrites(0), Reconcile])
 }
 
 fn refused(then: &[Happening]) -> Vec<Happening> {
