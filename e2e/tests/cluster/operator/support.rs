@@ -136,6 +136,7 @@ pub async fn as_documented(ns: &Namespace, heading: &str) -> String {
 /// Writes a haproxy.cfg into the runtime Secret, as the operator would. Gives the refusal.
 pub async fn write_config(ns: &Namespace, config: &str, dry_run: bool) -> Result<(), String> {
     let patch = kube::api::Patch::Merge(json!({"stringData": {"haproxy.cfg": config}}));
-    let params = kube::api::PatchParams { dry_run, ..Default::default() };
+    let field_manager = Some("kubectl-edit".to_owned());
+    let params = kube::api::PatchParams { dry_run, field_manager, ..Default::default() };
     ns.api(SECRET).patch(RUNTIME_SECRET, &params, &patch).await.map(drop).map_err(|e| e.to_string())
 }
