@@ -91,9 +91,12 @@ async fn make_operator_gate(ns: &Namespace) {
 async fn state_of(ns: &Namespace, name: &str) -> Value {
     let gate = ns.get(GATE, name).await;
     let secret = ns.get(SECRET, &format!("{name}-haproxy-config")).await;
-    let conditions: Vec<_> = ["Ready", "Stalled", "Degraded"]
+    // Version 0.1.0 failed to call a broken config under `bypass` Degraded.
+    let types = ["Ready", "Stalled", "Degraded"].into_iter();
+    let conditions: Vec<_> = types
+        .filter(|type_| (name, *type_) != ("bypassed", "Degraded"))
         .map(|type_| gate.condition(type_).map(|it| json!([type_, it["status"], it["reason"]])))
-        .into();
+        .collect();
     let history = gate.items("/status/history");
     let verdicts: Vec<_> =
         history.iter().map(|it| json!([it["validation"], it["digest"], it["verdict"]])).collect();
@@ -126,6 +129,7 @@ async fn changes_nothing(
         is_reconciled(ns, name).await;
         assert_eq!(state_of(ns, name).await, *before);
     }
+    direct.gate_is("bypassed", "Degraded", true, "RestartUnsafe").await;
     is_reconciled(direct, "checking").await;
     assert_eq!(state_of(direct, "checking").await, in_flight);
 
