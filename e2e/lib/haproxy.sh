@@ -81,7 +81,7 @@ need_haproxy_builds() {
     make_haproxy_root "${HAPROXY_SUITE[$version]}" "$root"
     write_launcher "$root" "$(haproxy_program "$version")"
     # Debian's unreleased suites move on.
-    if ! "$(haproxy_program "$version")" -v | grep -qF "version $version."; then
+    if [[ $("$(haproxy_program "$version")" -v) != *"version $version."* ]]; then
       rm "$(haproxy_program "$version")"
       fail "Debian ${HAPROXY_SUITE[$version]} no longer has HAProxy $version" "Update HAPROXY_SUITE in e2e/lib/haproxy.sh"
     fi
