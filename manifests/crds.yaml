@@ -1515,6 +1515,13 @@ spec:
                 - Operator
                 - Guard
                 type: string
+              onRefusal:
+                default: Hold
+                description: "Hold: one fault blocks every change. Isolate: the changed objects at fault stay as they were last promoted, and all other changes ship."
+                enum:
+                - Hold
+                - Isolate
+                type: string
               retryInterval:
                 default: 60s
                 description: The longest wait before a check that gave no verdict is tried again.
@@ -1524,6 +1531,34 @@ spec:
                 x-kubernetes-validations:
                 - message: must be at least 1s
                   rule: duration(self) >= duration('1s')
+              revisionLimit:
+                default: 5
+                description: >-
+                  How many revisions are stored. The pinned one and the last that served always
+                  are.
+                maximum: 50.0
+                minimum: 0.0
+                type: integer
+              rollout:
+                description: >-
+                  Restart the pods of `check.workload` after each promotion, and confirm that
+                  they get ready.
+                nullable: true
+                properties:
+                  rollBack:
+                    default: false
+                    description: If they take longer, restore the last revision that served.
+                    type: boolean
+                  timeout:
+                    default: 300s
+                    description: How long all pods may take to be replaced and ready.
+                    maxLength: 32
+                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be at least 5s
+                      rule: duration(self) >= duration('5s')
+                type: object
               source:
                 description: Where the config comes from.
                 properties:
@@ -1689,6 +1724,12 @@ spec:
               rule: "!has(self.check) || !has(self.check.args) || !('-dr' in self.check.args)"
             - message: mode Guard and source.workload go together
               rule: (self.mode == 'Guard') == has(self.source.workload)
+            - message: rollout needs mode Direct and check.workload
+              rule: "!has(self.rollout) || (self.mode == 'Direct' && has(self.check) && has(self.check.workload))"
+            - message: onRefusal Isolate needs mode Direct or Operator, and a revisionLimit above 0
+              rule: self.onRefusal != 'Isolate' || (self.mode != 'Guard' && self.revisionLimit > 0)
+            - message: rollout.rollBack needs a revisionLimit above 0
+              rule: "!has(self.rollout) || !self.rollout.rollBack || self.revisionLimit > 0"
           status:
             default:
               observedGeneration: -1
@@ -1809,6 +1850,47 @@ spec:
                   - severity
                   type: object
                 type: array
+              held:
+                description: The first 100 of the changed objects that stay as they were last promoted.
+                items:
+                  properties:
+                    kind:
+                      description: The object's kind.
+                      enum:
+                      - Instance
+                      - Frontend
+                      - Backend
+                      - Listen
+                      - Resolver
+                      - ConfigMap
+                      - Secret
+                      - ConfigGate
+                      - ConfigValidation
+                      type: string
+                    message:
+                      description: Why it is held, for people.
+                      type: string
+                    name:
+                      description: The object's name.
+                      type: string
+                    namespace:
+                      description: Set only for a Secret of another namespace.
+                      nullable: true
+                      type: string
+                    reason:
+                      description: Why it is held, as one fixed word. With NameNotResolved it is not at fault.
+                      type: string
+                    version:
+                      description: Identifies the change that is held.
+                      type: string
+                  required:
+                  - kind
+                  - message
+                  - name
+                  - reason
+                  - version
+                  type: object
+                type: array
               history:
                 description: The validations that are kept, newest first.
                 items:
@@ -1874,6 +1956,165 @@ spec:
                 description: "In mode Operator: a fingerprint of the referenced Secrets and ConfigMaps that the operator has caught up with."
                 nullable: true
                 type: string
+              pin:
+                description: Set while the annotation `haproxy-preflight.dev/pin` names a revision.
+                nullable: true
+                properties:
+                  revision:
+                    description: The revision that the annotation names.
+                    minimum: 0.0
+                    type: integer
+                  served:
+                    description: Whether the revision is in service.
+                    type: boolean
+                  since:
+                    description: When the gate first saw the annotation.
+                    format: date-time
+                    type: string
+                  skippedCertificates:
+                    description: >-
+                      Short digests of the certificates that were already newer than the revision's
+                      at that time. The pin takes all others.
+                    items:
+                      type: string
+                    type: array
+                required:
+                - revision
+                - since
+                type: object
+              revisions:
+                description: The revisions that are stored, newest first.
+                items:
+                  properties:
+                    changes:
+                      description: The first 20 of the objects that differ from the revision before.
+                      items:
+                        properties:
+                          change:
+                            description: What has happened to it.
+                            enum:
+                            - Added
+                            - Edited
+                            - Removed
+                            type: string
+                          key:
+                            description: The key in a ConfigMap or Secret.
+                            nullable: true
+                            type: string
+                          kind:
+                            description: The object's kind.
+                            enum:
+                            - Instance
+                            - Frontend
+                            - Backend
+                            - Listen
+                            - Resolver
+                            - ConfigMap
+                            - Secret
+                            - ConfigGate
+                            - ConfigValidation
+                            type: string
+                          manager:
+                            description: The field manager that last wrote it.
+                            nullable: true
+                            type: string
+                          name:
+                            description: The object's name.
+                            type: string
+                          namespace:
+                            description: Set only for a Secret of another namespace.
+                            nullable: true
+                            type: string
+                        required:
+                        - change
+                        - kind
+                        - name
+                        type: object
+                      type: array
+                    digest:
+                      description: The digest of the candidate that was promoted or admitted.
+                      type: string
+                    moreChanges:
+                      description: How many more objects differ.
+                      minimum: 0.0
+                      type: integer
+                    number:
+                      description: Counts the changes of the runtime Secret, from 1.
+                      minimum: 0.0
+                      type: integer
+                    restores:
+                      description: >-
+                        The earlier revision that a pin or a failed rollout has brought back as this
+                        one.
+                      minimum: 0.0
+                      nullable: true
+                      type: integer
+                    time:
+                      description: When it went into service.
+                      format: date-time
+                      type: string
+                  required:
+                  - digest
+                  - number
+                  - time
+                  type: object
+                type: array
+              rollout:
+                description: How far the pods have followed the last promotion.
+                nullable: true
+                properties:
+                  deadline:
+                    description: When the rollout fails. Absent while the workload can't roll by itself.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  failed:
+                    description: The candidate whose rollout has failed. It is not promoted again.
+                    nullable: true
+                    properties:
+                      digest:
+                        description: The candidate's digest.
+                        type: string
+                      message:
+                        description: What the pods were doing at the deadline.
+                        type: string
+                      requestedAt:
+                        description: >-
+                          The gate's annotation `requested-at` at that time. A new value tries the
+                          candidate again.
+                        nullable: true
+                        type: string
+                      restores:
+                        description: The revision that serves in its place.
+                        minimum: 0.0
+                        nullable: true
+                        type: integer
+                    required:
+                    - digest
+                    - message
+                    type: object
+                  filesDigest:
+                    description: The digest of the files that the pods are to start with.
+                    type: string
+                  lastServed:
+                    description: The last revision with which all pods were ready.
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  restarted:
+                    description: Whether the workload has been told to restart for them.
+                    type: boolean
+                  served:
+                    description: Whether all pods have been ready with them.
+                    type: boolean
+                  since:
+                    description: When those files were promoted.
+                    format: date-time
+                    type: string
+                required:
+                - filesDigest
+                - since
+                type: object
             type: object
         required:
         - spec
@@ -3367,6 +3608,12 @@ spec:
                 - kind
                 - name
                 type: object
+              runtimeSecret:
+                description: "With `check.workload`: the Secret whose place the files take in that pod."
+                maxLength: 253
+                minLength: 1
+                nullable: true
+                type: string
               source:
                 description: Where the config comes from.
                 nullable: true
@@ -3503,11 +3750,33 @@ spec:
                 type: integer
               with:
                 description: >-
-                  Whole Instance, Frontend, Backend, Listen or Resolver objects, used instead of
-                  the stored ones.
+                  Whole Instance, Frontend, Backend, Listen, Resolver or ConfigMap objects, used
+                  instead of the stored ones.
                 items:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
+                type: array
+              withSecrets:
+                description: >-
+                  Secrets whose data is read from another Secret, since no value may stand in a
+                  spec.
+                items:
+                  properties:
+                    from:
+                      description: The Secret of this namespace that has the data.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    name:
+                      description: The Secret that the config refers to. It need not exist.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                  required:
+                  - from
+                  - name
+                  type: object
+                maxItems: 512
                 type: array
               without:
                 description: Stored Frontends, Backends, Listens or Resolvers to leave out.
@@ -3535,8 +3804,10 @@ spec:
               rule: self == oldSelf
             - message: give either source or candidate, or else running
               rule: "[has(self.source), has(self.running), has(self.candidate)].exists_one(given, given)"
-            - message: with and without need source.instance
-              rule: "!(has(self.with) || has(self.without)) || (has(self.source) && has(self.source.instance))"
+            - message: without needs source.instance
+              rule: "!has(self.without) || (has(self.source) && has(self.source.instance))"
+            - message: with and withSecrets need source
+              rule: "!(has(self.with) || has(self.withSecrets)) || has(self.source)"
             - message: "only -dW, -dD, -W and -L NAME are allowed: -dr is taken from a workload that has it"
               rule: >-
                 has(self.candidate) || !has(self.check) || !has(self.check.args) || !('-dr' in

@@ -33,7 +33,7 @@ rules:
     resources: [frontends/status, backends/status, listens/status, resolvers/status]
     verbs: [patch]
 
-  # Secrets are inputs, the staged bytes of a check, and the runtime Secret.
+  # Secrets are inputs, the staged bytes of a check, revisions, and the runtime Secret.
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, list, watch, create, update, patch, delete]
@@ -50,9 +50,10 @@ rules:
     verbs: [get]
 
   # A check is a Job that mirrors a workload. Its Pod, log and Events give the verdict.
+  # For a gate with rollout, an annotation on the pod template restarts the workload.
   - apiGroups: [apps]
     resources: [deployments, statefulsets, daemonsets]
-    verbs: [get, list, watch]
+    verbs: [get, list, watch, patch]
   # An annotation on a Job makes it try its Pod again when a quota has room.
   - apiGroups: [batch]
     resources: [jobs]
@@ -64,7 +65,8 @@ rules:
     resources: [events]
     verbs: [list, watch]
   # An annotation on a serving pod makes the kubelet refresh its Secret volume at once.
-  # A check's Pod is deleted only when someone has orphaned it.
+  # A check's Pod is deleted only when someone has orphaned it, and a serving pod only
+  # when it is stuck in a StatefulSet that a gate rolls out.
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, watch, patch, delete]

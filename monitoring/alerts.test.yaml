@@ -163,3 +163,38 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: "Checks have waited for a free slot for 15 minutes."
+
+  - name: a held object, a pin and a failed rollout each raise their own alert alone
+    interval: 1m
+    input_series:
+      - series: haproxy_preflight_gate_held_objects{namespace="shop", gate="edge"}
+        values: 2x70
+      - series: haproxy_preflight_gate_pinned{namespace="shop", gate="edge"}
+        values: 1x70
+      - series: haproxy_preflight_gate_rollout_failed{namespace="shop", gate="edge"}
+        values: 0 1x69
+      - series: haproxy_preflight_gate_condition{namespace="shop", gate="edge", type="Stalled", status="True", reason="Pinned"}
+        values: 1x70
+    alert_rule_test:
+      - {eval_time: 0m, alertname: HAProxyRolloutFailed, exp_alerts: []}
+      - {eval_time: 4m, alertname: HAProxyObjectsHeld, exp_alerts: []}
+      - {eval_time: 59m, alertname: HAProxyGatePinned, exp_alerts: []}
+      - {eval_time: 59m, alertname: HAProxyConfigRefused, exp_alerts: []}
+      - eval_time: 1m
+        alertname: HAProxyRolloutFailed
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: shop, gate: edge}
+            exp_annotations:
+              summary: "The pods of shop/edge did not get ready with a promoted config."
+      - eval_time: 6m
+        alertname: HAProxyObjectsHeld
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, gate: edge}
+            exp_annotations:
+              summary: "Changed objects are held while others ship: kubectl preflight status -n shop edge"
+      - eval_time: 61m
+        alertname: HAProxyGatePinned
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, gate: edge}
+            exp_annotations:
+              summary: "shop/edge has been pinned to a revision for an hour."

@@ -11,7 +11,7 @@ groups:
           summary: No replica leads, so no change is checked or goes live.
 
       - alert: HAProxyConfigRefused
-        expr: max by (namespace, gate, reason) (haproxy_preflight_gate_condition{type="Stalled", status="True"})
+        expr: max by (namespace, gate, reason) (haproxy_preflight_gate_condition{type="Stalled", status="True", reason!~"PartlyPromoted|Pinned|RolloutFailed"})
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -21,11 +21,32 @@ groups:
         expr: >-
           max by (namespace, gate) (haproxy_preflight_gate_held_seconds) > 900
           unless on (namespace, gate) haproxy_preflight_gate_suspended == 1
+          unless on (namespace, gate) haproxy_preflight_gate_pinned == 1
           unless on (namespace, gate) haproxy_preflight_gate_condition{type="Stalled", status="True"}
         for: 2m
         labels: {severity: warning}
         annotations:
           summary: "A change has waited over 15 minutes: kubectl preflight status -n {{ $labels.namespace }} {{ $labels.gate }}"
+
+      - alert: HAProxyObjectsHeld
+        expr: max by (namespace, gate) (haproxy_preflight_gate_held_objects) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Changed objects are held while others ship: kubectl preflight status -n {{ $labels.namespace }} {{ $labels.gate }}"
+
+      - alert: HAProxyGatePinned
+        expr: max by (namespace, gate) (haproxy_preflight_gate_pinned) == 1
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.gate }} has been pinned to a revision for an hour."
+
+      - alert: HAProxyRolloutFailed
+        expr: max by (namespace, gate) (haproxy_preflight_gate_rollout_failed) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "The pods of {{ $labels.namespace }}/{{ $labels.gate }} did not get ready with a promoted config."
 
       - alert: HAProxyRunningConfigUnsafe
         expr: max by (namespace, gate, reason) (haproxy_preflight_gate_condition{type="Degraded", status="True"})

@@ -22,6 +22,7 @@ pub mod diagnose;
 pub mod metrics;
 mod policy;
 pub mod render;
+mod revision;
 pub mod runner;
 pub mod source;
 pub mod webhook;

@@ -79,6 +79,20 @@ pub fn gate(config: &str) -> Value {
     gate_of_files(json!([{"name": "haproxy.cfg", "inline": config}]))
 }
 
+/// The gate `edge` with a haproxy.cfg that is joined from each [`fragment`].
+pub fn gate_of_fragments() -> Value {
+    gate_of_files(json!([{"name": "haproxy.cfg", "fragments": {"matchLabels": {"proxy": "edge"}}}]))
+}
+
+pub fn fragment(name: &str, data: Value) -> Value {
+    merged(config_map(name, data), json!({"metadata": {"labels": {"proxy": "edge"}}}))
+}
+
+/// A merge patch that makes a gate hold only the objects at fault.
+pub fn isolating() -> Value {
+    json!({"spec": {"onRefusal": "Isolate"}})
+}
+
 /// The gate `edge` with a haproxy.cfg that runs a Lua script before it reads `config`.
 pub fn gate_with_lua(script: &str, config: &str) -> Value {
     let config = format!("global\n  lua-load /usr/local/etc/haproxy/first.lua\n{config}");

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use serde_json::json;
 
+use crate::fixtures::RUNTIME_SECRET;
 use crate::kind::{GATE, JOB, POD, SECRET};
+use crate::program::{Ran, run};
 use crate::{Namespace, Object, eventually};
 
 /// Half the default `--job-ttl`, so only the controller's own clean-up can meet this deadline.
@@ -32,6 +34,39 @@ impl Namespace {
         assert_ne!(gate.text("/status/appliedDigest"), "");
         assert_eq!(gate["status"]["appliedDigest"], gate["status"]["attemptedDigest"]);
         self.get(SECRET, &name).await
+    }
+
+    /// Waits until the runtime Secret of the gate `edge` has `text` in this file.
+    pub async fn in_service(&self, file: &str, text: &str) -> Object {
+        let what = format!("hold {text:?} in {file}");
+        self.wait(SECRET, RUNTIME_SECRET, &what, |it| it.file(file).contains(text.trim())).await
+    }
+
+    /// Waits until the gate `edge` holds just these objects, and has shipped all other changes.
+    pub async fn holds(&self, names: &[&str]) -> Object {
+        let holds = |gate: &Object| {
+            let held = gate.items("/status/held");
+            held.len() == names.len()
+                && held.iter().all(|it| names.contains(&it.text("/name")))
+                && gate.message().contains("all other changes are in service")
+        };
+        self.wait(GATE, "edge", &format!("hold {names:?}"), holds).await
+    }
+
+    /// Waits until the newest revision of the gate `edge` has this number.
+    pub async fn has_revision(&self, number: u32) -> Object {
+        let what = format!("have revision {number}");
+        self.wait(GATE, "edge", &what, |it| it["status"]["revisions"][0]["number"] == number).await
+    }
+
+    /// Runs the kubectl plugin in this namespace.
+    pub async fn preflight(&self, words: &str) -> Ran {
+        let ran = run(&format!("kubectl preflight -n {} {words}", self.name)).await;
+        assert!(
+            !format!("{}{}", ran.out, ran.errors).contains('\x1b'),
+            "colour in a pipe: {ran:?}"
+        );
+        ran
     }
 
     /// Asserts that nobody has written the Secret since `earlier` was read.

@@ -22,6 +22,8 @@ elseif holds("Degraded") then
   return health("Degraded", "Degraded")
 elseif obj.spec.suspend then
   return health("Suspended", "Ready")
+elseif holds("Ready") and conditions.Serving ~= nil and not holds("Serving") then
+  return health("Progressing", "Serving")
 elseif holds("Ready") then
   return health("Healthy", "Ready")
 end

@@ -43,6 +43,10 @@ pub enum ConditionType {
     /// HAProxy could not restart on the runtime Secret, or someone else has changed that Secret.
     Degraded,
     CertificateExpiring,
+    /// With `rollout`: all pods were started on the applied revision, and are ready.
+    Serving,
+    /// There only while it is false.
+    RevisionStored,
     /// Written by a later release.
     #[serde(other)]
     Other,

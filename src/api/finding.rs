@@ -114,6 +114,11 @@ impl Culprit {
         Self { kind, name: name.into(), namespace: None, key: None }
     }
 
+    /// The object itself, whichever key is at fault.
+    pub(crate) fn object(&self) -> Self {
+        Self { key: None, ..self.clone() }
+    }
+
     pub fn with_key(self, key: impl Into<String>) -> Self {
         Self { key: Some(key.into()), ..self }
     }

@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{
-    Check, Condition, ConditionType, ConfigGateStatus, DURATION, Source, Workload, is_default,
-    names, seconds,
+    Check, Condition, ConditionType, ConfigGateStatus, DURATION, RolloutPolicy, Source, Workload,
+    is_default, names, seconds,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, CustomResource, KubeSchema)]
@@ -66,6 +66,13 @@ use super::{
 ).message("only -dW, -dD, -W and -L NAME are allowed: -dr is taken from a workload that has it"))]
 #[x_kube(validation = Rule::new("(self.mode == 'Guard') == has(self.source.workload)")
     .message("mode Guard and source.workload go together"))]
+#[x_kube(validation = Rule::new(
+    "!has(self.rollout) || (self.mode == 'Direct' && has(self.check) && has(self.check.workload))"
+).message("rollout needs mode Direct and check.workload"))]
+#[x_kube(validation = Rule::new("self.onRefusal != 'Isolate' || (self.mode != 'Guard' && self.revisionLimit > 0)")
+    .message("onRefusal Isolate needs mode Direct or Operator, and a revisionLimit above 0"))]
+#[x_kube(validation = Rule::new("!has(self.rollout) || !self.rollout.rollBack || self.revisionLimit > 0")
+    .message("rollout.rollBack needs a revisionLimit above 0"))]
 pub struct ConfigGateSpec {
     /// Direct: this controller writes the Secret. Operator: the operator writes it, and the webhook admits or refuses. Guard: someone else writes the config, and the gate only reports.
     pub mode: Mode,
@@ -98,6 +105,16 @@ pub struct ConfigGateSpec {
     #[serde(default = "default_history_limit")]
     #[schemars(range(max = 100))]
     pub history_limit: u32,
+    /// How many revisions are stored. The pinned one and the last that served always are.
+    #[serde(default = "default_revision_limit")]
+    #[schemars(range(max = 50))]
+    pub revision_limit: u32,
+    /// Hold: one fault blocks every change. Isolate: the changed objects at fault stay as they were last promoted, and all other changes ship.
+    #[serde(default)]
+    pub on_refusal: OnRefusal,
+    /// Restart the pods of `check.workload` after each promotion, and confirm that they get ready.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rollout: Option<RolloutPolicy>,
     /// Lets one candidate through, whatever its verdict.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bypass: Option<Bypass>,
@@ -113,6 +130,17 @@ fn default_retry_interval() -> Duration {
 
 fn default_history_limit() -> u32 {
     5
+}
+
+fn default_revision_limit() -> u32 {
+    5
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum OnRefusal {
+    #[default]
+    Hold,
+    Isolate,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -192,6 +220,9 @@ impl ConfigGateSpec {
             interval: default_interval(),
             retry_interval: default_retry_interval(),
             history_limit: default_history_limit(),
+            revision_limit: default_revision_limit(),
+            on_refusal: OnRefusal::Hold,
+            rollout: None,
             bypass: None,
         }
     }
@@ -219,6 +250,16 @@ impl ConfigGate {
 
     pub fn prunes(&self) -> bool {
         self.spec.target.as_ref().is_some_and(|target| target.prune)
+    }
+
+    /// The text of the annotation that pins a revision.
+    pub fn pin(&self) -> Option<&str> {
+        let pin = self.annotations().get(names::annotation::PIN);
+        pin.map(String::as_str).filter(|_| self.spec.mode != Mode::Guard)
+    }
+
+    pub fn pinned_revision(&self) -> Option<u32> {
+        self.pin()?.trim().parse().ok()
     }
 
     pub fn live_bypass(&self, now: Timestamp) -> Option<&Bypass> {

@@ -5,6 +5,8 @@ use sha2::{Digest, Sha256};
 pub const CONTROLLER: &str = "haproxy-preflight";
 pub const GROUP: &str = "haproxy-preflight.dev";
 pub const FINALIZER: &str = "haproxy-preflight.dev/prune";
+/// The type of the Secrets that hold a revision.
+pub const REVISION_TYPE: &str = "haproxy-preflight.dev/revision";
 
 pub mod label {
     /// On a namespace: `enforce` or `audit`.
@@ -17,12 +19,24 @@ pub mod label {
     pub const CHECK_ID: &str = "haproxy-preflight.dev/check-id";
     /// On a gate that exists only because of its namespace's label.
     pub const AUTOMATIC: &str = "haproxy-preflight.dev/automatic";
+    /// On the Secrets of a revision: their gate.
+    pub const REVISION_OF: &str = "haproxy-preflight.dev/revision-of";
     pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 }
 
 pub mod annotation {
     /// On a gate: a new value forces a fresh check. Its validations carry the value they answer.
     pub const REQUESTED_AT: &str = "haproxy-preflight.dev/requested-at";
+    /// On a gate: the number of the revision to serve.
+    pub const PIN: &str = "haproxy-preflight.dev/pin";
+    /// On an input: objects with the same value are held or shipped together.
+    pub const SHIP_WITH: &str = "haproxy-preflight.dev/ship-with";
+    /// On the Secrets of a revision: `1:`, then what a listing needs to know of it, as JSON.
+    pub const REVISION: &str = "haproxy-preflight.dev/revision";
+    /// The operator's, on its pod template under `rolloutOnConfigChange`.
+    pub(crate) const CHECKSUM: &str = "checksum/config";
+    /// On a workload's pod template: a new value restarts its pods.
+    pub const ROLLOUT: &str = "haproxy-preflight.dev/rollout";
     /// On a gate's validation: which attempt at its digest it is, from 1.
     pub const ATTEMPT: &str = "haproxy-preflight.dev/attempt";
     /// On a gate's validation: the name that its candidate shares with its variants, if it has any.

@@ -20,13 +20,14 @@ macro_rules! reasons {
 
 reasons! {
     // All is well.
-    Valid, Promoted, Admitted, Enforced, DependenciesReady, RenderMatches,
+    Valid, Promoted, Admitted, Enforced, DependenciesReady, RenderMatches, RolledOut,
     // Under way, or waiting on purpose.
     Queued, Checking, AwaitingOperator, Suspended, Bypassed, NotEnforced, DependencyNotReady,
+    RollingOut, Pinned,
     // Only a change can help.
     InvalidConfig, InvalidSpec, SourceNotFound, SourceForbidden, NothingSelected, RenderFailed,
     FileConflict, InvalidFileName, BundleTooLarge, TargetConflict, DependencyCycle,
-    DependencyForbidden, NotMirrored,
+    DependencyForbidden, NotMirrored, PartlyPromoted, RolloutFailed,
     // The check gave no verdict on the config.
     ImagePullFailed, InvalidImageName, AdmissionRefused, QuotaExceeded, Unschedulable, MountFailed,
     ContainerConfigError, InitContainerFailed, HAProxyNotFound, WrongArguments, ConfigUnreadable,
@@ -34,7 +35,7 @@ reasons! {
     JobDeleted, ForeignJob, CandidateMissing, CandidateChanged, ApiError,
     // Worth knowing.
     Repaired, RestartUnsafe, RenderDiffers, CannotRepair, CertificateExpiring, OperatorError,
-    SecretMissing,
+    SecretMissing, CannotRoll,
 }
 
 display_variant_name!(Reason);

@@ -42,8 +42,10 @@ use super::{Check, Condition, ConditionType, Finding, Kind, Reason, Source, is_d
     "[has(self.source), has(self.running), has(self.candidate)].exists_one(given, given)"
 ).message("give either source or candidate, or else running"))]
 #[x_kube(validation = Rule::new(
-    "!(has(self.with) || has(self.without)) || (has(self.source) && has(self.source.instance))"
-).message("with and without need source.instance"))]
+    "!has(self.without) || (has(self.source) && has(self.source.instance))"
+).message("without needs source.instance"))]
+#[x_kube(validation = Rule::new("!(has(self.with) || has(self.withSecrets)) || has(self.source)")
+    .message("with and withSecrets need source"))]
 #[x_kube(validation = Rule::new(
     "has(self.candidate) || !has(self.check) || !has(self.check.args) || !('-dr' in self.check.args)"
 ).message("only -dW, -dD, -W and -L NAME are allowed: -dr is taken from a workload that has it"))]
@@ -57,13 +59,21 @@ pub struct ConfigValidationSpec {
     /// Bytes that a gate has staged.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub candidate: Option<Staged>,
-    /// Whole Instance, Frontend, Backend, Listen or Resolver objects, used instead of the stored ones.
+    /// Whole Instance, Frontend, Backend, Listen, Resolver or ConfigMap objects, used instead of the stored ones.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(schema_with = "whole_objects")]
     pub with: Vec<serde_json::Value>,
+    /// Secrets whose data is read from another Secret, since no value may stand in a spec.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 512))]
+    pub with_secrets: Vec<StandInSecret>,
     /// Stored Frontends, Backends, Listens or Resolvers to leave out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub without: Vec<Omitted>,
+    /// With `check.workload`: the Secret whose place the files take in that pod.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 253))]
+    pub runtime_secret: Option<String>,
     /// How the config is checked.
     #[serde(default, skip_serializing_if = "is_default")]
     pub check: Check,
@@ -100,6 +110,16 @@ pub struct Running {
     /// Check with the image and env of this pod, and not with those of its workload.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pod: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct StandInSecret {
+    /// The Secret that the config refers to. It need not exist.
+    #[schemars(length(min = 1, max = 253))]
+    pub name: String,
+    /// The Secret of this namespace that has the data.
+    #[schemars(length(min = 1, max = 253))]
+    pub from: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

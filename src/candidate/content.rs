@@ -47,3 +47,24 @@ impl From<&str> for Content {
         text.as_bytes().into()
     }
 }
+
+/// For `#[serde(with)]`. `Content` has no `Serialize`, so that nothing prints it by accident.
+pub(crate) mod in_base64 {
+    use std::collections::BTreeMap;
+
+    use k8s_openapi::ByteString;
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use super::Content;
+
+    type Keys = BTreeMap<String, Content>;
+
+    pub fn serialize<S: Serializer>(keys: &Keys, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_map(keys.iter().map(|(key, it)| (key, ByteString(it.bytes().to_vec()))))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Keys, D::Error> {
+        let keys = BTreeMap::<String, ByteString>::deserialize(from)?;
+        Ok(keys.into_iter().map(|(key, bytes)| (key, bytes.0.into())).collect())
+    }
+}

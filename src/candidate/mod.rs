@@ -15,6 +15,7 @@ mod volume;
 pub(crate) use bundle::SIZE_CEILING;
 pub use bundle::{Bundle, BundleError, CONFIG_DIR, CONFIG_FILE, SIZE_LIMIT};
 pub use content::Content;
+pub(crate) use content::in_base64;
 pub use digest::Digest;
 pub(crate) use layout::{absolute, files_of_mount, files_of_source, pod_files};
 pub(crate) use setting::default_config;

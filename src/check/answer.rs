@@ -42,6 +42,10 @@ impl Refusal {
         Self::new(Reason::DependencyNotReady, "held: the ConfigGate waits for its dependencies")
     }
 
+    pub(crate) fn pinned() -> Self {
+        Self::new(Reason::Pinned, "held: the ConfigGate is pinned to a revision")
+    }
+
     pub fn dry_run() -> Self {
         Self::new(
             Reason::Checking,

@@ -1,12 +1,12 @@
 //! The gate that an Instance gets from its namespace's label.
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::api::PostParams;
 use kube::{Api, Client, ResourceExt};
 
 use crate::api::names::{self, label};
-use crate::api::{ConfigGate, ConfigGateSpec, Kind, Mode, Source};
-use crate::cluster::{ApiError, During};
+use crate::api::{ConfigGate, ConfigGateSpec, Mode, Source};
+use crate::cluster::{ApiError, During, instance_as_owner};
 
 /// Makes it, or finds the one that another replica has just made. It has the Instance's name,
 /// unless a gate for something else has that.
@@ -35,12 +35,6 @@ fn gate(name: &str, instance: &ObjectMeta) -> ConfigGate {
     let source = Source::of_instance(&instance_name);
     let mut gate = ConfigGate::new(name, ConfigGateSpec::new(Mode::Operator, source));
     gate.labels_mut().insert(label::AUTOMATIC.to_owned(), "true".to_owned());
-    gate.owner_references_mut().push(OwnerReference {
-        api_version: Kind::Instance.resource().api_version,
-        kind: Kind::Instance.to_string(),
-        name: instance_name,
-        uid: instance.uid.clone().unwrap_or_default(),
-        ..OwnerReference::default()
-    });
+    gate.owner_references_mut().push(instance_as_owner(instance));
     gate
 }

@@ -69,6 +69,17 @@ pub struct Passed<'a> {
     bypass: Option<&'a Bypass>,
 }
 
+impl<'a> CheckState<'a> {
+    /// Why the last attempt that has ended gave no verdict.
+    pub(crate) fn failure(self) -> Option<&'a Outcome> {
+        match self {
+            Self::Valid(..) | Self::Invalid(..) => None,
+            Self::Waiting { failure, .. } => Some(failure),
+            Self::Checking { failure, .. } | Self::Due { failure } => failure,
+        }
+    }
+}
+
 impl<'a> Passed<'a> {
     pub fn candidate(&self) -> &'a Candidate {
         self.candidate
@@ -116,11 +127,14 @@ impl<'a> CheckHistory<'a> {
         Some((attempt.uid.clone(), self.stored.surroundings.stale_from(&pass, &namespace)?))
     }
 
+    /// Whether the runtime Secret has this candidate's files.
+    pub(crate) fn is_in_service(&self, candidate: &Candidate) -> bool {
+        self.stored.surroundings.in_service == Some(candidate.bundle().digest())
+    }
+
     /// When the next pass of a candidate that is in service goes stale.
     pub(crate) fn next_staleness(&self) -> Option<Timestamp> {
-        let is_in_service =
-            |it: &&&Candidate| Some(it.bundle().digest()) == self.stored.surroundings.in_service;
-        let latest = self.latest.iter().filter(is_in_service);
+        let latest = self.latest.iter().filter(|it| self.is_in_service(it));
         let attempts =
             latest.filter_map(|it| self.attempts_at(it.digest().as_str()).first().copied());
         attempts

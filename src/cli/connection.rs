@@ -9,7 +9,7 @@ use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use kube::{Api, Client, Config, ResourceExt};
 
 use super::{Exit, Failure};
-use crate::api::{Kind, Reason};
+use crate::api::{ConfigGate, Kind, Reason};
 use crate::cluster::{self, ApiError, During};
 use crate::source::{self, Reader};
 
@@ -107,6 +107,39 @@ impl Session {
             };
         objects.sort_by_key(|object| (object.namespace(), object.name_any()));
         Ok(objects)
+    }
+
+    /// The gates of this name or else of this Instance, or with no name all. There is at least one.
+    pub async fn gates(
+        &self,
+        name: Option<&str>,
+        everywhere: bool,
+    ) -> Result<Vec<DynamicObject>, Failure> {
+        let mut gates = self.list(Kind::ConfigGate, everywhere).await?;
+        match name {
+            Some(name) if gates.iter().any(|gate| gate.name_any() == name) => {
+                gates.retain(|gate| gate.name_any() == name);
+            }
+            Some(name) => gates.retain(|it| it.data["spec"]["source"]["instance"]["name"] == name),
+            None => {}
+        }
+        if gates.is_empty() {
+            let named = name.map(|name| format!(" named {name}, or for an Instance of that name,"));
+            let (named, scope) = (named.unwrap_or_default(), self.scope(everywhere));
+            return Err(Failure::usage(format!("there is no ConfigGate{named} in {scope}")));
+        }
+        Ok(gates)
+    }
+
+    /// The one gate of this name, or else of this Instance.
+    pub async fn gate(&self, name: &str) -> Result<ConfigGate, Failure> {
+        let [gate] = <[_; 1]>::try_from(self.gates(Some(name), false).await?).map_err(|gates| {
+            let names = Vec::from_iter(gates.iter().map(ResourceExt::name_any)).join(", ");
+            Failure::usage(format!("Instance {name} has several gates, so name one: {names}"))
+        })?;
+        let undecodable =
+            format!("ConfigGate {} can't be decoded: `status` says why", gate.name_any());
+        gate.try_parse().map_err(|_| Failure::usage(undecodable))
     }
 
     pub fn scope(&self, everywhere: bool) -> String {

@@ -5,14 +5,18 @@ mod check;
 mod completions;
 mod connection;
 mod crds;
+mod diff;
 mod duration;
 mod escape;
 mod exit;
+mod history;
 mod interrupt;
 mod output;
+mod pin;
 mod render;
 pub mod report;
 mod run;
+mod stand_ins;
 mod status;
 mod validate;
 mod validations;
@@ -46,10 +50,16 @@ enum Command {
     Check(check::Args),
     /// Write the files of an Instance's Secret, from manifests and with no cluster
     Render(render::Args),
-    /// Ask the cluster whether an Instance would pass, with changes or with other images
+    /// Ask the cluster whether a gate or an Instance would pass, with changes or with other images
     Validate(validate::Args),
     /// Show what runs, which change is not live, and why
     Status(status::Args),
+    /// List a gate's revisions, or show what one has changed
+    History(history::Args),
+    /// Serve an earlier revision, until resume
+    Rollback(pin::RollbackArgs),
+    /// Lift the pin that rollback has set
+    Resume(pin::ResumeArgs),
     /// Check every running config: would it survive a restart, or an upgrade?
     Audit(audit::Args),
     /// Run the controller and the webhook
@@ -79,10 +89,13 @@ fn dispatch(parser: clap::Command) -> Result<Exit, Failure> {
     match command {
         Command::Validate(args) => block_on(validate::run(args, connection)),
         Command::Status(args) => block_on(status::run(args, connection)),
+        Command::History(args) => block_on(history::run(args, connection)),
+        Command::Rollback(args) => block_on(pin::rollback(args, connection)),
+        Command::Resume(args) => block_on(pin::resume(args, connection)),
         Command::Audit(args) => block_on(audit::run(args, connection)),
         _ if connection != Connection::default() => Err(Failure::usage(
             "before the command, --namespace, --context and --kubeconfig go only with validate, \
-             status and audit",
+             status, history, rollback, resume and audit",
         )),
         Command::Check(args) => block_on(check::run(&args)),
         Command::Render(args) => render::run(&args),

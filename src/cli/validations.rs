@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use indicatif::{MultiProgress, ProgressBar};
+use k8s_openapi::api::core::v1::Secret;
 use kube::api::{DeleteParams, PostParams};
 use kube::runtime::wait::{Error::ProbeFailed, await_condition};
 use kube::runtime::watcher::Error::InitialListFailed;
@@ -15,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use super::report::CheckReport;
+use super::stand_ins::StandIns;
 use super::{Failure, interrupt};
 use crate::api::{ConditionType, ConfigValidation, ConfigValidationSpec, Reason};
 use crate::check::{Outcome, refusal_reason};
@@ -45,6 +47,14 @@ pub struct ValidationRequest {
     pub subject: String,
     pub namespace: String,
     pub spec: ConfigValidationSpec,
+    /// To be used instead of the stored ones.
+    pub secrets: Vec<Secret>,
+}
+
+impl ValidationRequest {
+    pub fn new(subject: String, namespace: String, spec: ConfigValidationSpec) -> Self {
+        Self { subject, namespace, spec, secrets: Vec::new() }
+    }
 }
 
 impl Options {
@@ -100,11 +110,16 @@ impl ValidationClient<'_> {
         if self.interrupted.is_cancelled() {
             return None;
         }
-        let ValidationRequest { subject, namespace, spec } = request;
+        let ValidationRequest { subject, namespace, spec, secrets } = request;
         let api = Api::namespaced(self.client.clone(), namespace);
         let name = format!("preflight-{}", Uuid::new_v4());
-        let spec =
-            ConfigValidationSpec { ttl_seconds_after_finished: Some(TTL_SECONDS), ..spec.clone() };
+        let stand_ins =
+            StandIns::of(Api::namespaced(self.client.clone(), namespace), secrets, &name);
+        let spec = ConfigValidationSpec {
+            ttl_seconds_after_finished: Some(TTL_SECONDS),
+            with_secrets: stand_ins.for_spec(),
+            ..spec.clone()
+        };
         let asked_image = spec.check.image.clone();
 
         let bar = self.progress.add(ProgressBar::new_spinner());
@@ -116,18 +131,24 @@ impl ValidationClient<'_> {
         bar.enable_steady_tick(Duration::from_millis(100));
 
         // Don't cancel the create on a signal: the delete could reach the API server before it.
-        let created = api.create(&PostParams::default(), &ConfigValidation::new(&name, spec)).await;
-        let created = created.during("create a ConfigValidation");
+        let created = async {
+            stand_ins.create().await?;
+            let created =
+                api.create(&PostParams::default(), &ConfigValidation::new(&name, spec)).await;
+            created.during("create a ConfigValidation")
+        };
+        let created = created.await;
         let may_exist =
             !created.as_ref().is_err_and(|error| error.is_refusal() || error.is_not_found());
-        let ended = match created {
-            Ok(_) => self.interrupted.run_until_cancelled(self.wait(&api, &name, show)).await,
+        let ended = match async { stand_ins.give_to(&created?).await }.await {
+            Ok(()) => self.interrupted.run_until_cancelled(self.wait(&api, &name, show)).await,
             Err(error) => Some(Err(not_created(&error))),
         };
         bar.finish_and_clear();
         if may_exist {
             self.delete(&api, &name).await;
         }
+        stand_ins.delete().await;
         let (outcome, image) = ended?.unwrap_or_else(|outcome| (outcome, None));
         Some(CheckReport {
             checked_with: image.or(asked_image),

@@ -18,6 +18,7 @@ pub(crate) use list::list_at_most;
 pub use object::{
     age, controller_of, controller_uid, is_owned_by, owner_reference, owning_instance,
 };
+pub(crate) use object::{instance_as_owner, last_edit};
 pub(crate) use pod_kind::PodKind;
 pub use serving_pod::ServingPod;
 pub(crate) use undecodable::why_undecodable;

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use k8s_openapi::jiff::Timestamp;
 use kube::Resource;
 use serde::Deserialize;
 
@@ -21,7 +22,12 @@ pub struct ServingPod {
     /// The value of the annotation that last refreshed its volumes.
     pub refreshed: Option<String>,
     /// Such as `Deployment/edge`.
-    workload: Option<String>,
+    pub(crate) workload: Option<String>,
+    /// The value of the annotation by which a rollout restarts pods.
+    pub(crate) rollout: Option<String>,
+    /// When the first of its running containers started.
+    started: Option<Timestamp>,
+    pub(crate) ready_since: Option<Timestamp>,
     pub(crate) kind: Option<PodKind>,
 }
 
@@ -30,6 +36,15 @@ impl ServingPod {
     pub(crate) fn kind_beside(&self, workload: &str) -> Option<PodKind> {
         let is_foreign = self.workload.as_ref().is_some_and(|own| own != workload);
         self.kind.clone().map(|kind| PodKind { is_foreign, ..kind })
+    }
+
+    /// Whether it was created after this time, and so has never read an earlier config.
+    pub(crate) fn is_younger_than(&self, time: Timestamp) -> bool {
+        self.metadata.creation_timestamp.as_ref().is_some_and(|created| created.0 > time)
+    }
+
+    pub(crate) fn has_run_since_before(&self, time: Timestamp) -> bool {
+        self.started.is_some_and(|started| started < time)
     }
 
     /// What a gate can know the pod by: see `ConfigGate::serving_key`.
@@ -49,9 +64,15 @@ impl From<Pod> for ServingPod {
                 }
                 _ => format!("{}/{}", owner.kind, owner.name),
             });
-        let ObjectMeta {
-            name, namespace, resource_version, deletion_timestamp, annotations, ..
-        } = pod.metadata;
+        let mut conditions = pod.status.iter().flat_map(|it| it.conditions.iter().flatten());
+        let ready = conditions.find(|it| it.type_ == "Ready" && it.status == "True");
+        let ready_since = ready.and_then(|it| Some(it.last_transition_time.as_ref()?.0));
+        let ObjectMeta { name, namespace, uid, resource_version, creation_timestamp, .. } =
+            pod.metadata;
+        let (is_deleted, mut annotations) = (
+            pod.metadata.deletion_timestamp.is_some(),
+            pod.metadata.annotations.unwrap_or_default(),
+        );
         let spec = pod.spec.unwrap_or_default();
         let mut secrets = BTreeSet::new();
         for volume in spec.volumes.into_iter().flatten() {
@@ -60,18 +81,30 @@ impl From<Pod> for ServingPod {
             secrets.extend(projections.into_iter().flatten().filter_map(|p| Some(p.secret?.name)));
         }
         let statuses = pod.status.and_then(|status| status.container_statuses).unwrap_or_default();
+        let running = statuses.iter().filter_map(|it| it.state.as_ref()?.running.as_ref());
+        let started = running.filter_map(|it| Some(it.started_at.as_ref()?.0)).min();
         let images = spec.containers.into_iter().filter_map(|container| {
             let status = statuses.iter().find(|status| status.name == container.name)?;
-            let serves = deletion_timestamp.is_none() && !status.image_id.is_empty();
+            let serves = !is_deleted && !status.image_id.is_empty();
             serves.then_some((container.image?, status.image_id.clone()))
         });
         Self {
-            metadata: ObjectMeta { name, namespace, resource_version, ..ObjectMeta::default() },
+            metadata: ObjectMeta {
+                name,
+                namespace,
+                uid,
+                resource_version,
+                creation_timestamp,
+                ..ObjectMeta::default()
+            },
             secrets,
             workload,
             kind,
             images: images.collect(),
-            refreshed: annotations.and_then(|mut all| all.remove(annotation::REFRESH)),
+            refreshed: annotations.remove(annotation::REFRESH),
+            rollout: annotations.remove(annotation::ROLLOUT),
+            started,
+            ready_since,
         }
     }
 }

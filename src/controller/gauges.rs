@@ -11,7 +11,7 @@ use prometheus_client::metrics::MetricType;
 use prometheus_client::metrics::gauge::ConstGauge;
 
 use super::context::Context;
-use crate::api::{ConditionStatus, ConditionType, ConfigGate, Reason};
+use crate::api::{ConditionStatus, ConditionType, ConfigGate, ConfigGateStatus, Reason};
 
 type Labels = Vec<(&'static str, String)>;
 
@@ -57,6 +57,15 @@ impl Collector for Gauges {
         gauge("gate_condition", "1 for each condition that a gate has.", all)?;
         let suspended = each(&|gate| vec![(Labels::new(), gate.spec.suspend.into())]);
         gauge("gate_suspended", "1 while a gate is suspended.", suspended)?;
+        let of_status = |value: fn(&ConfigGateStatus) -> usize| {
+            each(&|gate| one(gate.status.as_ref().map_or(0, value)))
+        };
+        let help = "Changed objects that stay as they were last promoted.";
+        gauge("gate_held_objects", help, of_status(|status| status.held.len()))?;
+        let failed = of_status(|status| status.rollout.iter().flat_map(|it| &it.failed).count());
+        gauge("gate_rollout_failed", "1 while the last rollout has failed.", failed)?;
+        let pinned = each(&|gate| one(gate.pin().is_some().into()));
+        gauge("gate_pinned", "1 while a gate is pinned to a revision.", pinned)?;
         gauge(
             "gate_held_seconds",
             "How long a gate has not been Ready, or 0.",

@@ -1,12 +1,12 @@
 //! What the webhook does about one write of the operator.
 
-use super::pause::Pause;
 use crate::candidate::Candidate;
 use crate::check::{Answer, CheckHistory, CheckState, Refusal, answer_in_rollout, deciding_digest};
 
 pub struct Observed<'a> {
     pub history: &'a CheckHistory<'a>,
-    pub pause: Option<&'a Pause>,
+    /// The answer to every write, while the gate is paused or pinned.
+    pub closed: Option<&'a Refusal>,
     /// The written bytes for each kind of pod, as `Rollout::line_up` gives them.
     pub candidates: &'a [Candidate],
     pub is_stalled: bool,
@@ -35,8 +35,8 @@ impl Observed<'_> {
 
     /// The answer if there is no more time to wait.
     pub fn answer(&self) -> Answer {
-        match self.pause {
-            Some(pause) => Answer::Refuse(pause.refusal()),
+        match self.closed {
+            Some(refusal) => Answer::Refuse(refusal.clone()),
             None => answer_in_rollout(self.history, &self.digests(), self.is_stalled),
         }
     }

@@ -7,14 +7,17 @@ use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::jiff::Timestamp;
 
 use super::input::status_of;
+use super::instance::PreparedRender;
 use super::object::{Key, Object};
-use super::rollout::{Rollout, is_halted};
-use super::snapshot::{BuildResult, PARALLEL_READS, View};
+use super::rollout::{Rollout, WorkloadState};
+use super::snapshot::{BuildResult, PARALLEL_READS, Snapshot, View};
 use super::{
-    Error, InstancePods, InstanceResources, OperatorResource, Overrides, Reader, Request, Serving,
-    Stored, setting,
+    Error, Ingredients, InstancePods, InstanceResources, OperatorResource, Overrides, Reader,
+    Request, Serving, Stored, setting,
 };
-use crate::api::{Check, Finding, Kind, Reason, Source, names};
+use crate::api::{
+    Check, ConfigValidationSpec, Finding, Kind, Reason, Source, StandInSecret, Workload, names,
+};
 use crate::candidate::{Bundle, CANDIDATE_SECRET, Candidate, Digest, Setting};
 use crate::cluster::{ApiError, PodKind};
 use crate::render;
@@ -69,10 +72,55 @@ impl Request<'_> {
         };
         let mut rollout = rollout(reader, candidate, kinds, setting).await?;
         if !rollout.older.is_empty() {
-            reader.depend_on(status_of(&format!("{:?}", workload.kind)), &workload.name);
-            rollout.is_stalled |= is_halted(&reader.workload(workload.kind, &workload.name).await?);
+            let state = WorkloadState::read(reader, workload).await?;
+            rollout.is_stalled |= state.halt.is_some() || state.is_failing;
         }
         Ok(rollout)
+    }
+
+    /// The objects that the files are built from, even if they give no files.
+    pub(crate) async fn ingredients(
+        &self,
+        reader: &Reader,
+        resources: Option<&InstanceResources>,
+    ) -> Result<Ingredients, Error> {
+        reader.build(|view| Ingredients::gather(view, self, resources)).await
+    }
+}
+
+impl WorkloadState {
+    pub async fn read(reader: &Reader, workload: &Workload) -> Result<Self, ApiError> {
+        reader.depend_on(status_of(&format!("{:?}", workload.kind)), &workload.name);
+        Ok(Self::of(&reader.workload(workload.kind, &workload.name).await?))
+    }
+}
+
+impl Ingredients {
+    /// Adds today's version of each object that only `base` has.
+    pub async fn read_beside(&self, reader: &Reader, base: &Self) -> Result<Self, Error> {
+        reader.build(|view| self.completed(view, base)).await
+    }
+
+    /// The files and the renderer's warnings. No other object is read.
+    pub async fn bundle(
+        &self,
+        mut snapshot: Snapshot,
+        check: &Check,
+    ) -> Result<(Bundle, Vec<Finding>), Error> {
+        let (owner, source) = &self.source().ok_or_else(|| Error::not_found("the source"))?;
+        let (objects, none) = (&self.as_objects(snapshot.namespace()), &Overrides::default());
+        let request = Request { source, check, owner: owner.clone(), runtime_secret: None };
+        let (bundle, warnings) = match &source.instance {
+            Some(instance) => {
+                let prepare = |view: View| {
+                    InstanceResources::select(view, &instance.name)?.prepare_render(view)
+                };
+                render_aside(snapshot.fetch_for(objects, none, prepare).await?).await?
+            }
+            None => (snapshot.fetch_for(objects, none, |view| request.files(view)).await?, vec![]),
+        };
+        bundle.check_size(0)?;
+        Ok((bundle, warnings))
     }
 }
 
@@ -81,7 +129,10 @@ pub async fn render_instance(
     reader: &Reader,
     resources: &InstanceResources,
 ) -> Result<(Bundle, Vec<Finding>), Error> {
-    let render = reader.build(|view| resources.prepare_render(view)).await?;
+    render_aside(reader.build(|view| resources.prepare_render(view)).await?).await
+}
+
+async fn render_aside(render: PreparedRender) -> Result<(Bundle, Vec<Finding>), Error> {
     let task = tokio::task::spawn_blocking(move || render.run());
     task.await.map_err(|error| Error::new(Reason::RenderFailed, error))?
 }
@@ -100,6 +151,28 @@ pub async fn resolve(
         overrides.replace(key, Object::Stored(staged.clone()));
     }
     reader.build_with(&overrides, |view| setting::build(view, check, serving, bundle)).await
+}
+
+impl Overrides {
+    /// As [`Self::of`], and with the data for `withSecrets`.
+    pub(crate) async fn read(reader: &Reader, spec: &ConfigValidationSpec) -> Result<Self, Error> {
+        let mut overrides = Self::of(spec, reader.namespace())?;
+        let stand_ins = |view: View| {
+            let key = |it: &StandInSecret| view.key(Kind::Secret, &it.from);
+            view.require(spec.with_secrets.iter().map(key))?;
+            let stand_in = |it: &StandInSecret| {
+                let found = view.get(key(it))?.and_then(Object::stored).cloned();
+                let missing =
+                    || Error::not_found(format!("Secret {}, named in withSecrets,", it.from));
+                let mut secret = found.ok_or_else(missing)?;
+                secret.metadata.name = Some(it.name.clone());
+                Ok((view.key(Kind::Secret, &it.name), Object::Stored(secret)))
+            };
+            spec.with_secrets.iter().map(stand_in).collect::<BuildResult<Vec<_>>>()
+        };
+        reader.build(stand_ins).await?.into_iter().for_each(|(key, it)| overrides.replace(key, it));
+        Ok(overrides)
+    }
 }
 
 impl OperatorResource {

@@ -21,22 +21,41 @@ enum Piece<'a> {
 }
 
 pub(super) fn build(view: View, files: &[FileSource], owner: &Culprit) -> BuildResult<Bundle> {
-    let maps = files.iter().filter_map(|it| Some((Kind::ConfigMap, &it.config_map.as_ref()?.name)));
-    let secrets = files.iter().filter_map(|it| Some((Kind::Secret, &it.secret.as_ref()?.name)));
-    let named: BTreeSet<_> = maps.chain(secrets).collect();
+    let objects = named(view, files)?.into_iter().chain(selected(view, files)?);
+    Ok(join_files(files, &Vec::from_iter(objects.cloned()), owner)?)
+}
+
+/// Those of the Secrets and ConfigMaps that the files name which exist.
+pub(super) fn named<'a>(view: View<'a>, files: &[FileSource]) -> BuildResult<Vec<&'a Stored>> {
+    let named: BTreeSet<_> = files.iter().filter_map(named_keys).map(|it| (it.0, it.1)).collect();
     let keys = named.iter().map(|(kind, name)| view.key(*kind, name));
     view.require(keys.clone())?;
     let mut objects = Vec::new();
     for key in keys {
-        objects.extend(view.get(key)?);
+        objects.extend(view.get(key)?.and_then(Object::stored));
     }
+    Ok(objects)
+}
+
+/// The ConfigMaps that are fragments of a file.
+pub(super) fn selected<'a>(view: View<'a>, files: &[FileSource]) -> BuildResult<Vec<&'a Stored>> {
+    let mut objects = Vec::new();
     for file in files {
         if let Some(labels) = &file.fragments {
-            objects.extend(view.list(&[Kind::ConfigMap], &selector(&file.name, labels)?)?);
+            let listed = view.list(&[Kind::ConfigMap], &selector(&file.name, labels)?)?;
+            objects.extend(listed.into_iter().filter_map(Object::stored));
         }
     }
-    let stored: Vec<_> = objects.into_iter().filter_map(Object::stored).cloned().collect();
-    Ok(join_files(files, &stored, owner)?)
+    Ok(objects)
+}
+
+/// The object that a file is taken from, and its keys.
+pub(crate) fn named_keys(file: &FileSource) -> Option<(Kind, &str, &[String])> {
+    let (kind, name, keys) = match (&file.config_map, &file.secret) {
+        (Some(map), _) => (Kind::ConfigMap, &map.name, map.key.as_slice()),
+        (None, secret) => secret.as_ref().map(|it| (Kind::Secret, &it.name, it.keys.as_slice()))?,
+    };
+    Some((kind, name, if keys.is_empty() { std::slice::from_ref(&file.name) } else { keys }))
 }
 
 /// `stored` holds the Secrets and ConfigMaps to choose from. `owner` is blamed for inline files.
@@ -109,13 +128,8 @@ fn pieces<'a>(file: &'a FileSource, stored: &'a [Stored]) -> Result<Vec<Piece<'a
         let missing = || Error::not_found(format!("{kind} {name}, the source of {},", file.name));
         found.ok_or_else(|| missing().blaming(Culprit::new(kind, name)))
     };
-    if let Some(map) = &file.config_map {
-        let key = map.key.as_ref().unwrap_or(&file.name);
-        Ok(vec![Piece::Key(find(Kind::ConfigMap, &map.name)?, key)])
-    } else if let Some(secret) = &file.secret {
-        let object = find(Kind::Secret, &secret.name)?;
-        let keys =
-            if secret.keys.is_empty() { std::slice::from_ref(&file.name) } else { &secret.keys };
+    if let Some((kind, name, keys)) = named_keys(file) {
+        let object = find(kind, name)?;
         Ok(keys.iter().map(|key| Piece::Key(object, key)).collect())
     } else if let Some(labels) = &file.fragments {
         fragments(&file.name, &selector(&file.name, labels)?, stored)

@@ -19,7 +19,7 @@ const WARNING_LIMIT: usize = 20;
 #[derive(Clone, Debug)]
 pub struct InstanceResources {
     pub instance: OperatorResource,
-    sections: Vec<OperatorResource>,
+    pub(super) sections: Vec<OperatorResource>,
     selector: Selector,
     /// The resources that come from overrides, and not from the cluster.
     overridden: BTreeSet<Culprit>,
@@ -65,11 +65,19 @@ impl InstanceResources {
         inputs
     }
 
-    /// The names of the Secrets in `namespace` that the resources refer to.
-    pub(crate) fn secrets_in(&self, namespace: &str) -> BTreeSet<String> {
+    /// The names of the Secrets, or the ConfigMaps, in `namespace` that the resources refer to.
+    pub(crate) fn referenced(&self, kind: Kind, namespace: &str) -> BTreeSet<String> {
         let references = render::references(&self.inputs()).into_iter();
-        let own = references.filter(|it| it.kind == Kind::Secret && it.namespace == namespace);
+        let own = references.filter(|it| it.kind == kind && it.namespace == namespace);
         own.map(|it| it.name).collect()
+    }
+
+    /// The Secrets and ConfigMaps that the resources refer to, and that we may read for them.
+    pub(super) fn permitted_references(&self, view: View) -> Vec<Key> {
+        let references = render::references(&self.inputs()).into_iter();
+        let permitted = references.filter(|reference| self.permit(view, reference).is_ok());
+        let unique = BTreeSet::from_iter(permitted.map(|it| (it.kind, it.namespace, it.name)));
+        unique.iter().map(|(kind, namespace, name)| Key::new(*kind, namespace, name)).collect()
     }
 
     /// Adds the Secrets and ConfigMaps that the resources refer to. The renderer reports those

@@ -6,12 +6,15 @@ use k8s_openapi::api::core::v1::Container;
 use super::snapshot::{BuildResult, View};
 use super::{Error, OperatorResource, Serving, env, setting};
 use crate::api::Check;
+use crate::api::names::annotation::CHECKSUM;
 use crate::candidate::{Bundle, Candidate};
 use crate::cluster::{PodKind, owning_instance};
 
 pub struct InstancePods {
     /// The running pod, if there is one, and then the wanted one.
     pods: Vec<Serving>,
+    /// What the StatefulSet's pod template has under `rolloutOnConfigChange`.
+    pub(crate) checksum: Option<String>,
 }
 
 impl InstancePods {
@@ -19,7 +22,9 @@ impl InstancePods {
         let wanted = Serving::of_instance(instance)?;
         let own = running.filter(|set| owning_instance(&set.metadata) == Some(instance.name()));
         let running = own.and_then(haproxy_container).map(|container| wanted.running(container));
-        Ok(Self { pods: running.into_iter().chain([wanted]).collect() })
+        let template = own.and_then(|set| set.spec.as_ref()?.template.metadata.as_ref());
+        let checksum = template.and_then(|it| it.annotations.as_ref()?.get(CHECKSUM).cloned());
+        Ok(Self { pods: running.into_iter().chain([wanted]).collect(), checksum })
     }
 
     /// The pod that serves, or the wanted one while there is none.

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use k8s_openapi::api::core::v1::ConfigMap;
 use kube::api::DynamicObject;
 use serde::Deserialize;
 
@@ -37,10 +38,17 @@ impl Overrides {
         let mut overrides = Self::default();
         for (index, value) in spec.with.iter().enumerate() {
             let invalid = |cause: &str| Error::invalid_spec(format!("with[{index}] {cause}"));
-            let kind = Kind::deserialize(&value["kind"]).ok().filter(|kind| kind.is_operators());
-            let kind = kind.ok_or_else(|| {
-                invalid("must be an Instance, Frontend, Backend, Listen or Resolver")
-            })?;
+            let kind = match Kind::deserialize(&value["kind"]) {
+                Ok(Kind::Secret) => {
+                    Err("is a Secret, whose values may not stand here: use withSecrets")
+                }
+                Ok(kind) if kind.is_operators() && instance.is_none() => {
+                    Err("needs source.instance")
+                }
+                Ok(kind) if kind.is_operators() || kind == Kind::ConfigMap => Ok(kind),
+                _ => Err("must be an Instance, Frontend, Backend, Listen, Resolver or ConfigMap"),
+            };
+            let kind = kind.map_err(invalid)?;
             let object =
                 DynamicObject::deserialize(value).ok().filter(|o| o.metadata.name.is_some());
             let mut resource =
@@ -55,8 +63,16 @@ impl Overrides {
             if let Some(first) = seen.insert(resource.culprit(), index) {
                 return Err(invalid(&format!("and with[{first}] are both {}", resource.culprit())));
             }
-            overrides
-                .replace(Key::new(kind, namespace, resource.name()), Object::Resource(resource));
+            let key = Key::new(kind, namespace, resource.name());
+            let object = match kind {
+                Kind::ConfigMap => {
+                    let map = ConfigMap::deserialize(value);
+                    let map = map.map_err(|_| invalid("has a value that is not a string"))?;
+                    Object::Stored(ConfigMap { metadata: resource.metadata, ..map }.into())
+                }
+                _ => Object::Resource(resource),
+            };
+            overrides.replace(key, object);
         }
         for omitted in &spec.without {
             overrides.remove(Key::new(omitted.kind, namespace, &omitted.name));

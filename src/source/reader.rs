@@ -1,7 +1,6 @@
 //! Reads objects from the API server, and records which, so that their changes start a reconcile.
 //!
-//! Nothing is cached between reconciles, so no Secret stays in memory and a promotion never uses
-//! a stale copy.
+//! Nothing is cached between reconciles, so a build never uses a stale copy.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fmt::{Debug, Display};
@@ -37,6 +36,9 @@ pub struct Reader {
     inputs: Mutex<Vec<Input>>,
     stored: FetchedOnce<Option<Stored>>,
     workloads: FetchedOnce<Value>,
+    /// The ConfigMaps that each selector has matched.
+    selected: Mutex<Vec<(Selector, Vec<Stored>)>>,
+    overrides: Overrides,
 }
 
 impl Reader {
@@ -49,7 +51,22 @@ impl Reader {
             inputs: Mutex::default(),
             stored: Mutex::default(),
             workloads: Mutex::default(),
+            selected: Mutex::default(),
+            overrides: Overrides::default(),
         }
+    }
+
+    /// Applies these to every build that has no overrides of its own.
+    pub(crate) fn overriding(self, overrides: Overrides) -> Self {
+        Self { overrides, ..self }
+    }
+
+    pub(crate) fn overrides(&self) -> &Overrides {
+        &self.overrides
+    }
+
+    pub(crate) fn empty_snapshot(&self) -> Snapshot {
+        Snapshot::new(&self.namespace, self.cross_namespace)
     }
 
     /// Calls `announce` before each read, so that the caller misses no change after the read.
@@ -85,14 +102,14 @@ impl Reader {
         overrides: &Overrides,
         build: impl Fn(View) -> BuildResult<T>,
     ) -> Result<T, Error> {
-        Snapshot::new(&self.namespace, self.cross_namespace).fetch_for(self, overrides, build).await
+        self.empty_snapshot().fetch_for(self, overrides, build).await
     }
 
     pub(super) async fn build<T>(
         &self,
         build: impl Fn(View) -> BuildResult<T>,
     ) -> Result<T, Error> {
-        self.build_with(&Overrides::default(), build).await
+        self.build_with(&self.overrides, build).await
     }
 
     pub async fn get<K>(&self, name: &str) -> Result<Option<K>, ApiError>
@@ -125,9 +142,16 @@ impl Reader {
         self.list(api_of(&self.client, &self.namespace, kind), kind, selector).await
     }
 
+    /// They are listed once, so every build sees the same versions.
     pub async fn config_maps(&self, selector: &Selector) -> Result<Vec<Stored>, ApiError> {
+        if let Some((_, maps)) = self.selected.lock().iter().find(|it| it.0 == *selector) {
+            return Ok(maps.clone());
+        }
         let api = Api::<ConfigMap>::namespaced(self.client.clone(), &self.namespace);
-        Ok(self.list(api, Kind::ConfigMap, selector).await?.into_iter().map(Stored::from).collect())
+        let listed = self.list(api, Kind::ConfigMap, selector).await?;
+        let maps = Vec::from_iter(listed.into_iter().map(Stored::from));
+        self.selected.lock().push((selector.clone(), maps.clone()));
+        Ok(maps)
     }
 
     /// A Secret or ConfigMap. It is fetched once, so all its keys are of one version.
@@ -171,7 +195,7 @@ impl Reader {
         )
     }
 
-    /// Its spec and status, or `null` if it does not exist.
+    /// Its spec, status and generation, or `null` if it does not exist.
     pub(super) async fn workload(&self, kind: WorkloadKind, name: &str) -> Result<Value, ApiError> {
         let cell = self
             .workloads
@@ -190,7 +214,11 @@ impl Reader {
                 &kind.resource(),
             );
             let found = api.get_opt(name).await.during(format!("read {kind:?} {name}"))?;
-            Ok(found.map(|workload| workload.data).unwrap_or_default())
+            let Some(DynamicObject { metadata, mut data, .. }) = found else {
+                return Ok(Value::Null);
+            };
+            data["metadata"]["generation"] = metadata.generation.into();
+            Ok(data)
         };
         cell.get_or_try_init(fetch).await.cloned()
     }

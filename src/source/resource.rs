@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::api::{Culprit, Kind, names};
+use crate::cluster::last_edit;
 use crate::render::Object;
 
 /// An Instance, Frontend, Backend, Listen or Resolver.
@@ -39,7 +40,7 @@ impl OperatorStatus {
 
 impl OperatorResource {
     pub fn new(kind: Kind, mut object: DynamicObject) -> Self {
-        object.metadata.managed_fields = None;
+        object.metadata.managed_fields = last_edit(&object.metadata).map(|edit| vec![edit]);
         let mut take = |field| object.data.get_mut(field).map(Value::take).unwrap_or_default();
         let (spec, status) = (take("spec"), take("status"));
         let status = serde_json::from_value(status).unwrap_or_default();

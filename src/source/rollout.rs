@@ -48,15 +48,39 @@ impl Rollout {
     }
 }
 
-/// Whether a workload's own spec or status says that it replaces no more pods.
-pub(super) fn is_halted(workload: &Value) -> bool {
-    let (spec, strategy) = (&workload["spec"], &workload["spec"]["updateStrategy"]);
-    let mut conditions = workload["status"]["conditions"].as_array().into_iter().flatten();
-    spec["paused"] == true
-        || strategy["type"] == "OnDelete"
-        || strategy["rollingUpdate"]["partition"].as_i64() > Some(0)
-        || conditions.any(|it| {
-            (it["type"] == "Progressing" && it["status"] == "False")
-                || (it["type"] == "ReplicaFailure" && it["status"] == "True")
-        })
+/// What a workload's own spec and status say of its pods.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct WorkloadState {
+    pub desired: usize,
+    pub available: usize,
+    /// Whether its controller has seen its latest spec.
+    pub is_observed: bool,
+    /// Why it leaves pods for a person to replace.
+    pub halt: Option<&'static str>,
+    /// Whether it has tried to replace its pods, and failed.
+    pub is_failing: bool,
+}
+
+impl WorkloadState {
+    pub fn of(workload: &Value) -> Self {
+        let (spec, status) = (&workload["spec"], &workload["status"]);
+        let strategy = &spec["updateStrategy"];
+        let count = |one: &Value, other: &Value| one.as_u64().or(other.as_u64()).unwrap_or(0) as _;
+        let halts = [
+            (spec["paused"] == true, "is paused"),
+            (strategy["type"] == "OnDelete", "has the update strategy OnDelete"),
+            (strategy["rollingUpdate"]["partition"].as_i64() > Some(0), "has a partition"),
+        ];
+        let mut conditions = status["conditions"].as_array().into_iter().flatten();
+        Self {
+            desired: count(&spec["replicas"], &status["desiredNumberScheduled"]),
+            available: count(&status["availableReplicas"], &status["numberAvailable"]),
+            is_observed: status["observedGeneration"] == workload["metadata"]["generation"],
+            halt: halts.into_iter().find_map(|(applies, halt)| applies.then_some(halt)),
+            is_failing: conditions.any(|it| {
+                (it["type"] == "Progressing" && it["status"] == "False")
+                    || (it["type"] == "ReplicaFailure" && it["status"] == "True")
+            }),
+        }
+    }
 }

@@ -70,6 +70,10 @@ impl Snapshot {
         }
     }
 
+    pub fn namespace(&self) -> &str {
+        &self.namespace
+    }
+
     pub fn with<'a>(&'a self, overrides: &'a Overrides) -> View<'a> {
         View { snapshot: self, overrides }
     }

@@ -7,7 +7,7 @@ use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ManagedFieldsEntry, ObjectMeta};
 
 use super::Error;
-use crate::api::names::annotation;
+use crate::api::names::{CONTROLLER, annotation};
 use crate::api::{Culprit, Kind, Reason};
 use crate::candidate::{Bundle, Content, SourceMap};
 use crate::cluster::owning_instance;
@@ -24,7 +24,11 @@ pub struct Stored {
 
 impl Stored {
     pub(super) fn secret(metadata: ObjectMeta, data: BTreeMap<String, Content>) -> Self {
-        Self { kind: Kind::Secret, metadata, data, binary: Vec::new() }
+        Self::new(Kind::Secret, metadata, data)
+    }
+
+    pub(super) fn new(kind: Kind, metadata: ObjectMeta, data: BTreeMap<String, Content>) -> Self {
+        Self { kind, metadata, data, binary: Vec::new() }
     }
 
     pub fn name(&self) -> &str {
@@ -39,14 +43,27 @@ impl Stored {
         self.data.values().map(|content| content.bytes().len()).sum()
     }
 
-    /// A field manager that last wrote one of the keys, and is not the one that set the owner.
+    /// A field manager that last wrote one of the keys, and is neither we nor the one that set the owner.
     pub(crate) fn editor(&self) -> Option<&str> {
         let owns = |entry: &ManagedFieldsEntry, pointer: &str| {
             entry.fields_v1.as_ref().is_some_and(|fields| fields.0.pointer(pointer).is_some())
         };
         let mut entries = self.metadata.managed_fields.iter().flatten();
         let is_owners = |entry| owns(entry, "/f:metadata/f:ownerReferences");
-        entries.rfind(|entry| owns(entry, "/f:data") && !is_owners(*entry))?.manager.as_deref()
+        let is_ours = |entry: &ManagedFieldsEntry| entry.manager.as_deref() == Some(CONTROLLER);
+        entries
+            .rfind(|it| owns(it, "/f:data") && !is_owners(*it) && !is_ours(it))?
+            .manager
+            .as_deref()
+    }
+
+    /// The digests of the candidate and of the files that a gate last wrote to this Secret.
+    pub(crate) fn promotion(&self) -> Option<(&str, &str)> {
+        self.metadata.annotations.as_ref()?.get(annotation::PROMOTED)?.split_once(',')
+    }
+
+    pub(crate) fn is_as_promoted(&self) -> bool {
+        self.promotion().is_some_and(|(_, files)| files == self.files().digest().as_str())
     }
 
     pub fn key(&self, key: &str) -> Result<&Content, Error> {

@@ -30,6 +30,13 @@ pub enum Written {
     StatefulSet(Box<StatefulSet>),
 }
 
+impl Written {
+    /// Whether the gate itself writes, as it does for a pin or while it isolates.
+    fn is_a_promotion(&self) -> bool {
+        matches!(self, Self::Secret(secret) if Stored::from((**secret).clone()).is_as_promoted())
+    }
+}
+
 /// A change to the data of an Instance's Secret, or to the image or env of its StatefulSet.
 pub struct Write {
     pub namespace: String,
@@ -76,8 +83,9 @@ const UNGATED: Answer = Answer::Admit { reason: Reason::NotEnforced, warning: No
 
 impl Webhook {
     pub(super) async fn admit(&self, write: Write) -> Result<Answer, Error> {
+        let is_recorded = !write.dry_run && !write.object.is_a_promotion();
         let gate =
-            self.caches.operator_gate(&write.namespace, &write.instance).filter(|_| !write.dry_run);
+            self.caches.operator_gate(&write.namespace, &write.instance).filter(|_| is_recorded);
         let answer = self.answer(write).await;
         // The write that was refused before must not be taken for this one.
         if let (Err(error), Some(gate)) = (&answer, gate) {
@@ -88,6 +96,7 @@ impl Webhook {
 
     async fn answer(&self, write: Write) -> Result<Answer, Error> {
         let Write { namespace, instance, object, dry_run } = write;
+        let is_a_promotion = object.is_a_promotion();
         let reader = Reader::new(&self.client, &namespace, self.options.cross_namespace_secrets);
         let (instance, proposal) = tokio::try_join!(
             OperatorResource::instance(&reader, &instance),
@@ -112,25 +121,27 @@ impl Webhook {
             let rollout = pods.rollout(&reader, &gate.spec.check, &candidates, &kinds).await?;
             (candidates, is_stalled) = (rollout.line_up(&candidates), rollout.is_stalled);
         }
-        let pause = self.pause(&reader, &gate).await?;
+        let minds_the_pin = !is_a_promotion && !proposal.changes_the_pod;
+        let closed = self.closed(&reader, &gate, minds_the_pin).await?;
         let history = &self.history(&gate, &candidates);
         let observed = Observed {
             history,
-            pause: pause.as_ref(),
+            closed: closed.as_ref(),
             candidates: &candidates,
             is_stalled,
             dry_run,
         };
         let (answer, digests) = match decide(&observed) {
-            Decision::Answer(answer) if dry_run => return Ok(answer),
+            Decision::Answer(answer) if dry_run || is_a_promotion => return Ok(answer),
             Decision::Answer(answer) => (answer, observed.digests()),
             Decision::Hold { start } => {
                 let started = self.start_checks(&reader, history, instance.name(), start).await?;
                 let history = &self.hold(&observed, started).await;
-                // The gate may have been suspended, or lost a dependency, during the hold.
+                // The gate may have been suspended or pinned, or lost a dependency, during the hold.
                 let latest = self.caches.operator_gate(&namespace, instance.name());
-                let pause = self.pause(&reader, latest.as_ref().unwrap_or(&gate)).await?;
-                let observed = Observed { history, pause: pause.as_ref(), ..observed };
+                let latest = latest.as_ref().unwrap_or(&gate);
+                let closed = self.closed(&reader, latest, minds_the_pin).await?;
+                let observed = Observed { history, closed: closed.as_ref(), ..observed };
                 (observed.answer(), observed.digests())
             }
         };
@@ -144,11 +155,18 @@ impl Webhook {
         CheckHistory::of(gate, checks, candidates, Timestamp::now())
     }
 
-    async fn pause(&self, reader: &Reader, gate: &ConfigGate) -> Result<Option<Pause>, ApiError> {
-        if gate.spec.suspend {
-            return Ok(Some(Pause::Suspended));
-        }
-        Ok(Pause::of(gate, &dependencies::read(reader, &self.caches.gates, gate).await?))
+    async fn closed(
+        &self,
+        reader: &Reader,
+        gate: &ConfigGate,
+        minds_the_pin: bool,
+    ) -> Result<Option<Refusal>, ApiError> {
+        let pause = match gate.spec.suspend {
+            true => Some(Pause::Suspended),
+            false => Pause::of(gate, &dependencies::read(reader, &self.caches.gates, gate).await?),
+        };
+        let pinned = (minds_the_pin && gate.pin().is_some()).then(Refusal::pinned);
+        Ok(pause.map(|pause| pause.refusal()).or(pinned))
     }
 
     async fn is_enforced(&self, namespace: &str) -> Result<bool, ApiError> {

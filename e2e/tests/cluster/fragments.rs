@@ -3,15 +3,7 @@
 use haproxy_preflight_e2e::fixtures::*;
 use haproxy_preflight_e2e::kind::*;
 use haproxy_preflight_e2e::{Object, side_by_side};
-use serde_json::{Value, json};
-
-fn fragment(name: &str, data: Value) -> Value {
-    merged(config_map(name, data), json!({"metadata": {"labels": {"proxy": "edge"}}}))
-}
-
-fn gate_of_fragments() -> Value {
-    gate_of_files(json!([{"name": "haproxy.cfg", "fragments": {"matchLabels": {"proxy": "edge"}}}]))
-}
+use serde_json::json;
 
 #[test]
 fn fragments_come_and_go_and_the_last_wipes_nothing() {

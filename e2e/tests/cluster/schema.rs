@@ -28,7 +28,15 @@ fn a_spec_that_contradicts_itself_is_refused_with_the_cause() {
             (of_files(json!({"check": {"timeout": "0s"}})), "must be at least 1s"),
             (of_files(json!({"interval": "soon"})), "spec.interval"),
             (validation("v", json!({})), "either source or candidate"),
-            (validation("v", json!({"source": files, "with": [{}]})), "need source.instance"),
+            (of_files(json!({"rollout": {}})), "rollout needs"),
+            (of_files(json!({"onRefusal": "Isolate", "revisionLimit": 0})), "revisionLimit"),
+            (
+                validation(
+                    "v",
+                    json!({"source": files, "without": [{"kind": "Backend", "name": "a"}]}),
+                ),
+                "needs source.instance",
+            ),
         ] {
             let error = ns.try_apply(&object).await.expect_err(cause).to_string();
             assert!(error.contains(cause), "{error}");

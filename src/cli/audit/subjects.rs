@@ -60,7 +60,7 @@ fn running(kind: Kind, object: &impl ResourceExt, pod: Option<String>) -> Valida
     let subject = format!("{kind} {namespace}/{name}");
     let spec =
         ConfigValidationSpec { running: Some(Running { kind, name, pod }), ..Default::default() };
-    ValidationRequest { subject, namespace, spec }
+    ValidationRequest::new(subject, namespace, spec)
 }
 
 /// During a rollout, one request for each kind of pod that has been ready.
@@ -112,7 +112,7 @@ async fn of_workloads(
             let subject = format!("{kind:?} {namespace}/{}", workload.name);
             let source = Some(Source { workload: Some(workload), ..Source::default() });
             let spec = ConfigValidationSpec { source, ..Default::default() };
-            requests.push(ValidationRequest { subject, namespace: namespace.clone(), spec });
+            requests.push(ValidationRequest::new(subject, namespace.clone(), spec));
         }
     }
     Ok(requests)

@@ -1,18 +1,19 @@
 //! `status`: why is my change not live?
 
-mod diff;
 mod pending;
 mod screen;
 mod summary;
 
-use kube::ResourceExt;
-use kube::api::DynamicObject;
+use k8s_openapi::jiff::Timestamp;
+use kube::api::ListParams;
+use kube::{Api, ResourceExt};
 use serde_json::json;
 
 use super::connection::{Connection, Session};
 use super::output::Format;
 use super::{Exit, Failure};
 use crate::api::{ConfigGate, Kind, Mode, Verdict};
+use crate::cluster::{ServingPod, last_edit};
 use crate::source::running;
 use summary::GateSummary;
 
@@ -34,16 +35,7 @@ pub struct Args {
 
 pub async fn run(args: Args, connection: Connection) -> Result<Exit, Failure> {
     let session = args.connection.or(connection).open().await?;
-    let mut gates = session.list(Kind::ConfigGate, args.all_namespaces).await?;
-    if let Some(name) = &args.name {
-        keep_named(&mut gates, name);
-    }
-    if gates.is_empty() {
-        let named =
-            args.name.map(|name| format!(" named {name}, or for an Instance of that name,"));
-        let (named, scope) = (named.unwrap_or_default(), session.scope(args.all_namespaces));
-        return Err(Failure::usage(format!("there is no ConfigGate{named} in {scope}")));
-    }
+    let gates = session.gates(args.name.as_deref(), args.all_namespaces).await?;
     let in_detail = args.name.is_some() || (gates.len() == 1 && !args.all_namespaces);
     let mut summaries = Vec::new();
     for stored in gates {
@@ -62,14 +54,6 @@ pub async fn run(args: Args, connection: Connection) -> Result<Exit, Failure> {
     Ok(Verdict::worst(summaries.iter().map(|it| it.state.verdict())).into())
 }
 
-fn keep_named(gates: &mut Vec<DynamicObject>, name: &str) {
-    if gates.iter().any(|gate| gate.name_any() == name) {
-        gates.retain(|gate| gate.name_any() == name);
-    } else {
-        gates.retain(|gate| gate.data["spec"]["source"]["instance"]["name"] == name);
-    }
-}
-
 /// A failed read is not an error, so a user who can't read Secrets still sees all but the diff.
 async fn add_details(session: &Session, gate: &ConfigGate, summary: &mut GateSummary) {
     let reader = session.reader(&summary.namespace);
@@ -78,10 +62,27 @@ async fn add_details(session: &Session, gate: &ConfigGate, summary: &mut GateSum
         return;
     }
     summary.secret = Some(gate.secret_name());
-    summary.is_secret_gone =
-        matches!(reader.stored(Kind::Secret, &gate.secret_name()).await, Ok(None));
+    let secret = reader.metadata(Kind::Secret, &summary.namespace, &gate.secret_name()).await;
+    summary.is_secret_gone = matches!(secret, Ok(None));
+    let written = secret.ok().flatten().and_then(|it| last_edit(&it)?.time);
+    let promoted = summary.revisions.first().map(|it| it.time.clone()).or(written);
+    if let Some(promoted) = promoted.filter(|_| gate.spec.rollout.is_none()) {
+        summary.older_pods = pods_started_before(session, gate, promoted.0).await;
+    }
     match pending::diff(&reader, gate).await {
         Ok(diff) => summary.diff = Some(diff),
         Err(cause) => summary.diff_unavailable = Some(cause),
     }
+}
+
+/// The pods that mount the runtime Secret, and whose containers have not all started since.
+async fn pods_started_before(
+    session: &Session,
+    gate: &ConfigGate,
+    promoted: Timestamp,
+) -> Option<Vec<String>> {
+    let api = Api::<ServingPod>::namespaced(session.client.clone(), &gate.namespace()?);
+    let pods = api.list(&ListParams::default()).await.ok()?.into_iter();
+    let serving = pods.filter(|it| it.kind.is_some() && it.secrets.contains(&gate.secret_name()));
+    Some(serving.filter(|pod| pod.has_run_since_before(promoted)).map(|it| it.name_any()).collect())
 }

@@ -1,8 +1,8 @@
 //! What a fresh render would change in the runtime Secret.
 
-use super::diff;
 use crate::api::{ConfigGate, Kind};
 use crate::candidate::Bundle;
+use crate::cli::diff;
 use crate::cluster::owning_instance;
 use crate::diagnose::map_by_sections;
 use crate::source::{
@@ -14,14 +14,14 @@ pub async fn diff(reader: &Reader, gate: &ConfigGate) -> Result<String, String> 
     let secret =
         reader.stored(Kind::Secret, &gate.secret_name()).await.map_err(|it| it.to_string())?;
     let fresh = render(reader, gate).await.map_err(|error| format!("no fresh render: {error}"))?;
-    let Some(secret) = secret else { return Ok(diff::between(&Bundle::default(), &fresh)) };
+    let Some(secret) = secret else { return Ok(between(&Bundle::default(), &fresh)) };
     if let Some(instance) = owning_instance(&secret.metadata) {
         let (mut running, fresh) =
             (with_ordered_entries(secret.files()), with_ordered_entries(fresh));
         map_by_sections(&mut running, instance, Some(&fresh));
-        Ok(diff::between(&running, &fresh))
+        Ok(between(&running, &fresh))
     } else if is_as_written(gate, &secret) || secret.files().digest() == fresh.digest() {
-        Ok(diff::between(&secret.bundle(), &fresh))
+        Ok(between(&secret.bundle(), &fresh))
     } else {
         // After a hand edit the source map is stale, so redaction could miss a secret line.
         Err(format!(
@@ -29,6 +29,10 @@ pub async fn diff(reader: &Reader, gate: &ConfigGate) -> Result<String, String> 
             secret.name()
         ))
     }
+}
+
+fn between(running: &Bundle, fresh: &Bundle) -> String {
+    diff::between(("running", running), ("fresh", fresh))
 }
 
 async fn render(reader: &Reader, gate: &ConfigGate) -> Result<Bundle, source::Error> {

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use clap::builder::styling::{AnsiColor, Style};
+use clap::builder::styling::Style;
 
 use super::summary::{GateSummary, State};
 use crate::api::{Finding, Reason, Severity};
 use crate::candidate::Digest;
+use crate::cli::diff::coloured;
 use crate::cli::output::{age, heading, one_line, paint, style_of, table};
 
 // What fits one screen.
@@ -20,7 +21,7 @@ pub fn overview(summaries: &[GateSummary]) -> String {
     rows.extend(summaries.iter().map(|it| {
         let reason = it.reason.map_or("-".into(), |reason| reason.to_string());
         let not_ready_for = it.not_ready_since.as_ref().map_or("-".into(), |since| age(since.0));
-        let (state, message) = (format!("{:?}", it.state), it.message.clone());
+        let (state, message) = (it.title(), it.message.clone());
         let cells = vec![
             it.namespace.clone(),
             it.name.clone(),
@@ -37,7 +38,7 @@ pub fn overview(summaries: &[GateSummary]) -> String {
 
 pub fn detail(summary: &GateSummary, full: bool) -> String {
     let GateSummary { namespace, name, mode, state, .. } = summary;
-    let title = paint(&format!("{state:?}"), style_of(state.verdict()).bold());
+    let title = paint(&summary.title(), style_of(state.verdict()).bold());
     let mut screen = format!("ConfigGate {namespace}/{name} ({mode}): {title}\n");
     for (label, text) in facts(summary) {
         screen += &format!("  {:10}{}\n", format!("{label}:"), one_line(&text));
@@ -47,8 +48,10 @@ pub fn detail(summary: &GateSummary, full: bool) -> String {
         Severity::Warning => format!("warning: {}", one_line(&finding.to_string())),
     });
     let limit = |limit| if full { usize::MAX } else { limit };
+    let held = summary.held.iter().map(|it| one_line(&format!("{}: {}", it.object(), it.message)));
+    screen += &section("Held as last promoted", held.collect(), limit(FINDINGS));
     screen += &section("Findings", findings.collect(), limit(FINDINGS));
-    screen += &section("Running config against a fresh render", diff(summary), limit(DIFF_LINES));
+    screen += &section("The Secret against a fresh render", diff(summary), limit(DIFF_LINES));
     screen + &section("History", history(summary), limit(HISTORY))
 }
 
@@ -73,7 +76,15 @@ fn facts(summary: &GateSummary) -> Vec<(&'static str, String)> {
         }
         _ => running,
     };
-    let mut facts = vec![("Running", running)];
+    let mut facts = vec![("Applied", running)];
+    facts.extend(summary.revisions.first().map(|it| {
+        let restores = it.restores.map(|number| format!(", which restores {number}"));
+        (
+            "Revision",
+            format!("{}{}, since {} ago", it.number, restores.unwrap_or_default(), age(it.time.0)),
+        )
+    }));
+    facts.extend(pods(summary).map(|text| ("Pods", text)));
     if let Some(since) = &summary.not_ready_since {
         let new = summary
             .attempted_digest
@@ -95,12 +106,17 @@ fn facts(summary: &GateSummary) -> Vec<(&'static str, String)> {
     facts
 }
 
+fn pods(summary: &GateSummary) -> Option<String> {
+    let older = summary.older_pods.as_ref().filter(|pods| !pods.is_empty()).map(|pods| {
+        format!(
+            "started before the promotion, so they have it only if they reload: {}",
+            pods.join(", ")
+        )
+    });
+    summary.serving().map(|it| format!("{}: {}", it.reason, it.message)).or(older)
+}
+
 fn diff(summary: &GateSummary) -> Vec<String> {
-    let coloured = |line: &str| match line.chars().next() {
-        Some('+') => paint(line, AnsiColor::Green.on_default()),
-        Some('-') => paint(line, AnsiColor::Red.on_default()),
-        _ => line.to_owned(),
-    };
     match summary.diff.as_deref() {
         Some("") => vec!["no difference".to_owned()],
         Some(diff) => diff.lines().map(coloured).collect(),
@@ -116,7 +132,7 @@ fn history(summary: &GateSummary) -> Vec<String> {
             Digest::short(&entry.digest).to_owned(),
             entry.reason.map_or("Checking".to_owned(), |reason| reason.to_string()),
             entry.validation.clone(),
-            if is_running { "running" } else { "" }.to_owned(),
+            if is_running { "applied" } else { "" }.to_owned(),
         ];
         (entry.verdict.map(style_of).unwrap_or_default(), cells)
     });

@@ -6,16 +6,19 @@ use kube::api::DynamicObject;
 use serde::{Deserialize, Serialize};
 
 use crate::api::{
-    Condition, ConditionType, ConfigGateStatus, Finding, HistoryEntry, Reason, Verdict,
+    Condition, ConditionType, ConfigGateStatus, Finding, HeldObject, HistoryEntry, Pin, Reason,
+    RevisionEntry, Verdict,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub enum State {
+    /// The latest inputs are in the Secret. Only `Serving` tells that the pods have them.
     Live,
     /// The gate is stalled until an input changes.
     Refused,
     Waiting,
     Suspended,
+    Pinned,
 }
 
 #[derive(Serialize)]
@@ -41,6 +44,11 @@ pub struct GateSummary {
     pub diff: Option<String>,
     pub diff_unavailable: Option<String>,
     pub history: Vec<HistoryEntry>,
+    pub revisions: Vec<RevisionEntry>,
+    pub held: Vec<HeldObject>,
+    pub pin: Option<Pin>,
+    /// The pods that started before the last promotion. Unknown under `rollout`, or without the right to list pods.
+    pub older_pods: Option<Vec<String>>,
 }
 
 impl State {
@@ -48,7 +56,7 @@ impl State {
         match self {
             Self::Live => Verdict::Valid,
             Self::Refused => Verdict::Invalid,
-            Self::Waiting | Self::Suspended => Verdict::Unchecked,
+            Self::Waiting | Self::Suspended | Self::Pinned => Verdict::Unchecked,
         }
     }
 }
@@ -64,6 +72,7 @@ impl GateSummary {
             None => State::Waiting,
             Some(ready) if ready.is_true() => State::Live,
             Some(ready) if ready.reason == Reason::Suspended => State::Suspended,
+            Some(ready) if ready.reason == Reason::Pinned => State::Pinned,
             Some(_) if find(ConditionType::Stalled).is_some_and(Condition::is_true) => {
                 State::Refused
             }
@@ -89,6 +98,29 @@ impl GateSummary {
             diff: None,
             diff_unavailable: None,
             history: status.history,
+            revisions: status.revisions,
+            held: status.held,
+            pin: status.pin,
+            older_pods: None,
+        }
+    }
+
+    pub fn serving(&self) -> Option<&Condition> {
+        Condition::find(&self.conditions, ConditionType::Serving)
+    }
+
+    /// The state, in a word that claims no more than we know.
+    pub fn title(&self) -> String {
+        match self.state {
+            State::Live if !self.serving().is_some_and(Condition::is_true) => "Ready".to_owned(),
+            State::Pinned => "PINNED".to_owned(),
+            State::Refused
+                if let Some(reason @ (Reason::PartlyPromoted | Reason::RolloutFailed)) =
+                    self.reason =>
+            {
+                reason.to_string()
+            }
+            state => format!("{state:?}"),
         }
     }
 
@@ -99,6 +131,7 @@ impl GateSummary {
                 ConditionType::Degraded | ConditionType::CertificateExpiring => condition.is_true(),
                 ConditionType::Enforced
                 | ConditionType::RenderMatches
+                | ConditionType::RevisionStored
                 | ConditionType::DependenciesReady => !condition.is_true(),
                 _ => false,
             };

@@ -1,22 +1,27 @@
 //! Carries out the decision about a gate.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use k8s_openapi::jiff::Timestamp;
 use tracing::info;
 
-use super::runtime_secret;
+use super::{revisions, runtime_secret};
 use crate::api::{ConfigGate, ConfigValidation};
-use crate::check::{self, Attempt, CheckHistory, NotStarted};
+use crate::check::{self, Attempt, NotStarted};
 use crate::cluster::{self, ApiError};
 use crate::controller::context::Context;
-use crate::policy::gate::{Acted, Decision};
+use crate::policy::gate::{Acted, Decision, Observed};
 
 pub async fn act<'a>(
     context: &Context,
+    observed: &'a Observed<'a>,
     decision: &Decision<'_>,
-    history: CheckHistory<'a>,
+    now: Timestamp,
 ) -> Acted<'a> {
-    let mut acted = Acted { history, promoted: None, failure: None };
+    let mut acted = Acted::nothing_yet(observed, now);
     acted.failure = write(context, decision, &mut acted).await.err();
+    if observed.inputs.is_ok() {
+        revisions::keep(context, observed, decision, &mut acted).await;
+    }
     acted
 }
 
@@ -25,10 +30,10 @@ async fn write(
     decision: &Decision<'_>,
     Acted { history, promoted, .. }: &mut Acted<'_>,
 ) -> Result<(), NotStarted> {
-    if let Decision::Promote(_, promotion, _) = decision {
+    if let Some(promotion) = decision.promotion() {
         *promoted = Some(runtime_secret::promote(context, history.gate(), promotion).await?);
     }
-    let Some(checks) = decision.checks() else { return Ok(()) };
+    let Some(checks) = &decision.checks else { return Ok(()) };
     for attempt in &checks.cancel {
         discard(context, history.gate(), attempt).await?;
         history.forget(&attempt.uid);

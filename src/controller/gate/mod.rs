@@ -1,10 +1,12 @@
 //! Reconciles a `ConfigGate`: observe, let the policy decide, act, and publish its conclusion.
 
 mod act;
+mod alternatives;
 mod finalizer;
 mod observe;
 mod phases;
 mod publish;
+mod revisions;
 mod runtime_secret;
 
 use std::sync::Arc;
@@ -54,10 +56,19 @@ async fn advance(
     gate: &ConfigGate,
     reader: &Reader,
 ) -> Result<Action, ApiError> {
-    let observed = observe::observe(context, gate, reader).await;
+    let (mut observed, builder) = observe::observe(context, gate, reader).await;
     let now = Timestamp::now();
-    let decision = decide(&observed, now);
-    let mut acted = act::act(context, &decision, observed.history(now)).await;
+    let decision = loop {
+        match decide(&observed, now) {
+            Ok(decision) => break decision,
+            Err(want) => {
+                if let Err(error) = builder.supply(&mut observed, want).await {
+                    observed.inputs = Err(error);
+                }
+            }
+        }
+    };
+    let mut acted = act::act(context, &observed, &decision, now).await;
     let mut conclusion = conclude(&observed, &decision, &acted);
     if let Some((instance, wake)) = &conclusion.wake
         && let Err(error) = wake::carry_out(context, instance, wake).await

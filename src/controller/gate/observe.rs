@@ -3,28 +3,32 @@
 use k8s_openapi::api::apps::v1::StatefulSet;
 use kube::ResourceExt;
 
-use crate::api::{ConfigGate, Kind, Mode, names};
+use super::alternatives::{Builder, existing_services, unless_transient};
+use crate::api::{ConfigGate, Kind, Mode, OnRefusal, Reason, names};
 use crate::candidate::Candidate;
-use crate::check::services_named_by;
-use crate::cluster::{ApiError, PodKind, owning_instance};
+use crate::cluster::{ApiError, owning_instance};
 use crate::controller::context::Context;
 use crate::controller::triggers::SERVING_PODS;
-use crate::diagnose;
 use crate::policy::gate::{
-    Built, DirectInputs, Inputs, LastWrite, Observed, OperatorInputs, Resources, Sources,
-    is_meant_for,
+    Alternatives, Built, DirectInputs, Inputs, LastWrite, Material, Observed, OperatorInputs, Pods,
+    Resources, Sources, is_meant_for,
 };
 use crate::policy::pause::Pause;
 use crate::source::{
-    self, InstancePods, InstanceResources, OperatorResource, Overrides, Reader, Request, Rollout,
-    Stored, dependencies, render_instance,
+    self, InstancePods, InstanceResources, OperatorResource, Overrides, Reader, Request, Stored,
+    WorkloadState, dependencies, render_instance,
 };
+use crate::{diagnose, revision};
 
-pub async fn observe<'a>(context: &Context, gate: &'a ConfigGate, reader: &Reader) -> Observed<'a> {
+pub async fn observe<'a>(
+    context: &Context,
+    gate: &'a ConfigGate,
+    reader: &'a Reader,
+) -> (Observed<'a>, Builder<'a>) {
     let (caches, namespace) = (&context.gate_caches, reader.namespace());
     let key = gate.serving_key();
     reader.depend_on(SERVING_PODS, &key);
-    if gate.spec.mode == Mode::Operator {
+    if gate.spec.mode != Mode::Guard {
         reader.depend_on("Namespace", namespace);
     }
     for rival in caches.gates.lookup(namespace, &key) {
@@ -32,30 +36,35 @@ pub async fn observe<'a>(context: &Context, gate: &'a ConfigGate, reader: &Reade
             reader.depend_on(Kind::ConfigGate, &rival.name_any());
         }
     }
-    let inputs = read_inputs(context, gate, reader).await;
+    let kinds = caches.pod_kinds(gate);
+    let mut builder = Builder { gate, reader, kinds, resources: None, pods: None };
+    let inputs = read_inputs(context, &mut builder).await;
+    let mut memory = context.memories.get(&gate.metadata).unwrap_or_default();
+    if let Ok(inputs) = &inputs {
+        let in_service = inputs.runtime_secret.as_ref().map(|secret| secret.files().digest());
+        memory.drafts = memory.drafts.if_over(in_service.as_ref());
+    }
     let instance = match inputs.as_ref().map(|inputs| &inputs.sources) {
         Ok(Sources::Paused(_, instance)) => instance.as_deref(),
         Ok(Sources::Operator(Ok(operator))) => Some(&operator.resources.instance),
         _ => None,
     };
-    Observed {
+    let observed = Observed {
         gate,
         gates: caches.gates.select(namespace, |_| true),
         enforcement: context.enforcement(namespace),
         checks: caches.checks(gate),
-        memory: context.memories.get(&gate.metadata).unwrap_or_default(),
+        memory,
         wakes: instance.and_then(|instance| context.wakes.get(&instance.metadata)),
         inputs,
-    }
+        alternatives: Alternatives::default(),
+    };
+    (observed, builder)
 }
 
-async fn read_inputs(
-    context: &Context,
-    gate: &ConfigGate,
-    reader: &Reader,
-) -> Result<Inputs, ApiError> {
+async fn read_inputs(context: &Context, builder: &mut Builder<'_>) -> Result<Inputs, ApiError> {
+    let Builder { gate, reader, .. } = *builder;
     let dependencies = dependencies::read(reader, &context.gate_caches.gates, gate).await?;
-    let kinds = &context.gate_caches.pod_kinds(gate);
     let sources = async {
         Ok(match (Pause::of(gate, &dependencies), gate.spec.mode) {
             (Some(pause), Mode::Direct | Mode::Guard) => Sources::Paused(pause, None),
@@ -64,19 +73,39 @@ async fn read_inputs(
                 Sources::Paused(pause, unless_transient(instance)?.ok().map(Box::new))
             }
             (None, Mode::Direct | Mode::Guard) => {
-                Sources::Direct(Box::new(read_direct(gate, reader, kinds).await?))
+                Sources::Direct(Box::new(read_direct(builder).await?))
             }
-            (None, Mode::Operator) => Sources::Operator(
-                unless_transient(read_operator(gate, reader, kinds).await)?.map(Box::new),
-            ),
+            (None, Mode::Operator) => {
+                Sources::Operator(unless_transient(read_operator(builder).await)?.map(Box::new))
+            }
         })
     };
-    let (runtime_secret, sources) = tokio::join!(read_runtime_secret(gate, reader), sources);
-    let (runtime_secret, sources) = (runtime_secret?, sources?);
-    let named =
-        sources.candidates().into_iter().flat_map(|it| services_named_by(it, reader.namespace()));
-    let services = reader.existing_services(named.map(|(service, _)| service).collect()).await?;
-    Ok(Inputs { dependencies, runtime_secret, sources, services })
+    let (runtime_secret, sources, shelf, pods) = tokio::join!(
+        read_runtime_secret(gate, reader),
+        sources,
+        revision::list(reader.client(), gate),
+        read_pods(context, gate, reader)
+    );
+    let (runtime_secret, sources, shelf, pods) = (runtime_secret?, sources?, shelf?, pods?);
+    for secret in shelf.newest().iter().flat_map(|newest| &newest.secrets) {
+        reader.depend_on(Kind::Secret, secret.name.as_deref().unwrap_or_default());
+    }
+    let services = existing_services(reader, sources.candidates()).await?;
+    Ok(Inputs { dependencies, runtime_secret, sources, services, shelf, pods })
+}
+
+async fn read_pods(
+    context: &Context,
+    gate: &ConfigGate,
+    reader: &Reader,
+) -> Result<Option<Pods>, ApiError> {
+    let Some(named) = gate.spec.rollout.as_ref().and(gate.spec.check.workload.as_ref()) else {
+        return Ok(None);
+    };
+    let workload = WorkloadState::read(reader, named).await?;
+    let mut pods = context.gate_caches.serving_pods.lookup(reader.namespace(), &gate.serving_key());
+    pods.retain(|pod| pod.kind.is_some() && pod.workload == Some(named.key()));
+    Ok(Some(Pods { workload, pods }))
 }
 
 async fn read_runtime_secret(
@@ -89,52 +118,65 @@ async fn read_runtime_secret(
     }
 }
 
-async fn read_direct(
-    gate: &ConfigGate,
-    reader: &Reader,
-    kinds: &[PodKind],
-) -> Result<DirectInputs, ApiError> {
-    let secret_name = gate.secret_name();
-    let request = Request { runtime_secret: Some(&secret_name), ..Request::of_gate(gate) };
+async fn read_direct(builder: &mut Builder<'_>) -> Result<DirectInputs, ApiError> {
+    let Builder { gate, reader, .. } = *builder;
+    let request = Request::of_gate(gate);
     let resources =
         InstanceResources::of_source(reader, request.source, &Overrides::default()).await;
-    let (desired, resources) = match unless_transient(resources)? {
+    let mut ingredients = None;
+    let desired = match unless_transient(resources)? {
+        Err(error) => Err(error),
         Ok(resources) => {
-            (unless_transient(request.candidate(reader, resources.as_ref()).await)?, resources)
+            builder.resources = resources;
+            let resources = builder.resources.as_ref();
+            let files = unless_transient(request.bundle(reader, resources).await)?;
+            let is_too_large = files.as_ref().is_err_and(|it| it.reason == Reason::BundleTooLarge);
+            // Inputs past a limit are not read a second time, unless that can isolate them.
+            if !is_too_large || gate.spec.on_refusal == OnRefusal::Isolate {
+                ingredients = unless_transient(request.ingredients(reader, resources).await)?.ok();
+            }
+            match files {
+                Ok(files) => {
+                    let material =
+                        Material { files: Some(files), ingredients: ingredients.clone() };
+                    unless_transient(builder.propose(material).await)?
+                }
+                Err(error) => Err(error),
+            }
         }
-        Err(error) => (Err(error), None),
     };
-    let secret = read_runtime_secret(gate, reader).await?;
-    let last = LastWrite::of(gate, secret.as_ref());
-    let is_known = |secret: &Stored| match &last {
-        Some(last) => last.drift.is_none(),
-        None => is_meant_for(gate, &secret.metadata),
-    };
-    let mut last_written = None;
-    if let Some(secret) = secret.filter(is_known) {
-        let candidate = request.with_files(reader, resources.as_ref(), secret.bundle()).await;
-        last_written = unless_transient(candidate)?.ok().map(|candidate| {
-            let digest = last.map_or_else(|| candidate.digest().to_string(), |last| last.digest);
-            (candidate, digest)
-        });
-    }
-    let rollout = async |candidate: Option<&Candidate>| match candidate {
-        Some(candidate) => unless_transient(request.rollout(reader, candidate, kinds).await)
-            .map(Result::unwrap_or_default),
-        None => Ok(Rollout::default()),
-    };
+    let (last_written, older_in_service) = read_last_written(builder).await?.unzip();
+    let resources = builder.resources.as_ref();
     Ok(DirectInputs {
-        rollout: rollout(desired.as_ref().ok().map(|it| &it.0)).await?,
-        older_in_service: rollout(last_written.as_ref().map(|it| &it.0)).await?.older,
         operator_is_active: resources.is_some() && operator_is_active(gate, reader).await?,
         referenced_secrets: resources
             .iter()
-            .flat_map(|it| it.secrets_in(reader.namespace()))
+            .flat_map(|it| it.referenced(Kind::Secret, reader.namespace()))
             .collect(),
-        resources: resources.as_ref().map(selection),
-        desired: desired.map(|(value, warnings)| Built { value, warnings }),
+        resources: resources.map(selection),
+        older_in_service: older_in_service.unwrap_or_default(),
+        desired,
+        ingredients,
         last_written,
     })
+}
+
+/// As `DirectInputs::last_written`, and the same files for each older kind of pod.
+async fn read_last_written(
+    builder: &Builder<'_>,
+) -> Result<Option<((Candidate, String), Vec<Candidate>)>, ApiError> {
+    let secret = read_runtime_secret(builder.gate, builder.reader).await?;
+    let last = LastWrite::of(builder.gate, secret.as_ref());
+    let is_known = |secret: &Stored| match &last {
+        Some(last) => last.drift.is_none(),
+        None => is_meant_for(builder.gate, &secret.metadata),
+    };
+    let Some(secret) = secret.filter(is_known) else { return Ok(None) };
+    let material = Material { files: Some((secret.bundle(), Vec::new())), ingredients: None };
+    Ok(unless_transient(builder.propose(material).await)?.ok().map(|it| {
+        let digest = last.map_or_else(|| it.digest().to_owned(), |last| last.digest);
+        ((it.candidate, digest), it.rollout.older)
+    }))
 }
 
 async fn operator_is_active(gate: &ConfigGate, reader: &Reader) -> Result<bool, ApiError> {
@@ -146,11 +188,8 @@ async fn operator_is_active(gate: &ConfigGate, reader: &Reader) -> Result<bool, 
     Ok(objects.any(|object| owning_instance(&object) == Some(instance)))
 }
 
-async fn read_operator(
-    gate: &ConfigGate,
-    reader: &Reader,
-    kinds: &[PodKind],
-) -> Result<OperatorInputs, source::Error> {
+async fn read_operator(builder: &mut Builder<'_>) -> Result<OperatorInputs, source::Error> {
+    let Builder { gate, reader, .. } = *builder;
     let (instance, check) = (instance_name(gate), &gate.spec.check);
     let resources = InstanceResources::read(reader, instance, &Overrides::default()).await?;
     let (pods, render) = tokio::join!(
@@ -170,9 +209,12 @@ async fn read_operator(
         Err(error) if error.is_transient() => return Err(error),
         Err(error) => Err(error),
     };
-    let rollout = pods.rollout(reader, check, &in_service, kinds).await?;
+    let rollout = pods.rollout(reader, check, &in_service, &builder.kinds).await?;
     let references = resources.references_digest(reader).await?;
+    let ingredients = Request::of_gate(gate).ingredients(reader, Some(&resources)).await;
     Ok(OperatorInputs {
+        ingredients: unless_transient(ingredients)?.ok(),
+        checksum: builder.pods.insert(pods).checksum.clone(),
         resources: selection(&resources),
         in_service,
         rollout,
@@ -188,14 +230,4 @@ fn instance_name(gate: &ConfigGate) -> &str {
 fn selection(resources: &InstanceResources) -> Resources {
     let selected = resources.selected().cloned().collect();
     Resources { instance: resources.instance.clone(), selected }
-}
-
-/// Separates a failed request, which a retry may cure, from a fault of the inputs themselves.
-fn unless_transient<T>(
-    result: Result<T, source::Error>,
-) -> Result<Result<T, source::Error>, ApiError> {
-    match result {
-        Err(error) if error.is_transient() => Err(ApiError::new("read the inputs", error)),
-        result => Ok(result),
-    }
 }

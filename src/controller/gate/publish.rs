@@ -1,16 +1,19 @@
 //! Writes a gate's conclusion: phases, the status, and then Events.
 
-use k8s_openapi::api::core::v1::ObjectReference;
-use kube::Resource;
+use k8s_openapi::api::core::v1::{ObjectReference, Pod};
+use kube::api::{DynamicObject, Patch, PatchParams};
 use kube::runtime::controller::Action;
+use kube::{Api, Resource, ResourceExt};
+use serde_json::json;
 use tracing::info;
 
 use super::{act, phases, runtime_secret};
-use crate::api::ConfigGate;
-use crate::cluster::ApiError;
+use crate::api::names::CONTROLLER;
+use crate::api::{ConfigGate, Workload};
+use crate::cluster::{self, ApiError, During};
 use crate::controller::context::Context;
 use crate::controller::driver::{AFTER_CONFLICT, requeue_at};
-use crate::policy::gate::{About, Announcement, Conclusion};
+use crate::policy::gate::{About, Announcement, Conclusion, Restart};
 use crate::source::Reader;
 
 pub async fn publish(
@@ -48,6 +51,16 @@ async fn update_others(
     }
     let mut results =
         vec![phases::write(context, std::mem::take(&mut conclusion.phases.writes)).await];
+    if let Some(due) = &conclusion.restart
+        && let Err(error) = restart(context, gate, due).await
+    {
+        conclusion.leave_unrestarted();
+        results.push(Err(error));
+    }
+    for pod in &conclusion.delete_pods {
+        info!(pod = pod.name, "deleting a stuck pod, which its StatefulSet would not replace");
+        results.push(cluster::delete::<Pod>(context.client(), pod).await);
+    }
     if conclusion.phases.withdraw {
         results.push(phases::withdraw(context, gate).await);
     }
@@ -56,6 +69,19 @@ async fn update_others(
         act::discard(context, gate, attempt).await?;
     }
     results.into_iter().collect()
+}
+
+async fn restart(context: &Context, gate: &ConfigGate, due: &Restart) -> Result<(), ApiError> {
+    let Restart { workload: Workload { kind, name, .. }, annotation, value } = due;
+    let namespace = gate.namespace().unwrap_or_default();
+    let api: Api<DynamicObject> =
+        Api::namespaced_with(context.client().clone(), &namespace, &kind.resource());
+    let template = json!({"metadata": {"annotations": {*annotation: value}}});
+    let patch = Patch::Merge(json!({"spec": {"template": template}}));
+    let params = PatchParams { field_manager: Some(CONTROLLER.to_owned()), ..Default::default() };
+    api.patch_metadata(name, &params, &patch).await.during(format!("restart {kind:?} {name}"))?;
+    info!(workload = name, "restarted the workload");
+    Ok(())
 }
 
 async fn announce(context: &Context, gate: &ConfigGate, reader: &Reader, news: Announcement) {
@@ -68,12 +94,11 @@ async fn announce(context: &Context, gate: &ConfigGate, reader: &Reader, news: A
             message.extend(check_id.map(|id| format!(" (check {id})")));
         }
         About::Culprit(kind, name) => {
-            let Ok(Some(found)) = reader.metadata(kind, reader.namespace(), &name).await else {
-                return;
-            };
+            // A deleted object gets its Event too, which `kubectl events` still shows.
+            let found = reader.metadata(kind, reader.namespace(), &name).await;
+            let uid = found.ok().flatten().and_then(|found| found.uid);
             let (api_version, kind) = (Some(kind.resource().api_version), Some(kind.to_string()));
-            object =
-                ObjectReference { api_version, kind, name: found.name, uid: found.uid, ..object };
+            object = ObjectReference { api_version, kind, name: Some(name), uid, ..object };
         }
     }
     context.events.publish(object, tone, reason, &message).await;

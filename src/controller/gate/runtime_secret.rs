@@ -12,6 +12,7 @@ use tracing::{info, warn};
 
 use crate::api::names::{self, annotation, label};
 use crate::api::{ConfigGate, Kind, Reason};
+use crate::candidate::{Candidate, Setting};
 use crate::check::secret_data;
 use crate::cluster::events::Tone;
 use crate::cluster::{self, ApiError, During};
@@ -32,10 +33,16 @@ pub async fn promote(
         None => {
             confirm_spec(context, gate).await?;
             let written = store(&context.api_beside(gate), gate, promotion).await;
-            let candidate = promotion.passed.candidate();
-            let written = written.map_err(|error| error.redacted(|it| redact(it, candidate)))?;
-            let digest = candidate.digest();
-            info!(secret = promotion.secret_name, %digest, "wrote the runtime Secret");
+            let written = written.map_err(|error| {
+                let files_alone = || Candidate::new(promotion.files.clone(), Setting::new(""));
+                let candidate = promotion.candidate.cloned().unwrap_or_else(files_alone);
+                error.redacted(|cause| redact(cause, &candidate))
+            })?;
+            info!(
+                secret = promotion.secret_name,
+                digest = promotion.digest,
+                "wrote the runtime Secret"
+            );
             written
         }
     };
@@ -54,7 +61,10 @@ pub async fn promote(
 async fn confirm_spec(context: &Context, gate: &ConfigGate) -> Result<(), ApiError> {
     let api: Api<ConfigGate> = context.api_beside(gate);
     let found = api.get_metadata_opt(&gate.name_any()).await.during("read the gate")?;
-    let version = |gate: &ObjectMeta| (gate.uid.clone(), gate.generation);
+    let version = |gate: &ObjectMeta| {
+        let pin = gate.annotations.as_ref().and_then(|all| all.get(annotation::PIN).cloned());
+        (gate.uid.clone(), gate.generation, pin)
+    };
     if found.is_some_and(|found| version(&found.metadata) == version(&gate.metadata)) {
         return Ok(());
     }
@@ -64,18 +74,20 @@ async fn confirm_spec(context: &Context, gate: &ConfigGate) -> Result<(), ApiErr
 async fn store(
     api: &Api<Secret>,
     gate: &ConfigGate,
-    Promotion { passed, secret_name, current, .. }: &Promotion<'_>,
+    Promotion { files: bundle, digest, secret_name, current, owner, .. }: &Promotion<'_>,
 ) -> Result<ObjectMeta, ApiError> {
     let action = format!("write Secret {secret_name}");
-    let labels = BTreeMap::from([
+    let mut labels = BTreeMap::from([
         (label::GATE.to_owned(), names::label_value(&gate.name_any())),
         (label::MANAGED_BY.to_owned(), names::CONTROLLER.to_owned()),
     ]);
-    let (digest, bundle) = (passed.candidate().digest(), passed.candidate().bundle());
+    // The operator's Secret has no labels.
+    labels.retain(|_, _| owner.is_none());
+    let field_manager = Some(names::CONTROLLER.to_owned());
     let data = secret_data(bundle.files());
     let annotations = BTreeMap::from([
         (annotation::PROMOTED, Some(format!("{digest},{}", bundle.digest()))),
-        (annotation::SOURCE_MAP, bundle.source_map.encode()),
+        (annotation::SOURCE_MAP, bundle.source_map.encode().filter(|_| owner.is_none())),
     ]);
     let Some(current) = current else {
         let given = annotations.into_iter().filter_map(|(key, it)| Some((key.to_owned(), it?)));
@@ -83,10 +95,12 @@ async fn store(
             name: Some(secret_name.clone()),
             labels: Some(labels),
             annotations: Some(given.collect()),
+            owner_references: owner.map(|instance| vec![cluster::instance_as_owner(instance)]),
             ..ObjectMeta::default()
         };
         let secret = Secret { metadata, data: Some(data), ..Secret::default() };
-        return Ok(api.create(&PostParams::default(), &secret).await.during(action)?.metadata);
+        let params = PostParams { field_manager, ..PostParams::default() };
+        return Ok(api.create(&params, &secret).await.during(action)?.metadata);
     };
     let mut keys: BTreeMap<_, _> = current.data.keys().map(|gone| (gone, None)).collect();
     keys.extend(data.iter().map(|(key, value)| (key, Some(value))));
@@ -94,7 +108,8 @@ async fn store(
     let metadata =
         json!({"resourceVersion": version, "labels": labels, "annotations": annotations});
     let patch = Patch::Merge(json!({"metadata": metadata, "data": keys}));
-    let written = api.patch_metadata(secret_name, &PatchParams::default(), &patch).await;
+    let params = PatchParams { field_manager, ..PatchParams::default() };
+    let written = api.patch_metadata(secret_name, &params, &patch).await;
     Ok(written.during(action)?.metadata)
 }
 

@@ -78,10 +78,12 @@ impl Observer<'_> {
         }
         let source =
             spec.source.as_ref().ok_or_else(|| source::Error::invalid_spec("source is missing"))?;
-        let overrides = Overrides::of(spec, reader.namespace())?;
-        let resources = InstanceResources::of_source(reader, source, &overrides).await?;
+        let overrides = Overrides::read(reader, spec).await?;
+        let reader = &self.context.reader(&self.namespace).overriding(overrides);
+        let resources = InstanceResources::of_source(reader, source, reader.overrides()).await?;
         let owner = Culprit::new(Kind::ConfigValidation, self.validation.name_any());
-        let request = source::Request { source, check: &spec.check, owner, runtime_secret: None };
+        let runtime_secret = spec.runtime_secret.as_deref();
+        let request = source::Request { source, check: &spec.check, owner, runtime_secret };
         let (candidate, mut warnings) = request.candidate(reader, resources.as_ref()).await?;
         request.refuse_if_strict(&warnings)?;
         warnings.extend(candidate.caveats());

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use k8s_openapi::jiff::Timestamp;
 
 use super::observed::Inputs;
-use super::summary::{ExtraCondition, Headline, Health};
+use super::summary::{ExtraCondition, Health, Summary};
 use crate::api::{ConditionType, Reason};
 use crate::diagnose;
 use crate::source::Stored;
@@ -14,7 +14,7 @@ use crate::source::Stored;
 /// `CertificateExpiring`: a blocked change may be the renewal, so a near end makes it urgent.
 pub fn expiries(
     inputs: &Inputs,
-    headline: &Headline,
+    Summary { headline, renewals_pass, .. }: &Summary<'_>,
     now: Timestamp,
 ) -> (BTreeMap<String, Timestamp>, Option<ExtraCondition>) {
     let files = inputs.runtime_secret.as_ref().map(Stored::files).unwrap_or_default();
@@ -25,6 +25,7 @@ pub fn expiries(
     };
     served.sort_by_key(|certificate| certificate.not_after);
     let is_blocked = headline.health != Health::Ready
+        && !renewals_pass
         && !matches!(
             headline.reason,
             Reason::Checking | Reason::Queued | Reason::AwaitingOperator | Reason::TargetConflict

@@ -9,6 +9,15 @@ use crate::check::{Attempt, CheckHistory, CheckState, Staging};
 /// and a check that hangs delays its fix only this long.
 pub const COALESCE: SignedDuration = SignedDuration::from_secs(3);
 
+pub struct Wanted<'a> {
+    /// Each needs a verdict now.
+    pub candidates: Vec<&'a Candidate>,
+    /// A running check of any other digest is superseded.
+    pub needed: Vec<String>,
+    /// The age at which a superseded check is cancelled.
+    pub cancel_after: SignedDuration,
+}
+
 #[derive(Debug)]
 pub struct CheckPlan<'a> {
     pub start: Vec<&'a Candidate>,
@@ -20,15 +29,10 @@ pub struct CheckPlan<'a> {
 }
 
 impl<'a> CheckPlan<'a> {
-    /// Has each of `candidates` checked. A running check of a digest that is not `needed` is
-    /// superseded, and is cancelled once it is `cancel_after` old.
-    pub fn new(
-        history: &CheckHistory<'_>,
-        candidates: impl IntoIterator<Item = &'a Candidate>,
-        needed: Vec<String>,
-        cancel_after: SignedDuration,
-    ) -> Self {
-        let (now, candidates) = (history.now(), Vec::from_iter(candidates));
+    /// The superseded checks of the digests in `may_finish` are not cancelled, unless a needed one
+    /// waits for room.
+    pub fn new(history: &CheckHistory<'_>, wanted: Wanted<'a>, may_finish: &[String]) -> Self {
+        let (Wanted { candidates, needed, cancel_after }, now) = (wanted, history.now());
         let is_superseded = |it: &&Attempt| it.end.is_none() && !needed.contains(&it.digest);
         let superseded = history.attempts().iter().filter(is_superseded);
         let put_off_until = superseded.clone().map(|attempt| attempt.created + COALESCE).max();
@@ -43,6 +47,12 @@ impl<'a> CheckPlan<'a> {
             }
         }
         let deadline = |attempt: &Attempt| attempt.created + cancel_after;
+        let is_short_of_room = history
+            .attempts()
+            .iter()
+            .any(|it| needed.contains(&it.digest) && history.obstacle(it).is_some());
+        let superseded =
+            superseded.filter(|it| is_short_of_room || !may_finish.contains(&it.digest));
         let (mut cancel, spared): (Vec<_>, Vec<_>) = superseded.partition(|it| deadline(it) <= now);
         cancel.extend(candidates.iter().filter_map(|it| waits_with_old_settings(history, it)));
         let revisit = spared.into_iter().map(deadline).chain(put_off_until).min();

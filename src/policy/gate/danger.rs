@@ -1,20 +1,20 @@
 //! `Degraded`, where the gate's mode has found no other cause for it.
 
-use super::decision::Decision;
 use super::observed::Observed;
+use super::situation::Situation;
 use super::summary::ExtraCondition;
 use crate::api::{ConditionType, Mode, Reason};
 use crate::check::CheckHistory;
 
 pub fn find(
     observed: &Observed<'_>,
-    decision: &Decision<'_>,
+    situation: &Situation<'_>,
     history: &CheckHistory<'_>,
 ) -> Option<ExtraCondition> {
     let gate = observed.gate;
     let applied = gate.status.as_ref().and_then(|status| status.applied_digest.as_ref());
     // Without its Instance, the operator's Secret is meant to be gone.
-    let has_instance = matches!(decision, Decision::Monitor(..) | Decision::Pause(_, Some(_)));
+    let has_instance = matches!(situation, Situation::Monitor(..) | Situation::Pause(_, Some(_)));
     let is_needed = match gate.spec.mode {
         Mode::Guard => false,
         Mode::Direct => !observed.checks.serving.is_empty(),
@@ -32,6 +32,6 @@ pub fn find(
         ));
     }
     // A paused gate builds no candidate, but still has the verdict on what it last saw in service.
-    let last_seen = applied.filter(|_| matches!(decision, Decision::Pause(..)))?;
+    let last_seen = applied.filter(|_| matches!(situation, Situation::Pause(..)))?;
     ExtraCondition::of_restart_with(history, last_seen)
 }

@@ -2,77 +2,68 @@
 
 use k8s_openapi::jiff::Timestamp;
 
-use super::checks::CheckPlan;
-use super::direct::{self, Step};
-use super::guard;
-use super::observed::{DirectInputs, Observed, OperatorInputs, Sources};
+use super::alternatives::Want;
+use super::checks::{CheckPlan, digests};
+use super::detour::Detour;
+use super::drafts::Drafts;
+use super::observed::Observed;
 use super::operator::Monitor;
-use super::target::{self, Conflict, Promotion};
-use crate::api::Mode;
-use crate::cluster::ApiError;
-use crate::policy::pause::Pause;
-use crate::source::{self, OperatorResource};
+use super::promotion::Promotion;
+use super::proposal::{Proposal, Step};
+use super::situation::Situation;
+use super::{direct, guard};
+use crate::check::CheckHistory;
 
-pub enum Decision<'a> {
-    /// A read failed, so everything stays as it is.
-    Retry(&'a ApiError),
-    Pause(&'a Pause, Option<&'a OperatorResource>),
-    /// The gate may not write the runtime Secret, or decide for it.
-    Yield(Conflict),
-    /// Mode `Operator`: the Instance, or what its pod needs, is missing or can't be used.
-    Stall(&'a source::Error),
-    /// Mode `Direct`: the latest inputs may go into service.
-    Promote(&'a DirectInputs, Promotion<'a>, CheckPlan<'a>),
-    /// Mode `Direct`: the latest inputs have not passed. They need a check, wait for one, or
-    /// were refused.
-    Check(&'a DirectInputs, CheckPlan<'a>),
-    /// Mode `Direct`: the latest inputs are refused without a check.
-    Reject(&'a DirectInputs, source::Error, CheckPlan<'a>),
-    /// Mode `Guard`: the gate checks what the workload mounts.
-    Guard(&'a DirectInputs, CheckPlan<'a>),
-    /// Mode `Operator`: the webhook decides. The gate checks what runs and what is coming.
-    Monitor(&'a OperatorInputs, CheckPlan<'a>),
+pub struct Decision<'a> {
+    pub situation: Situation<'a>,
+    pub detour: Detour<'a>,
+    /// `None` leaves every check as it is.
+    pub checks: Option<CheckPlan<'a>>,
 }
 
-pub fn decide<'a>(observed: &'a Observed<'a>, now: Timestamp) -> Decision<'a> {
-    let sources = match &observed.inputs {
-        Ok(inputs) => &inputs.sources,
-        Err(error) => return Decision::Retry(error),
+/// Stops with a [`Want`] at a revision or a candidate that has not been read or built yet.
+pub fn decide<'a>(observed: &'a Observed<'a>, now: Timestamp) -> Result<Decision<'a>, Want> {
+    let history = &observed.history(now);
+    let situation = Situation::of(observed, history);
+    let detour = Detour::choose(observed, &situation, history)?;
+    let wanted = match &situation {
+        Situation::Direct(inputs, step) => Some(direct::wanted_checks(inputs, step, history)),
+        Situation::Guard(inputs) => Some(guard::wanted_checks(inputs)),
+        Situation::Monitor(inputs) => Some(Monitor::new(observed, inputs, history).wanted_checks()),
+        _ => None,
     };
-    let history = observed.history(now);
-    match (sources, target::conflict(observed)) {
-        (Sources::Paused(pause, instance), _) => Decision::Pause(pause, instance.as_deref()),
-        (_, Some(conflict)) => Decision::Yield(conflict),
-        (Sources::Operator(Err(error)), _) => Decision::Stall(error),
-        (Sources::Operator(Ok(inputs)), _) => {
-            Decision::Monitor(inputs, Monitor::new(observed, inputs, &history).plan_checks())
-        }
-        (Sources::Direct(inputs), _) if observed.gate.spec.mode == Mode::Guard => {
-            Decision::Guard(inputs, guard::plan_checks(inputs, &history))
-        }
-        (Sources::Direct(inputs), _) => {
-            let step = direct::promote_or_check(inputs, &history);
-            let checks = direct::plan_checks(inputs, &step, &history);
-            match step {
-                Step::Promote(passed) => {
-                    Decision::Promote(inputs, Promotion::of(observed, passed), checks)
-                }
-                Step::Check => Decision::Check(inputs, checks),
-                Step::Reject(error) => Decision::Reject(inputs, error, checks),
-            }
-        }
+    let mut decision = Decision { situation, detour, checks: None };
+    if let Some(mut wanted) = wanted {
+        let trials = Vec::from_iter(decision.detour.trials().flat_map(Proposal::candidates));
+        wanted.needed.extend(digests(trials.iter().copied()));
+        wanted.candidates.extend(trials);
+        let mut drafts = observed.memory.drafts.clone();
+        decision.outdate(&mut drafts, history);
+        decision.checks = Some(CheckPlan::new(history, wanted, &drafts.spared(history)));
     }
+    Ok(decision)
 }
 
 impl<'a> Decision<'a> {
-    pub fn checks(&self) -> Option<&CheckPlan<'a>> {
-        match self {
-            Self::Promote(.., checks)
-            | Self::Check(.., checks)
-            | Self::Reject(.., checks)
-            | Self::Guard(.., checks)
-            | Self::Monitor(.., checks) => Some(checks),
-            Self::Retry(_) | Self::Pause(..) | Self::Yield(_) | Self::Stall(_) => None,
+    pub fn promotion(&self) -> Option<&Promotion<'a>> {
+        self.detour.promotion.as_ref()
+    }
+
+    /// Drops the drafts that may no longer be promoted once this decision is carried out.
+    pub(super) fn outdate(&self, drafts: &mut Drafts, history: &CheckHistory<'_>) {
+        let inputs = match &self.situation {
+            Situation::Retry(_) => return,
+            Situation::Direct(it, Step::Check | Step::Reject(_))
+                if history.gate().pin().is_none() =>
+            {
+                it
+            }
+            _ => return *drafts = Drafts::default(),
+        };
+        if inputs.desired().take(1).any(|latest| history.is_in_service(latest)) {
+            *drafts = Drafts::default();
         }
+        let is_news = |it: &&Promotion<'_>| it.up_to_date.is_none() && it.repairs.is_none();
+        self.promotion().filter(is_news).into_iter().for_each(|it| drafts.promoted(it.digest));
     }
 }

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use kube::ResourceExt;
 
 use super::summary::{ExtraCondition, Headline, Health, Summary};
-use crate::api::{ConditionType, ConfigGate, Culprit, Finding, Kind, Reason};
+use crate::api::names::can_exist;
+use crate::api::{ConditionType, ConfigGate, Culprit, Finding, HeldObject, Kind, Reason};
 use crate::check::CheckHistory;
 use crate::cluster::events::Tone;
 
@@ -48,10 +49,11 @@ pub fn transitions(history: &CheckHistory<'_>, summary: &Summary<'_>) -> Vec<Ann
             reason: *reason,
             message: message.clone(),
         });
-        if *health == Health::Stalled {
+        if *health == Health::Stalled && *reason != Reason::PartlyPromoted {
             announcements.extend(to_culprits(gate, headline));
         }
     }
+    announcements.extend(to_newly_held(gate, summary.held.as_deref().unwrap_or_default()));
     let others = summary.conditions.iter().filter(|it| it.reason != headline.reason);
     announcements.extend(others.filter_map(|condition| of_condition(gate, condition)));
     announcements
@@ -70,7 +72,7 @@ fn is_news(gate: &ConfigGate, headline: &Headline) -> bool {
 fn of_condition(gate: &ConfigGate, condition: &ExtraCondition) -> Option<Announcement> {
     let ExtraCondition { type_, is_true, reason, message } = condition.clone();
     let is_alarm = matches!(type_, ConditionType::Degraded | ConditionType::CertificateExpiring);
-    let is_bad = is_alarm == is_true;
+    let is_bad = is_alarm == is_true && reason != Reason::RollingOut;
     let is_news = gate.condition(type_).map_or(is_bad, |previous| previous.reason != reason);
     is_news.then_some(Announcement { about: About::Condition, tone: tone(is_bad), reason, message })
 }
@@ -79,7 +81,9 @@ fn to_culprits(gate: &ConfigGate, headline: &Headline) -> Vec<Announcement> {
     let mut first_of: BTreeMap<(Kind, &str), &Finding> = BTreeMap::new();
     for finding in headline.blocking_findings() {
         // We create no Events in another namespace.
-        if let Some(Culprit { kind, name, namespace: None, .. }) = &finding.culprit {
+        if let Some(Culprit { kind, name, namespace: None, .. }) = &finding.culprit
+            && can_exist(name)
+        {
             first_of.entry((*kind, name)).or_insert(finding);
         }
     }
@@ -91,6 +95,20 @@ fn to_culprits(gate: &ConfigGate, headline: &Headline) -> Vec<Announcement> {
         message: format!("{finding} (ConfigGate {})", gate.name_any()),
     };
     first_of.into_iter().take(CULPRIT_LIMIT).map(announce).collect()
+}
+
+fn to_newly_held(gate: &ConfigGate, held: &[HeldObject]) -> Vec<Announcement> {
+    let before = gate.status.as_ref().map_or(&[][..], |status| &status.held);
+    let is_new = |it: &&HeldObject| {
+        !before.iter().any(|old| old.object() == it.object() && old.version == it.version)
+    };
+    let announce = |it: &HeldObject| Announcement {
+        about: About::Culprit(it.kind, it.name.clone()),
+        tone: tone(it.is_at_fault()),
+        reason: if it.is_at_fault() { Reason::PartlyPromoted } else { it.reason },
+        message: format!("its change is held by ConfigGate {}: {}", gate.name_any(), it.message),
+    };
+    held.iter().filter(|it| it.namespace.is_none()).filter(is_new).map(announce).collect()
 }
 
 fn tone(is_bad: bool) -> Tone {

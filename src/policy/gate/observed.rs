@@ -5,14 +5,20 @@ use std::sync::Arc;
 
 use k8s_openapi::jiff::Timestamp;
 
+use super::alternatives::Alternatives;
+use super::drafts::Drafts;
+use super::proposal::{Proposal, Proposed};
+use super::renders::Renders;
+use super::rollout::Pods;
 use crate::api::{ConfigGate, Enforcement, Finding, Mode, Reason};
 use crate::candidate::{Bundle, Candidate, Digest};
 use crate::check::{CheckHistory, StoredChecks, StoredGate};
 use crate::cluster::ApiError;
 use crate::policy::pause::Pause;
 use crate::policy::wake::Wakes;
+use crate::revision::Shelf;
 use crate::source::dependencies::Dependencies;
-use crate::source::{self, OperatorResource, Rollout, Stored};
+use crate::source::{self, Ingredients, OperatorResource, Rollout, Stored};
 
 pub struct Observed<'a> {
     pub gate: &'a ConfigGate,
@@ -25,6 +31,7 @@ pub struct Observed<'a> {
     pub wakes: Option<Wakes>,
     /// An error if any request failed, since a partial view must decide nothing.
     pub inputs: Result<Inputs, ApiError>,
+    pub alternatives: Alternatives,
 }
 
 /// What is read live from the API server.
@@ -34,6 +41,9 @@ pub struct Inputs {
     pub sources: Sources,
     /// Which of the Services that the candidates name exist.
     pub services: BTreeSet<String>,
+    pub shelf: Shelf,
+    /// Only with `rollout`.
+    pub pods: Option<Pods>,
 }
 
 pub enum Sources {
@@ -51,12 +61,12 @@ pub struct DirectInputs {
     pub referenced_secrets: BTreeSet<String>,
     /// Whether an operator writes for that Instance too.
     pub operator_is_active: bool,
-    pub desired: Result<Built<Candidate>, source::Error>,
+    pub desired: Proposed,
+    /// Known even if they give no candidate.
+    pub ingredients: Option<Ingredients>,
     /// The files that we last wrote, in the image and env of today, and the digest that they had.
     /// With no record of a write, as after a restore, these are the files that the Secret has.
     pub last_written: Option<(Candidate, String)>,
-    /// With the desired files.
-    pub rollout: Rollout,
     /// The files that we last wrote, for each older kind of pod.
     pub older_in_service: Vec<Candidate>,
 }
@@ -73,6 +83,9 @@ pub struct OperatorInputs {
     pub rendered: Result<Built<Vec<Candidate>>, source::Error>,
     /// A fingerprint of the Secrets and ConfigMaps that the resources refer to.
     pub references: Digest,
+    pub ingredients: Option<Ingredients>,
+    /// What the StatefulSet's pod template has under `rolloutOnConfigChange`.
+    pub checksum: Option<String>,
 }
 
 pub struct Built<T> {
@@ -104,6 +117,8 @@ pub struct Memory {
     pub render_differs_since: Option<(Digest, Timestamp)>,
     /// The references that the operator was woken for, and what it had last written then.
     pub woken_for: Option<(Digest, String)>,
+    pub drafts: Drafts,
+    pub renders: Renders,
 }
 
 impl Observed<'_> {
@@ -115,12 +130,39 @@ impl Observed<'_> {
             guarded.or(self.runtime_secret().map(Stored::files)).map(|it| it.digest());
         checks.surroundings.may_promote = mode == Mode::Direct;
         checks.surroundings.services = inputs.map(|inputs| inputs.services.clone());
-        CheckHistory::of(
-            self.gate,
-            checks,
-            inputs.iter().flat_map(|it| it.sources.candidates()),
-            now,
-        )
+        let latest = inputs.iter().flat_map(|it| it.sources.candidates());
+        let others = self.alternatives.proposals.values().flatten().flat_map(Proposal::candidates);
+        CheckHistory::of(self.gate, checks, latest.chain(others), now)
+    }
+
+    pub fn shelf(&self) -> Option<&Shelf> {
+        self.inputs.as_ref().ok().map(|inputs| &inputs.shelf)
+    }
+
+    pub fn ingredients(&self) -> Option<&Ingredients> {
+        match &self.inputs.as_ref().ok()?.sources {
+            Sources::Direct(inputs) => inputs.ingredients.as_ref(),
+            Sources::Operator(inputs) => inputs.as_ref().ok()?.ingredients.as_ref(),
+            Sources::Paused(..) => None,
+        }
+    }
+
+    /// The files of the runtime Secret in today's image and env, unless a hand has changed ours.
+    pub fn in_service(&self) -> Option<&Candidate> {
+        match &self.inputs.as_ref().ok()?.sources {
+            Sources::Direct(inputs) => inputs.last_written.as_ref().map(|it| &it.0),
+            Sources::Operator(inputs) => inputs.as_ref().ok()?.in_service.first(),
+            Sources::Paused(..) => None,
+        }
+    }
+
+    /// The operator's resources whose phases this gate may write.
+    pub fn resources(&self) -> Option<&Resources> {
+        match &self.inputs.as_ref().ok()?.sources {
+            Sources::Direct(it) => it.resources.as_ref().filter(|_| !it.operator_is_active),
+            Sources::Operator(inputs) => Some(&inputs.as_ref().ok()?.resources),
+            Sources::Paused(..) => None,
+        }
     }
 
     pub fn runtime_secret(&self) -> Option<&Stored> {
@@ -141,7 +183,7 @@ impl Sources {
         match self {
             Self::Direct(it) => {
                 let in_service = it.last_written.iter().map(|it| &it.0).chain(&it.older_in_service);
-                it.desired().iter().chain(&it.rollout.older).chain(in_service).collect()
+                it.desired().chain(in_service).collect()
             }
             Self::Operator(Ok(it)) => {
                 it.rendered().iter().chain(&it.in_service).chain(&it.rollout.older).collect()
@@ -152,8 +194,9 @@ impl Sources {
 }
 
 impl DirectInputs {
-    pub fn desired(&self) -> &[Candidate] {
-        self.desired.as_ref().map_or(&[], |built| std::slice::from_ref(&built.value))
+    /// The latest inputs for each kind of pod, the workload's own first.
+    pub fn desired(&self) -> impl Iterator<Item = &Candidate> + Clone {
+        self.desired.iter().flat_map(Proposal::candidates)
     }
 }
 

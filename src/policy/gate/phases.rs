@@ -4,8 +4,8 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
 
 use super::observed::{Observed, Resources};
-use super::summary::{Headline, Phases};
-use crate::api::{ConfigGate, Finding, Mode, Reason};
+use super::summary::{Headline, Phases, Summary};
+use crate::api::{ConfigGate, Finding, HeldObject, Mode, Reason};
 use crate::candidate::Digest;
 use crate::source::{OperatorResource, OperatorStatus};
 
@@ -31,14 +31,13 @@ pub struct PhasePlan {
 
 pub fn plan(
     observed: &Observed<'_>,
-    phases: Phases<'_>,
-    headline: &Headline,
+    Summary { phases, headline, held, .. }: &Summary<'_>,
     now: Timestamp,
 ) -> PhasePlan {
     let gate = observed.gate;
     let were_reported = gate.status.as_ref().is_some_and(|status| status.errors_reported);
     let last = observed.memory.phases_written.clone();
-    let (mut writes, cleared) = match phases {
+    let (mut writes, cleared) = match *phases {
         Phases::Unchanged => {
             return PhasePlan {
                 errors_reported: were_reported,
@@ -49,6 +48,9 @@ pub fn plan(
         Phases::NoErrors(resources) => (Vec::new(), resources),
         Phases::Passed(resources) => (passed(resources), Some(resources)),
         Phases::Refused(resources) => (refused(gate, resources, headline), None),
+        Phases::Partly(resources) => {
+            (partly(gate, resources, headline, held.as_deref().unwrap_or_default()), None)
+        }
     };
     writes.retain(|(resource, next)| Some(&resource.status) != next.as_ref());
     let contested = writes.extract_if(.., |(it, _)| has_error_of_other_gate(observed, it)).count();
@@ -62,7 +64,7 @@ pub fn plan(
     if is_repeat {
         writes.clear();
     }
-    let is_refused = matches!(phases, Phases::Refused(_));
+    let is_refused = matches!(phases, Phases::Refused(_) | Phases::Partly(_));
     // The status misses our errors if the controller died between writing them and recording so.
     let shows_errors = cleared.is_some_and(|it| it.all().any(|it| has_error_of(gate, it)));
     let withdraw = !is_refused && (were_reported || shows_errors);
@@ -94,13 +96,7 @@ fn refused(gate: &ConfigGate, resources: &Resources, headline: &Headline) -> Vec
     let findings: Vec<&Finding> = headline.blocking_findings().collect();
     let first = findings.first().map_or_else(|| headline.message.clone(), ToString::to_string);
     let culprit = findings.iter().find_map(|finding| finding.culprit.as_ref());
-    let error = |resource: &OperatorResource, phase: &str, text: &str| {
-        Some(OperatorStatus {
-            phase: phase.to_owned(),
-            error: Some(format!("{}{text}", signature(gate))),
-            observed_generation: resource.status.observed_generation,
-        })
-    };
+    let error = |resource, phase, text: &str| error(gate, resource, phase, text);
     let mut writes = Vec::new();
     for resource in &resources.selected {
         let blames_it = |finding: &&&Finding| {
@@ -127,6 +123,40 @@ fn refused(gate: &ConfigGate, resources: &Resources, headline: &Headline) -> Vec
         writes.push((resources.instance.clone(), error(&resources.instance, phase, &first)));
     }
     writes
+}
+
+fn partly(
+    gate: &ConfigGate,
+    resources: &Resources,
+    headline: &Headline,
+    held: &[HeldObject],
+) -> Vec<PhaseWrite> {
+    let of_selected = |resource: &OperatorResource| {
+        let next = match held.iter().find(|it| it.object() == resource.culprit()) {
+            Some(it) if it.is_at_fault() => {
+                error(gate, resource, "Error", &format!("held: {}", it.message))
+            }
+            Some(_) => without_our_error(resource),
+            None => Some(active(resource.metadata.generation)),
+        };
+        (resource.clone(), next)
+    };
+    let instance = Some(&resources.instance).filter(|_| gate.spec.mode == Mode::Direct);
+    let of_instance = instance.map(|it| (it.clone(), error(gate, it, "Error", &headline.message)));
+    resources.selected.iter().map(of_selected).chain(of_instance).collect()
+}
+
+fn error(
+    gate: &ConfigGate,
+    resource: &OperatorResource,
+    phase: &str,
+    text: &str,
+) -> Option<OperatorStatus> {
+    Some(OperatorStatus {
+        phase: phase.to_owned(),
+        error: Some(format!("{}{text}", signature(gate))),
+        observed_generation: resource.status.observed_generation,
+    })
 }
 
 fn active(observed_generation: Option<i64>) -> OperatorStatus {

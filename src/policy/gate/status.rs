@@ -1,13 +1,12 @@
 //! A summary, to the gate's status.
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use k8s_openapi::jiff::Timestamp;
 use kube::core::error_boundary::InvalidObject;
 
 use super::summary::{Headline, Health, Summary};
 use crate::api::{
     Condition, ConditionType, Conditions, ConfigGate, ConfigGateStatus, Finding, HistoryEntry,
-    Reason,
+    Reason, whole_seconds,
 };
 use crate::check::{Attempt, CheckHistory};
 
@@ -29,6 +28,8 @@ pub fn derive(
         inventory: summary.inventory.clone().unwrap_or(previous.inventory),
         observed_references: summary.observed_references.clone().or(previous.observed_references),
         errors_reported,
+        held: summary.held.clone().unwrap_or(previous.held),
+        ..previous
     }
 }
 
@@ -83,7 +84,6 @@ fn history_entry(attempt: &Attempt) -> HistoryEntry {
         digest: attempt.digest.clone(),
         verdict: outcome.map(|outcome| outcome.verdict),
         reason: outcome.map(|outcome| outcome.reason),
-        // Whole seconds, as the API stores it, or every status would differ from the last.
-        time: Time(Timestamp::from_second(attempt.created.as_second()).unwrap_or_default()),
+        time: whole_seconds(attempt.created),
     }
 }

@@ -4,7 +4,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use k8s_openapi::jiff::Timestamp;
 
 use super::observed::Resources;
-use crate::api::{Bypass, ConditionType, Finding, InventoryEntry, Reason, Severity};
+use crate::api::{Bypass, ConditionType, Finding, HeldObject, InventoryEntry, Reason, Severity};
 use crate::candidate::Candidate;
 use crate::check::{CheckHistory, CheckState, NotStarted, Outcome, STALLED, refusal_reason};
 use crate::policy::wake::Wake;
@@ -50,6 +50,8 @@ pub enum Phases<'a> {
     NoErrors(Option<&'a Resources>),
     Passed(&'a Resources),
     Refused(&'a Resources),
+    /// All but the held ones are applied.
+    Partly(&'a Resources),
 }
 
 /// Where a field of the status is `None` here, the status keeps what it has.
@@ -59,6 +61,9 @@ pub struct Summary<'a> {
     pub applied: Option<String>,
     pub inventory: Option<Vec<InventoryEntry>>,
     pub observed_references: Option<String>,
+    pub held: Option<Vec<HeldObject>>,
+    /// Whether a renewed certificate goes into service, although the gate is not Ready.
+    pub renewals_pass: bool,
     pub phases: Phases<'a>,
     /// For the gate's Instance.
     pub wake: Option<(&'a ObjectMeta, Wake)>,
@@ -129,6 +134,11 @@ impl Headline {
         Self::new(Health::Stalled, error.reason, &error.message).with_findings([error.finding()])
     }
 
+    /// The findings and the attempted digest stay.
+    pub fn restate(&mut self, health: Health, reason: Reason, message: impl Into<String>) {
+        (self.health, self.reason, self.message) = (health, reason, message.into());
+    }
+
     pub fn with_findings(mut self, more: impl IntoIterator<Item = Finding>) -> Self {
         self.findings.extend(more);
         self
@@ -191,19 +201,20 @@ impl ExtraCondition {
     pub fn of_restart_with(history: &CheckHistory<'_>, digest: &str) -> Option<Self> {
         let outcome = match history.state_of(digest) {
             CheckState::Invalid(_, outcome) => outcome,
-            CheckState::Waiting { failure, .. }
-            | CheckState::Checking { failure: Some(failure), .. }
-            | CheckState::Due { failure: Some(failure) }
-                if matches!(failure.reason, Reason::NameNotResolved | Reason::ConfigUnreadable) =>
-            {
-                failure
-            }
-            _ => return None,
+            state => state.failure().filter(|failure| {
+                matches!(failure.reason, Reason::NameNotResolved | Reason::ConfigUnreadable)
+            })?,
         };
         let image = history.attempts_at(digest).first()?.check.image.clone().unwrap_or_default();
         // With exit code 0, only `strict` has failed the check.
         let cause = format!("{} [checked with {image}]", outcome.message);
         (outcome.exit_code != Some(0)).then(|| Self::restart_unsafe(&cause))
+    }
+}
+
+impl Summary<'_> {
+    pub fn revisit_by(&mut self, time: Timestamp) {
+        self.revisit = Some(self.revisit.map_or(time, |earlier| earlier.min(time)));
     }
 }
 
@@ -215,6 +226,8 @@ impl From<Headline> for Summary<'_> {
             applied: None,
             inventory: None,
             observed_references: None,
+            held: None,
+            renewals_pass: false,
             phases: Phases::Unchanged,
             wake: None,
             refresh_pods: None,

@@ -1,13 +1,13 @@
-//! The runtime Secret: who may write it, what we last wrote, and what a promotion must change.
+//! The runtime Secret: who may write it, and what we last wrote.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::ResourceExt;
 
 use super::loops::way_back;
 use super::observed::{Observed, Sources};
-use crate::api::names::{self, annotation, label};
-use crate::api::{ConfigGate, InventoryEntry, Kind, Mode};
-use crate::check::{Passed, deciding_gate};
+use crate::api::names::{self, label};
+use crate::api::{ConfigGate, InventoryEntry, Kind, Mode, OnRefusal};
+use crate::check::deciding_gate;
 use crate::cluster::{controller_of, owning_instance};
 use crate::source::Stored;
 
@@ -42,6 +42,11 @@ pub fn conflict(observed: &Observed<'_>) -> Option<Conflict> {
     }
 }
 
+/// Also for a paused gate, whose inputs are unknown.
+pub fn may_write(observed: &Observed<'_>) -> bool {
+    observed.gate.spec.mode == Mode::Direct && conflict(observed).is_none()
+}
+
 fn foreign(Observed { gate, inputs, .. }: &Observed<'_>) -> Option<String> {
     let secret = inputs.as_ref().ok()?.runtime_secret.as_ref()?;
     (!is_ours(gate, &secret.metadata) && !gate.adopts())
@@ -51,8 +56,12 @@ fn foreign(Observed { gate, inputs, .. }: &Observed<'_>) -> Option<String> {
 /// A gate whose output equals its input harms nothing, and may go on.
 fn overwritten_input(observed: &Observed<'_>) -> Option<String> {
     let Sources::Direct(inputs) = &observed.inputs.as_ref().ok()?.sources else { return None };
-    let files = inputs.desired.as_ref().ok()?.value.bundle().files();
-    if observed.runtime_secret().is_some_and(|secret| secret.data == *files) {
+    let files = inputs.desired().next().map(|it| it.bundle().files());
+    let is_harmless = match files {
+        Some(files) => observed.runtime_secret().is_some_and(|secret| secret.data == *files),
+        None => observed.gate.spec.on_refusal == OnRefusal::Hold && observed.gate.pin().is_none(),
+    };
+    if is_harmless {
         return None;
     }
     let gates = Vec::from_iter(observed.decoded_gates());
@@ -90,7 +99,7 @@ fn is_ours(gate: &ConfigGate, secret: &ObjectMeta) -> bool {
 }
 
 /// `None` if the Secret has the label of no gate.
-fn has_label_of(gate: &ConfigGate, secret: &ObjectMeta) -> Option<bool> {
+pub fn has_label_of(gate: &ConfigGate, secret: &ObjectMeta) -> Option<bool> {
     Some(*secret.labels.as_ref()?.get(label::GATE)? == names::label_value(&gate.name_any()))
 }
 
@@ -113,16 +122,16 @@ fn inventory(gate: &ConfigGate) -> &[InventoryEntry] {
     gate.status.as_ref().map_or(&[], |status| &status.inventory)
 }
 
-fn current_entry(gate: &ConfigGate) -> Option<&InventoryEntry> {
+pub fn current_entry(gate: &ConfigGate) -> Option<&InventoryEntry> {
     inventory(gate).iter().find(|entry| entry.name == gate.secret_name())
 }
 
 /// The runtime Secrets from before a change of `target.secretName`.
-fn former_entries(gate: &ConfigGate) -> impl Iterator<Item = &InventoryEntry> {
+pub fn former_entries(gate: &ConfigGate) -> impl Iterator<Item = &InventoryEntry> {
     inventory(gate).iter().filter(|entry| entry.name != gate.secret_name())
 }
 
-fn entry(name: String, secret: &ObjectMeta, files_digest: String) -> InventoryEntry {
+pub fn entry(name: String, secret: &ObjectMeta, files_digest: String) -> InventoryEntry {
     let uid = secret.uid.clone().unwrap_or_default();
     InventoryEntry { kind: Kind::Secret.to_string(), name, uid, files_digest }
 }
@@ -130,7 +139,7 @@ fn entry(name: String, secret: &ObjectMeta, files_digest: String) -> InventoryEn
 /// What a gate last wrote to its runtime Secret.
 pub struct LastWrite {
     pub digest: String,
-    entry: InventoryEntry,
+    pub entry: InventoryEntry,
     /// Says so if someone has edited or deleted the Secret since.
     pub drift: Option<String>,
 }
@@ -141,11 +150,9 @@ impl LastWrite {
         let name = gate.secret_name();
         let applied = gate.status.as_ref().and_then(|status| status.applied_digest.clone());
         let in_status = current_entry(gate).cloned().zip(applied);
-        let metadata = secret.map(|it| &it.metadata).filter(|it| is_ours(gate, it));
-        let annotated = metadata.and_then(|secret| {
-            let promoted = secret.annotations.as_ref()?.get(annotation::PROMOTED)?;
-            let (digest, files) = promoted.split_once(',')?;
-            Some((entry(name.clone(), secret, files.to_owned()), digest.to_owned()))
+        let annotated = secret.filter(|it| is_ours(gate, &it.metadata)).and_then(|secret| {
+            let (digest, files) = secret.promotion()?;
+            Some((entry(name.clone(), &secret.metadata, files.to_owned()), digest.to_owned()))
         });
         let files = secret.map(|secret| secret.files().digest().to_string());
         let mut records = in_status.iter().chain(&annotated).cloned();
@@ -158,48 +165,11 @@ impl LastWrite {
         in_status.or(annotated).map(|(entry, digest)| Self { digest, entry, drift })
     }
 
+    pub fn files_digest(&self) -> &str {
+        &self.entry.files_digest
+    }
+
     pub fn inventory(&self, gate: &ConfigGate) -> Vec<InventoryEntry> {
         former_entries(gate).chain([&self.entry]).cloned().collect()
-    }
-}
-
-/// What it takes to put the bytes that passed into service.
-pub struct Promotion<'a> {
-    pub passed: Passed<'a>,
-    pub secret_name: String,
-    pub current: Option<&'a Stored>,
-    /// The Secret, if it has the right data and label already.
-    pub up_to_date: Option<&'a ObjectMeta>,
-    pub refresh_pods: bool,
-    /// The drift that this write undoes, if it changes nothing else.
-    pub repairs: Option<String>,
-    /// The names of former runtime Secrets to delete.
-    pub prune: Vec<String>,
-    files_digest: String,
-}
-
-impl<'a> Promotion<'a> {
-    pub fn of(observed: &'a Observed<'a>, passed: Passed<'a>) -> Self {
-        let (gate, current) = (observed.gate, observed.runtime_secret());
-        let bundle = passed.candidate().bundle();
-        let files_digest = bundle.digest().to_string();
-        let is_new = current_entry(gate).is_none_or(|entry| entry.files_digest != files_digest);
-        let with_data = current.filter(|it| it.data == *bundle.files()).map(|it| &it.metadata);
-        let former = former_entries(gate).filter(|_| gate.prunes());
-        Self {
-            passed,
-            secret_name: gate.secret_name(),
-            current,
-            up_to_date: with_data.filter(|secret| has_label_of(gate, secret) == Some(true)),
-            // `is_new` also covers a restart between the write and the refresh.
-            refresh_pods: is_new || with_data.is_none(),
-            repairs: LastWrite::of(gate, current).and_then(|last| last.drift).filter(|_| !is_new),
-            prune: former.map(|entry| entry.name.clone()).collect(),
-            files_digest,
-        }
-    }
-
-    pub fn inventory_entry(&self, written: &ObjectMeta) -> InventoryEntry {
-        entry(self.secret_name.clone(), written, self.files_digest.clone())
     }
 }

@@ -1,11 +1,11 @@
 //! The serving pods of an Instance, without the log sidecar and the default resources.
 
 use std::collections::BTreeMap;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use haproxy_preflight_e2e::fixtures::IMAGE;
 use kube::ResourceExt;
 use kube::api::DynamicObject;
+use md5::{Digest, Md5};
 use serde_json::{Value, json};
 
 use crate::objects::Files;
@@ -17,7 +17,8 @@ pub fn spec(instance: &DynamicObject, files: &Files) -> Value {
     let selector = json!({"app.kubernetes.io/name": format!("{name}-haproxy")});
     let mut labels = spec["labels"].as_object().cloned().unwrap_or_default();
     labels.extend(selector.as_object().cloned().unwrap_or_default());
-    let checksum = BuildHasherDefault::<DefaultHasher>::default().hash_one(files).to_string();
+    let checksum = files.values().fold(Md5::new(), Digest::chain_update).finalize();
+    let checksum = String::from_iter(checksum.iter().map(|byte| format!("{byte:02x}")));
     let annotations =
         (spec["rolloutOnConfigChange"] == true).then(|| json!({"checksum/config": checksum}));
     json!({

@@ -19,7 +19,7 @@ fn garbage_that_is_immutable() {
         spoil(ns, json!({"immutable": true})).await;
         ns.gate_is("edge", "Degraded", true, "CannotRepair").await;
         let status = run(&format!("kubectl preflight status -n {}", ns.name)).await;
-        status.gave(3, &["Running:  unknown", "was edited"]);
+        status.gave(3, &["Applied:  unknown", "was edited"]);
 
         ns.delete(SECRET, RUNTIME_SECRET).await;
         assert_eq!(ns.promoted("edge", "good").await["immutable"], Value::Null);

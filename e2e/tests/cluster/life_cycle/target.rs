@@ -29,6 +29,11 @@ fn an_edited_or_deleted_secret_is_repaired_with_no_job() {
         ns.apply(gate(&broken_config())).await;
         ns.stalled("edge", "InvalidConfig").await;
         ns.delete(SECRET, RUNTIME_SECRET).await;
+        ns.wait(SECRET, RUNTIME_SECRET, "be restored from its revision", is_restored).await;
+
+        ns.apply(merged(gate(&broken_config()), json!({"spec": {"revisionLimit": 0}}))).await;
+        ns.stalled("edge", "InvalidConfig").await;
+        ns.delete(SECRET, RUNTIME_SECRET).await;
         let gate_now = ns.gate_is("edge", "Degraded", true, "CannotRepair").await;
         assert!(gate_now.message().contains("can't be repaired"), "{}", gate_now.message());
         ns.apply(gate(&config("good"))).await;

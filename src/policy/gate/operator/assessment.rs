@@ -22,6 +22,9 @@ pub fn assess<'a>(
     let Monitor { observed, inputs, history, instance, .. } = *monitor;
     let (gate, refused) = (observed.gate, monitor.refused.last());
     let comparison = Comparison::of(monitor, memory);
+    if let Some(render) = inputs.rendered().first().zip(inputs.ingredients.as_ref()) {
+        memory.renders.update(render, inputs.in_service.first(), history);
+    }
     let matches = comparison.condition(memory.render_reported);
     memory.render_reported = matches.as_ref().map(|it| it.reason).or(memory.render_reported);
     let (wake, has_caught_up) = waking::wake(monitor, memory);
@@ -31,7 +34,7 @@ pub fn assess<'a>(
     };
     let warnings = inputs.rendered.iter().flat_map(|built| built.warnings.clone());
     let caveats = inputs.rendered().last().into_iter().flat_map(Candidate::caveats);
-    let headline = headline.with_findings(warnings.chain(caveats)).or_write_failure(failure);
+    let headline = headline.with_findings(warnings.chain(caveats));
 
     let applied = inputs.in_service.first().map(|running| running.digest().to_string());
     let degraded = ExtraCondition::of_restart(
@@ -60,7 +63,7 @@ pub fn assess<'a>(
         also_needed: newest.into_iter().chain(bypassed).cloned().collect(),
         variants_since: refused.map(|_| start_of_change(monitor)),
         revisit: if let Comparison::Pending { revisit } = comparison { revisit } else { None },
-        headline,
+        ..headline.into()
     }
 }
 

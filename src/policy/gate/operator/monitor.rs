@@ -2,10 +2,12 @@
 
 use k8s_openapi::jiff::SignedDuration;
 
+use crate::api::Reason;
 use crate::candidate::Candidate;
-use crate::check::{Answer, Attempt, CheckHistory, answer_in_rollout};
-use crate::policy::gate::checks::{CheckPlan, digests};
+use crate::check::{Answer, Attempt, CheckHistory, CheckState, Refusal, answer_in_rollout};
+use crate::policy::gate::checks::{Wanted, digests};
 use crate::policy::gate::observed::{Observed, OperatorInputs};
+use crate::policy::gate::summary::{Headline, Health};
 use crate::policy::refusal::refused_digests;
 use crate::source::OperatorResource;
 
@@ -33,7 +35,7 @@ impl<'a, 'h> Monitor<'a, 'h> {
         Self { observed, inputs, history, instance, refused }
     }
 
-    pub fn plan_checks(&self) -> CheckPlan<'a> {
+    pub fn wanted_checks(&self) -> Wanted<'a> {
         let (rendered, in_service) = (self.inputs.rendered(), &self.inputs.in_service);
         let older = &self.inputs.rollout.older;
         let refused = self.refused.iter().flat_map(|digest| self.history.attempts_at(digest));
@@ -45,17 +47,54 @@ impl<'a, 'h> Monitor<'a, 'h> {
         let mut needed = digests(in_service.iter().chain(rendered).chain(older));
         needed.extend(self.refused.iter().cloned());
         needed.extend(variants.filter(|it| it.end.is_none()).map(|it| it.digest.clone()));
-        CheckPlan::new(
-            self.history,
-            in_service.iter().take(1).chain(rendered).chain(older),
-            needed,
-            CANCEL_AFTER,
-        )
+        let candidates = in_service.iter().take(1).chain(rendered).chain(older).collect();
+        Wanted { candidates, needed, cancel_after: CANCEL_AFTER }
     }
 
     /// What the webhook would answer to the refused write now.
     pub fn answer(&self) -> Answer {
+        if self.observed.gate.pin().is_some() {
+            return Answer::Refuse(Refusal::pinned());
+        }
         answer_in_rollout(self.history, &self.refused, self.inputs.rollout.is_stalled)
+    }
+
+    /// The fault that stops the operator, if we find it in our own render too.
+    pub fn why_blocked(&self) -> Option<Headline> {
+        match &self.inputs.rendered {
+            Err(error) => (error.reason != Reason::SourceForbidden && !self.operator_can_write())
+                .then(|| Headline::of_unusable_inputs(error)),
+            Ok(_) => {
+                let headline =
+                    Headline::of_objection(self.history, &self.refused, self.refused.last()?);
+                let is_fault = headline.health == Health::Stalled
+                    || headline.reason == Reason::NameNotResolved;
+                let is_admitted = matches!(self.answer(), Answer::Admit { .. });
+                (is_fault && !is_admitted && self.refused_our_render()).then_some(headline)
+            }
+        }
+    }
+
+    pub fn operator_can_write(&self) -> bool {
+        match self.instance.status.refusal() {
+            Some(_) => matches!(self.answer(), Answer::Admit { .. }),
+            None => !matches!(self.instance.status.phase.as_str(), "Error" | "Pending"),
+        }
+    }
+
+    /// Whether the Secret is gone, or has a hand edit that the webhook would not have admitted.
+    pub fn is_secret_lost(&self) -> bool {
+        let Some(secret) = self.observed.runtime_secret() else { return true };
+        let is_refused = |it: &Candidate| {
+            matches!(self.history.state_of(it.digest().as_str()), CheckState::Invalid(..))
+                && self.history.passed(it).is_none()
+                && self
+                    .observed
+                    .shelf()
+                    .and_then(|shelf| shelf.newest_with(it.bundle().digest().as_str()))
+                    .is_none()
+        };
+        secret.editor().is_some() && self.inputs.in_service.iter().all(is_refused)
     }
 
     /// Whether the write that was refused is the one that we rendered, or a variant of it.

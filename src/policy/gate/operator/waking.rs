@@ -5,6 +5,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use super::monitor::Monitor;
 use crate::api::{Kind, Reason};
+use crate::candidate::Candidate;
 use crate::check::{Answer, CheckState, Refusal};
 use crate::policy::gate::observed::{Memory, Observed};
 use crate::policy::gate::target;
@@ -21,7 +22,8 @@ pub fn wake(monitor: &Monitor<'_, '_>, memory: &mut Memory) -> (Option<Wake>, bo
     if !observed.is_enforced() {
         return (None, false);
     }
-    let is_behind = is_behind(monitor, memory);
+    let is_pinned = observed.gate.pin().is_some();
+    let is_behind = !is_pinned && is_behind(monitor, memory);
     // If our own check has its verdict first, the webhook can answer the operator at once.
     let awaits_our_check = inputs.rendered().first().is_some_and(|ours| {
         let state = history.state_of(ours.digest().as_str());
@@ -32,13 +34,21 @@ pub fn wake(monitor: &Monitor<'_, '_>, memory: &mut Memory) -> (Option<Wake>, bo
     let cause = causes.reduce(|a, b| a + &b);
     let wake = Wake::decide(cause, observed.wakes.as_ref(), history.now());
     let has_caught_up = !is_behind || (wake == Wake::GivenUp && !awaits_our_check);
-    (Some(wake), has_caught_up)
+    (Some(wake), has_caught_up && !is_pinned)
 }
 
-/// The operator doesn't watch its Secret, and so misses that it was deleted.
-fn lost_secret(Monitor { observed, instance, .. }: &Monitor<'_, '_>) -> Option<String> {
-    let is_lost = observed.runtime_secret().is_none() && instance.status.phase == "Running";
-    is_lost.then(|| "the Secret is gone".to_owned())
+/// The operator doesn't watch its Secret. So it misses that it was deleted, or spoilt, or that it
+/// still has what we wrote while the operator couldn't.
+fn lost_secret(monitor: &Monitor<'_, '_>) -> Option<String> {
+    let Monitor { observed, inputs, instance, .. } = monitor;
+    let secret = observed.runtime_secret();
+    let [ours, theirs] = [inputs.rendered(), &inputs.in_service].map(|it| it.first());
+    let is_left_over = observed.gate.pin().is_none()
+        && secret.is_some_and(|secret| secret.is_as_promoted())
+        && ours.map(Candidate::change) != theirs.map(Candidate::change);
+    let version = secret.map(|secret| &secret.metadata.resource_version);
+    (instance.status.phase == "Running" && (monitor.is_secret_lost() || is_left_over))
+        .then(|| format!("the Secret is not the operator's: {version:?}"))
 }
 
 /// While the gate admits nothing at all, a refusal on the Instance must name that cause.
@@ -66,7 +76,8 @@ fn unheard_answer(monitor: &Monitor<'_, '_>) -> Option<String> {
     instance.status.webhook_error()?;
     // Only the operator has the bytes of a write that we don't render, so only it can retry.
     let is_due = refused.iter().any(|it| matches!(history.state_of(it), CheckState::Due { .. }));
-    let is_settled = !refused.is_empty() && !is_due && !is_refusal_outdated(monitor);
+    let is_settled = observed.gate.pin().is_some()
+        || (!refused.is_empty() && !is_due && !is_refusal_outdated(monitor));
     match monitor.answer() {
         Answer::NotYet(refusal) | Answer::Refuse(refusal)
             if is_settled && has_heard(observed, instance, &refusal) =>

@@ -60,9 +60,22 @@ fn what_follows_a_good_config() {
     // Each case gives the input in service, the number of Jobs in all, and the reason of `Ready`.
     for (case, happenings, expected) in [
         (
-            "a stale pass",
+            "a pass of earlier inputs",
             vec![Edit(1), Reconcile, Edit(2), Ends(0, Valid), Reconcile],
-            (0, 3, Reason::Checking),
+            (1, 3, Reason::Checking),
+        ),
+        (
+            "a pass of an edit that was taken back",
+            vec![Edit(1), Reconcile, Edit(0), Reconcile, Ends(0, Valid), Reconcile],
+            (0, 2, Reason::Promoted),
+        ),
+        (
+            "a pass that is older than what is in service",
+            vec![Edit(1), Reconcile, Wait(3), Edit(2), Reconcile, Ends(0, Valid), Reconcile]
+                .into_iter()
+                .chain([Edit(3), Ends(0, Valid), Reconcile])
+                .collect(),
+            (2, 4, Reason::Checking),
         ),
         ("a burst of edits", burst, (0, 2, Reason::Checking)),
         ("time alone", vec![Wait(100_000), Reconcile], (0, 1, Reason::Promoted)),
@@ -98,6 +111,7 @@ fn a_refusal_blames_its_culprit_once_and_then_stays_quiet() {
 fn a_failed_read_keeps_the_findings_the_conditions_and_the_running_check() {
     let mut world = world().after(checked(0, Valid)).after(checked(1, Invalid));
     world.secret = None;
+    world.revisions.clear();
     let world = world.after([Reconcile, ReconcileWithFailedRead]);
     let reasons = [Ready, Degraded, DependenciesReady].map(|it| world.reason(it).unwrap());
     assert_eq!(reasons, [Reason::ApiError, Reason::CannotRepair, Reason::DependenciesReady]);
@@ -108,9 +122,11 @@ fn a_failed_read_keeps_the_findings_the_conditions_and_the_running_check() {
 }
 
 #[test]
-fn a_hung_check_is_cancelled_for_its_fix() {
+fn a_hung_check_does_not_delay_its_fix_and_is_cancelled_after_it() {
     let world = world().after([Reconcile, Edit(1), Wait(3), Reconcile]);
-    assert_eq!((world.jobs, world.running_checks()), (2, 1));
+    assert_eq!(world.jobs, 2);
+    let world = world.after([Ends(0, Valid), Reconcile]);
+    assert_eq!((world.runs(1), world.running_checks()), (true, 0));
 }
 
 #[test]

@@ -1,5 +1,7 @@
 mod direct;
+mod isolation;
 mod operator;
 mod pods;
+mod revisions;
 mod staleness;
 mod world;

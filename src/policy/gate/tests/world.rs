@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use futures::FutureExt;
 use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
@@ -10,7 +11,7 @@ use serde_json::{Value, from_value, json};
 
 use crate::api::names::{annotation, label};
 use crate::api::{Bypass, ConditionType, ConfigGate, Enforcement, Kind, Mode, Reason, Verdict};
-use crate::candidate::{Candidate, Digest, Setting};
+use crate::candidate::{Bundle, Candidate, Digest, Setting};
 use crate::check::{Answer, Attempt, CheckHistory, StoredChecks, secret_data};
 use crate::cluster::ApiError;
 use crate::policy::admission;
@@ -19,8 +20,9 @@ use crate::policy::pause::Pause;
 use crate::policy::refusal::RefusalRecord;
 use crate::policy::samples::*;
 use crate::policy::wake::{Wake, Wakes};
+use crate::revision::{Listed, Revision, Shelf};
 use crate::source::dependencies::{Dependencies, Found};
-use crate::source::{Rollout, Stored};
+use crate::source::{Ingredients, Rollout, Snapshot, Stored};
 
 #[derive(Clone, Debug)]
 pub enum Happening {
@@ -44,6 +46,13 @@ pub enum Happening {
 pub struct World {
     pub gate: ConfigGate,
     pub input: Candidate,
+    /// What the input is made from, where a test cares.
+    pub ingredients: Option<Ingredients>,
+    pub shelf: Shelf,
+    /// A revision on the shelf that is missing here is damaged.
+    pub revisions: HashMap<u32, Revision>,
+    /// The files of every check, by its digest.
+    pub checked: HashMap<String, Bundle>,
     pub checks: StoredChecks,
     pub secret: Option<Stored>,
     pub in_service: Option<Candidate>,
@@ -71,6 +80,10 @@ impl World {
         Self {
             gate: gate("edge", spec),
             input: candidate(0),
+            ingredients: None,
+            shelf: Shelf::default(),
+            revisions: HashMap::new(),
+            checked: HashMap::new(),
             checks: StoredChecks::default(),
             secret: None,
             in_service: None,
@@ -141,7 +154,7 @@ impl World {
         self.checks.attempts.iter().filter(|attempt| attempt.end.is_none()).count()
     }
 
-    fn end_check(&mut self, which: usize, verdict: Verdict) {
+    pub fn end_check(&mut self, which: usize, verdict: Verdict) {
         let index = which % self.running_checks().max(1);
         let mut running = self.checks.attempts.iter_mut().filter(|it| it.end.is_none());
         let Some(attempt) = running.nth(index) else { return };
@@ -155,10 +168,10 @@ impl World {
         let (gate, rollout) = (&self.gate.clone(), self.rollout(written));
         let candidates = &rollout.line_up(std::slice::from_ref(written));
         let history = &CheckHistory::of(gate, self.checks.clone(), &[], self.now);
-        let pause = Pause::of(gate, &self.inputs().dependencies);
+        let closed = Pause::of(gate, &self.inputs().dependencies).map(|pause| pause.refusal());
         let observed = admission::Observed {
             history,
-            pause: pause.as_ref(),
+            closed: closed.as_ref(),
             candidates,
             is_stalled: rollout.is_stalled,
             dry_run: false,
@@ -170,6 +183,7 @@ impl World {
         let status = match observed.answer() {
             Answer::Admit { .. } => {
                 self.store(written);
+                self.secret.iter_mut().for_each(|secret| secret.metadata = Default::default());
                 json!({"phase": "Running"})
             }
             Answer::NotYet(refusal) | Answer::Refuse(refusal) => {
@@ -194,6 +208,7 @@ impl World {
 
     fn start(&mut self, history: &CheckHistory<'_>, candidate: &Candidate) -> Attempt {
         self.jobs += 1;
+        self.checked.insert(candidate.digest().to_string(), candidate.bundle().clone());
         let mut attempt = attempt(candidate, history.next_number(candidate.digest()), self.now);
         attempt.requested_at = self.gate.annotations().get(annotation::REQUESTED_AT).cloned();
         attempt.serving = history.serving_ids(IMAGE).into_iter().map(str::to_owned).collect();
@@ -221,9 +236,9 @@ impl World {
                 resources: Some(resources),
                 referenced_secrets: BTreeSet::new(),
                 operator_is_active: false,
-                rollout: self.rollout(&self.input),
+                ingredients: self.ingredients.clone(),
                 older_in_service: in_service.iter().flat_map(|it| self.rollout(it).older).collect(),
-                desired: Ok(Built { value: self.input.clone(), warnings: vec![] }),
+                desired: Ok(self.proposal(self.input.clone(), self.ingredients.clone())),
                 last_written: in_service.map(|it| (it.clone(), it.digest().to_string())),
             })),
             (None, Mode::Operator) => Sources::Operator(Ok(Box::new(OperatorInputs {
@@ -232,6 +247,8 @@ impl World {
                 in_service: Vec::from_iter(in_service),
                 rendered: Ok(Built { value: vec![self.input.clone()], warnings: vec![] }),
                 references: self.references.clone(),
+                ingredients: self.ingredients.clone(),
+                checksum: None,
             }))),
         };
         Inputs {
@@ -239,11 +256,63 @@ impl World {
             runtime_secret: self.secret.clone(),
             sources,
             services: self.services.clone(),
+            shelf: self.shelf.clone(),
+            pods: None,
         }
     }
 
+    fn proposal(&self, candidate: Candidate, ingredients: Option<Ingredients>) -> Proposal {
+        Proposal { rollout: self.rollout(&candidate), candidate, warnings: vec![], ingredients }
+    }
+
+    pub fn build(&self, Material { files, ingredients }: Material) -> Proposed {
+        let (snapshot, check) = (Snapshot::new("default", false), &self.gate.spec.check);
+        let build =
+            || ingredients.as_ref().unwrap().bundle(snapshot, check).now_or_never().unwrap();
+        let candidate = Candidate::new(files.map_or_else(build, Ok)?.0, Setting::new(IMAGE));
+        Ok(self.proposal(candidate, ingredients))
+    }
+
+    fn supply(&self, alternatives: &mut Alternatives, want: Want) {
+        match want {
+            Want::Revision(number) => {
+                let open = |revision| Opened { revision, today: self.ingredients.clone() };
+                alternatives
+                    .revisions
+                    .insert(number, self.revisions.get(&number).cloned().map(open));
+            }
+            Want::Proposal(recipe, material) => {
+                alternatives.proposals.insert(recipe, self.build(material));
+            }
+        }
+    }
+
+    fn promote(&mut self, Promotion { candidate, digest, files, .. }: &Promotion<'_>) {
+        let bypass = self.gate.spec.bypass.as_ref().filter(|it| self.now < it.until.0);
+        let has_passed = self.last_verdicts.get(*digest) == Some(&Verdict::Valid);
+        let was_there = self.in_service.iter().any(|it| it.bundle().files() == files.files());
+        let is_put_back = candidate.is_none() && was_there;
+        assert!(has_passed || is_put_back || bypass.is_some_and(|it| it.digest == *digest));
+        let promoted = candidate.or(self.in_service.as_ref()).unwrap().clone();
+        assert_eq!(
+            (promoted.digest().as_str(), promoted.bundle().files()),
+            (*digest, files.files())
+        );
+        self.store(&promoted);
+    }
+
+    fn keep(&mut self, observed: &Observed<'_>, decision: &Decision<'_>, acted: &mut Acted<'_>) {
+        if let Some((record, revision)) = revision_due(observed, decision, acted) {
+            self.revisions.insert(record.entry.number, revision);
+            acted.shelf.put(Listed { record, secrets: Vec::new() });
+        }
+        surplus_revisions(observed, acted).into_iter().for_each(|it| acted.shelf.discard(it));
+        self.shelf = acted.shelf.clone();
+    }
+
     fn reconcile(&mut self, how: &Happening) {
-        let observed = Observed {
+        let mut observed = Observed {
+            alternatives: Alternatives::default(),
             gate: &self.gate.clone(),
             gates: Vec::new(),
             enforcement: self.enforcement,
@@ -255,23 +324,25 @@ impl World {
                 _ => Ok(self.inputs()),
             },
         };
-        let decision = decide(&observed, self.now);
-        let mut acted =
-            Acted { history: observed.history(self.now), promoted: None, failure: None };
-        if let Decision::Promote(_, Promotion { passed, .. }, _) = &decision {
-            let digest = self.input.digest().as_str();
-            let bypass = self.gate.spec.bypass.as_ref().filter(|it| self.now < it.until.0);
-            let has_passed = self.last_verdicts.get(digest) == Some(&Verdict::Valid);
-            assert!(has_passed || bypass.is_some_and(|bypass| bypass.digest == digest));
-            assert_eq!(passed.candidate().digest().as_str(), digest);
-            self.store(passed.candidate());
+        let decision = loop {
+            match decide(&observed, self.now) {
+                Ok(decision) => break decision,
+                Err(want) => self.supply(&mut observed.alternatives, want),
+            }
+        };
+        let mut acted = Acted::nothing_yet(&observed, self.now);
+        if let Some(promotion) = decision.promotion() {
+            self.promote(promotion);
             acted.promoted = self.secret.clone().map(|secret| secret.metadata);
         }
-        if let Some(checks) = decision.checks() {
+        if let Some(checks) = &decision.checks {
             checks.cancel.iter().for_each(|attempt| acted.history.forget(&attempt.uid));
             for candidate in &checks.start {
                 acted.history.add(self.start(&acted.history, candidate));
             }
+        }
+        if observed.inputs.is_ok() {
+            self.keep(&observed, &decision, &mut acted);
         }
         let conclusion = conclude(&observed, &decision, &acted);
         conclusion.surplus.iter().for_each(|attempt| acted.history.forget(&attempt.uid));

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use clap::builder::styling::AnsiColor;
 use similar::{Algorithm, DiffTag, capture_diff_slices, group_diff_ops};
 
+use super::output::paint;
 use crate::candidate::{Bundle, CONFIG_FILE};
 use crate::diagnose::{REDACTED, redact_config};
 
@@ -12,19 +14,28 @@ const CONTEXT: usize = 2;
 /// A line and its redacted form. The diff compares both, so a changed secret shows as a change.
 type Line = (String, String);
 
-pub fn between(running: &Bundle, fresh: &Bundle) -> String {
-    let names = running.files().keys().chain(fresh.files().keys());
-    let changed = names.filter(|name| running.get(name) != fresh.get(name));
+/// Each side has a label, which stands before the names of its files.
+pub fn between((from, old): (&str, &Bundle), (to, new): (&str, &Bundle)) -> String {
+    let names = old.files().keys().chain(new.files().keys());
+    let changed = names.filter(|name| old.get(name) != new.get(name));
     let config_first: BTreeSet<_> = changed.map(|name| (name != CONFIG_FILE, name)).collect();
     let of_file = |(_, name): (bool, &String)| {
         let side = |bundle: &Bundle, label| match bundle.get(name) {
             Some(_) => format!("{label}/{name}"),
             None => "/dev/null".to_owned(),
         };
-        let hunks = hunks(&lines(running, name), &lines(fresh, name));
-        format!("--- {}\n+++ {}\n{hunks}", side(running, "running"), side(fresh, "fresh"))
+        let hunks = hunks(&lines(old, name), &lines(new, name));
+        format!("--- {}\n+++ {}\n{hunks}", side(old, from), side(new, to))
     };
     config_first.into_iter().map(of_file).collect()
+}
+
+pub fn coloured(line: &str) -> String {
+    match line.chars().next() {
+        Some('+') => paint(line, AnsiColor::Green.on_default()),
+        Some('-') => paint(line, AnsiColor::Red.on_default()),
+        _ => line.to_owned(),
+    }
 }
 
 fn lines(bundle: &Bundle, file: &str) -> Vec<Line> {
@@ -65,6 +76,10 @@ mod tests {
     use super::*;
     use crate::api::{Culprit, Kind};
     use crate::candidate::Origin;
+
+    fn between(running: &Bundle, fresh: &Bundle) -> String {
+        super::between(("running", running), ("fresh", fresh))
+    }
 
     fn bundle(files: &[(&str, Kind, &str)]) -> Bundle {
         let mut bundle = Bundle::default();
