@@ -4,6 +4,7 @@
 mod baseline;
 mod controller;
 mod fleet;
+mod isolation;
 mod latency;
 mod scale;
 mod settled;
@@ -21,6 +22,7 @@ fn main() {
     table::fact("the operator", program.rsplit('/').next().unwrap_or_default());
     scenario(&wanted, "latency", latency::run);
     scenario(&wanted, "burst", latency::burst);
+    scenario(&wanted, "isolation", isolation::run);
     scenario(&wanted, "webhook", webhook::run);
     scenario(&wanted, "fleet", fleet::run);
     scenario(&wanted, "fairness", fleet::fairness);

@@ -63,10 +63,13 @@ pub async fn settle(ns: &Namespace, gates: usize) {
     .await;
 }
 
-/// The kubelet notices an exit once a second. A random pause keeps any one series
-/// from falling in step with that.
 pub async fn rest(ns: &Namespace, gates: usize) {
     settle(ns, gates).await;
+    random_pause().await;
+}
+
+/// The kubelet notices an exit once a second. This keeps any one series from falling in step with that.
+pub async fn random_pause() {
     let jitter = uuid::Uuid::new_v4().as_u128() as u32 % 1000;
     tokio::time::sleep(Duration::from_millis(u64::from(jitter))).await;
 }
