@@ -202,8 +202,12 @@ pub struct Bypass {
 /// The API server takes times to the end of the year 9999, and ours end a day earlier.
 fn time_up_to_9999<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Time, D::Error> {
     let text = String::deserialize(deserializer)?;
+    let is_at_the_end = || {
+        text.strip_prefix("9999-")
+            .is_some_and(|it| format!("9998-{it}").parse::<Timestamp>().is_ok())
+    };
     match text.parse() {
-        Err(_) if text.starts_with("9999-12-3") => Ok(Time(Timestamp::MAX)),
+        Err(_) if is_at_the_end() => Ok(Time(Timestamp::MAX)),
         parsed => parsed.map(Time).map_err(serde::de::Error::custom),
     }
 }

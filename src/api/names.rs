@@ -116,6 +116,12 @@ pub fn can_exist(name: &str) -> bool {
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c))
 }
 
+/// Whether the API server takes this as the name of one of our resources.
+pub(crate) fn is_subdomain(name: &str) -> bool {
+    let is_label = |label| regex!("^[a-z0-9]([-a-z0-9]*[a-z0-9])?$").is_match(label);
+    name.len() <= NAME_LIMIT && name.split('.').all(is_label)
+}
+
 pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
@@ -137,6 +143,12 @@ mod tests {
     fn a_cut_leaves_no_dot_before_the_dash() {
         let name = format!("{}.{}", "x".repeat(51), "y".repeat(40));
         assert!(!label_value(&name).contains(".-"));
+    }
+
+    #[test]
+    fn a_gates_name_is_a_subdomain() {
+        assert!(is_subdomain("edge-1.shop"));
+        assert_eq!(["", "Edge", "a_b", "a..b", "-a"].map(is_subdomain), [false; 5]);
     }
 
     #[test]

@@ -40,7 +40,7 @@ fn drop_nulls(value: &mut Value) {
     }
 }
 
-/// Unknown fields, patterns and bounds. Decoding checks the types, and the validator the rules.
+/// Unknown and missing fields, patterns and bounds. Decoding checks the types, and the validator the rules.
 fn fault_in(value: &Value, schema: &Value, path: &str) -> Option<(String, String)> {
     let fault = |problem: String| Some((path.to_owned(), problem));
     let bounds = |size: i64, least: &str, most: &str, unit: &str| match (
@@ -54,14 +54,25 @@ fn fault_in(value: &Value, schema: &Value, path: &str) -> Option<(String, String
         _ => None,
     };
     match value {
-        Value::Object(fields) => fields.iter().find_map(|(name, field)| {
-            let path = format!("{path}.{name}");
-            match schema["properties"].get(name).or(schema.get("additionalProperties")) {
-                Some(schema) => fault_in(field, schema, &path),
-                None if schema.get("properties").is_none() => None,
-                None => Some((path, "unknown field".to_owned())),
-            }
-        }),
+        Value::Object(fields) => {
+            let in_field = |(name, field): (&String, &Value)| {
+                let path = format!("{path}.{name}");
+                match schema["properties"].get(name).or(schema.get("additionalProperties")) {
+                    Some(schema) => fault_in(field, schema, &path),
+                    None if schema.get("properties").is_none() => None,
+                    None => Some((path, "unknown field".to_owned())),
+                }
+            };
+            let lacks = |name: &&str| {
+                !fields.contains_key(*name) && schema["properties"][name].get("default").is_none()
+            };
+            let required = schema["required"].as_array().into_iter().flatten();
+            let missing = required.filter_map(Value::as_str).find(lacks);
+            fields.iter().find_map(in_field).or_else(|| fault(format!("lacks {}", missing?)))
+        }
+        number if number.is_f64() && schema["x-kubernetes-int-or-string"] == true => {
+            fault("must be a whole number or a string".to_owned())
+        }
         Value::Array(items) => bounds(items.len() as i64, "minItems", "maxItems", " items long")
             .or_else(|| {
                 let mut items = items.iter().enumerate();
@@ -95,6 +106,7 @@ mod tests {
             ("check", json!({"stict": true}), Some("spec.check.stict: unknown field")),
             ("check", json!({"image": ""}), Some("spec.check.image: must be at least 1 char")),
             ("check", json!({"args": ["-v"]}), Some("spec.check.args: only -dW")),
+            ("check", json!({"env": [{"value": "a"}]}), Some("spec.check.env[0]: lacks name")),
             ("mode", json!("Guard"), Some("spec: mode Guard and source.workload go together")),
             ("source", json!({"files": []}), Some("spec.source.files: must be at least 1 items")),
             (

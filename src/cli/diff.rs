@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use clap::builder::styling::AnsiColor;
 use similar::{Algorithm, DiffTag, capture_diff_slices, group_diff_ops};
 
+use super::escape;
 use super::output::paint;
 use crate::candidate::{Bundle, CONFIG_FILE};
 use crate::diagnose::{REDACTED, redact_config};
@@ -31,6 +32,8 @@ pub fn between((from, old): (&str, &Bundle), (to, new): (&str, &Bundle)) -> Stri
 }
 
 pub fn coloured(line: &str) -> String {
+    // What is printed later keeps colours, since it can't tell ours from a config's.
+    let line = &escape::within_lines(line, false);
     match line.chars().next() {
         Some('+') => paint(line, AnsiColor::Green.on_default()),
         Some('-') => paint(line, AnsiColor::Red.on_default()),
@@ -102,6 +105,11 @@ mod tests {
              -  user ann insecure-password <redacted>\n+  user ann insecure-password <redacted>\n"
         );
         assert_eq!(between(&with("first"), &with("first")), "");
+    }
+
+    #[test]
+    fn a_config_sets_no_colour_of_its_own() {
+        assert_eq!(coloured(" a\x1b[8mb"), r" a\u{1b}[8mb");
     }
 
     #[test]

@@ -84,8 +84,15 @@ pub fn main() -> Exit {
 }
 
 fn dispatch(parser: clap::Command) -> Result<Exit, Failure> {
-    let Cli { connection, command } =
-        Cli::from_arg_matches(&parser.get_matches()).unwrap_or_else(|error| error.exit());
+    let parsed = parser.try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches));
+    let Cli { connection, command } = parsed.map_err(|error| {
+        // An error quotes an argument, which a shell's glob may have taken from a file's name.
+        let text = error.to_string();
+        match text.strip_prefix("error: ") {
+            Some(message) => Failure::usage(message.trim_end()),
+            None => error.exit(),
+        }
+    })?;
     match command {
         Command::Validate(args) => block_on(validate::run(args, connection)),
         Command::Status(args) => block_on(status::run(args, connection)),

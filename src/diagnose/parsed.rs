@@ -64,14 +64,18 @@ impl<'a> ParsedCandidate<'a> {
 /// Redacts a text from Kubernetes or a container runtime: every such text about a check passes
 /// through here. Digests and generated names stay.
 pub fn redact(text: &str, candidate: &Candidate) -> String {
-    // Go writes a control character as an escape, which would join it to the word after it.
-    let mut text = regex!(r"\\(x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|[abfnrtv])")
-        .replace_all(text, " ")
-        .into_owned();
+    // Go writes a control character as an escape, which would join it to the word after it. But
+    // a value may hold what looks like an escape, so the text is searched in both forms.
+    let text = without_variables(text, candidate.setting());
+    let text = regex!(r"\\(x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|[abfnrtv])").replace_all(&text, " ");
     let parsed = ParsedCandidate::new(candidate.bundle(), candidate.setting());
-    text = parsed.secrets().scrub_known(&text);
-    // These texts quote whole values, so even a short or common word of one must go.
-    for value in candidate.setting().env.values() {
+    without_variables(&parsed.secrets().scrub_known(&text), candidate.setting())
+}
+
+/// A runtime quotes whole values, so even a short or common word of one must go.
+fn without_variables(text: &str, setting: &Setting) -> String {
+    let mut text = text.to_owned();
+    for value in setting.env.values() {
         let EnvValue::Secret(content) = value else { continue };
         let value = content.text();
         let pieces = value.split(|c: char| c.is_control() || c == '"' || c == '\\').map(str::trim);
@@ -95,6 +99,7 @@ mod tests {
                 r#"env "V=<redacted> <redacted>": nul byte"#,
             ),
             ("/etc/ssl", "SubPath `/etc/ssl` is absolute", "SubPath `<redacted>` is absolute"),
+            (r"/Kq\tZ9w\bX7p", r"`/Kq\tZ9w\bX7p`", r"`<redacted>\<redacted>\<redacted>`"),
             ("abc", "no abcd here", "no abcd here"),
         ] {
             let mut setting = Setting::new("haproxy:3.0");

@@ -6,8 +6,7 @@ use k8s_openapi::api::core::v1::Container;
 use regex::{Captures, Regex};
 
 use crate::candidate::{absolute, default_config};
-use crate::diagnose::config::kubelet_reference;
-use crate::diagnose::config::{Environment, Value};
+use crate::diagnose::config::{Environment, VARIABLES_LIMIT, Value, kubelet_reference};
 
 /// Stands for a value that only the running pod knows, or that is secret.
 const UNKNOWN: &str = "\0";
@@ -20,6 +19,9 @@ const FLAGS_WITH_VALUE: [&str; 7] = ["-p", "-m", "-n", "-N", "-S", "-x", "-cc"];
 /// With these, a script's variables or its way to HAProxy depend on more than we can see.
 const BEYOND_PLAIN: [&str; 9] =
     ["if", "case", "for", "while", "until", "export", "source", ".", "eval"];
+const TOO_LONG: &str = "its command line expands to more than the limit of 2 MiB";
+/// Linux's `PATH_MAX`.
+const PATH_LIMIT: usize = 4096;
 const BITNAMI_CONFIG: &str = "/bitnami/haproxy/conf/haproxy.cfg";
 
 fn shell_reference() -> &'static Regex {
@@ -58,6 +60,10 @@ pub(super) struct CommandLine {
 impl CommandLine {
     /// The error says what in the command line can't be known before the pod runs.
     pub fn of(container: &Container, env: &Environment) -> Result<Self, &'static str> {
+        let sizes = words(container).map(|word| expanded_size(word, kubelet_reference(), env));
+        if sizes.sum::<usize>() > VARIABLES_LIMIT {
+            return Err(TOO_LONG);
+        }
         let words: Vec<String> = words(container).map(|word| expand(word, env)).collect();
         let image = container.image.as_deref().unwrap_or_default();
         let has_entrypoint = container.command.as_ref().is_none_or(Vec::is_empty);
@@ -71,7 +77,14 @@ impl CommandLine {
             mounts.any(|mount| Path::new(program).starts_with(&mount.mount_path))
         };
         let arguments = match script_in(&words) {
-            Some((script, positional)) => line.in_script(script, positional, env),
+            Some((script, positional)) => {
+                let arguments: usize = positional.iter().map(|word| word.len() + 1).sum();
+                let spliced = script.matches("$@").count() * arguments;
+                if expanded_size(script, shell_reference(), env) + spliced > VARIABLES_LIMIT {
+                    return Err(TOO_LONG);
+                }
+                line.in_script(script, positional, env)
+            }
             None if has_entrypoint && words.first().is_none_or(|it| it.starts_with('-')) => {
                 Some(words)
             }
@@ -188,8 +201,22 @@ fn expand(word: &str, env: &Environment) -> String {
     kubelet_reference().replace_all(word, value).into_owned()
 }
 
-pub(super) fn expand_if_known(word: &str, env: &Environment) -> Option<String> {
-    Some(expand(word, env)).filter(|text| !text.contains(UNKNOWN))
+/// At most this many bytes, once the variables that `references` finds are put in.
+fn expanded_size(text: &str, references: &Regex, env: &Environment) -> usize {
+    let size = |found: Captures| {
+        let name = found.iter().skip(1).flatten().next()?;
+        Some(known(env.get(name.as_str())?).len())
+    };
+    text.len() + references.captures_iter(text).filter_map(size).sum::<usize>()
+}
+
+/// The error says why the path can't be known.
+pub(super) fn expand_path(expression: &str, env: &Environment) -> Result<String, &'static str> {
+    if expanded_size(expression, kubelet_reference(), env) > expression.len() + PATH_LIMIT {
+        return Err("expands to more than a path can hold");
+    }
+    let path = Some(expand(expression, env)).filter(|path| !path.contains(UNKNOWN));
+    path.ok_or("is known only once the pod runs")
 }
 
 pub(super) fn words(container: &Container) -> impl Iterator<Item = &String> {

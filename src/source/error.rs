@@ -32,6 +32,10 @@ impl Error {
         Self::new(Reason::SourceNotFound, format!("{what} does not exist"))
     }
 
+    pub(crate) fn no_instance(name: &str) -> Self {
+        Self::not_found(format!("Instance {name}"))
+    }
+
     pub fn invalid_spec(message: impl Display) -> Self {
         Self::new(Reason::InvalidSpec, message)
     }

@@ -9,7 +9,12 @@ use super::object::Object;
 use super::snapshot::{BuildResult, View};
 use super::{Error, Stored};
 use crate::api::{Culprit, FileSource, Kind, Reason};
-use crate::candidate::{Bundle, BundleError, CONFIG_FILE, Content, Origin, SIZE_CEILING};
+use crate::candidate::{
+    Bundle, BundleError, CONFIG_FILE, Content, Origin, SIZE_CEILING, SourceMap,
+};
+
+/// The most keys that all files together may be joined from.
+const PIECE_LIMIT: usize = 200_000;
 
 /// A text that goes into a file, and the origins of its lines.
 type Part = (Content, Vec<(u32, Origin)>);
@@ -39,14 +44,14 @@ pub(super) fn named<'a>(view: View<'a>, files: &[FileSource]) -> BuildResult<Vec
 
 /// The ConfigMaps that are fragments of a file.
 pub(super) fn selected<'a>(view: View<'a>, files: &[FileSource]) -> BuildResult<Vec<&'a Stored>> {
-    let mut objects = Vec::new();
+    let mut objects = BTreeMap::new();
     for file in files {
         if let Some(labels) = &file.fragments {
             let listed = view.list(&[Kind::ConfigMap], &selector(&file.name, labels)?)?;
-            objects.extend(listed.into_iter().filter_map(Object::stored));
+            objects.extend(listed.into_iter().filter_map(Object::stored).map(|it| (it.name(), it)));
         }
     }
-    Ok(objects)
+    Ok(objects.into_values().collect())
 }
 
 /// The object that a file is taken from, and its keys.
@@ -72,9 +77,12 @@ pub(super) fn require_config(bundle: &Bundle) -> Result<(), Error> {
 fn join_files(files: &[FileSource], stored: &[Stored], owner: &Culprit) -> Result<Bundle, Error> {
     refuse_doubles(files).map_err(|error| error.blaming(owner.clone()))?;
     refuse_huge(files, stored)?;
+    let secrets = stored.iter().filter(|object| object.kind == Kind::Secret);
+    let source_maps =
+        secrets.map(|secret| (secret.culprit(), secret.bundle().source_map)).collect();
     let mut bundle = Bundle::default();
     for file in files {
-        let parts = pieces(file, stored)?.into_iter().map(|piece| piece.part(owner));
+        let parts = pieces(file, stored)?.into_iter().map(|it| it.part(owner, &source_maps));
         let (content, origins) = join(parts.collect::<Result<_, _>>()?, file.fragments.is_some());
         bundle.insert(&file.name, content, origins)?;
     }
@@ -82,10 +90,15 @@ fn join_files(files: &[FileSource], stored: &[Stored], owner: &Culprit) -> Resul
 }
 
 fn refuse_huge(files: &[FileSource], stored: &[Stored]) -> Result<(), Error> {
-    let mut sizes = Vec::new();
-    for file in files {
-        let size = pieces(file, stored)?.iter().map(Piece::size).sum::<Result<usize, _>>()?;
-        sizes.push((&file.name, size));
+    let (mut sizes, mut count) = (Vec::new(), 0);
+    for file @ FileSource { name, .. } in files {
+        let pieces = pieces(file, stored)?;
+        count += pieces.len();
+        if count > PIECE_LIMIT {
+            let message = format!("with {name}, the files are joined from over {PIECE_LIMIT} keys");
+            return Err(Error::new(Reason::BundleTooLarge, message));
+        }
+        sizes.push((name, pieces.iter().map(Piece::size).sum::<Result<usize, _>>()?));
     }
     match sizes.iter().map(|(_, size)| size).sum() {
         ..=SIZE_CEILING => Ok(()),
@@ -146,21 +159,22 @@ impl Piece<'_> {
         }
     }
 
-    fn part(self, owner: &Culprit) -> Result<Part, Error> {
+    fn part(
+        self,
+        owner: &Culprit,
+        source_maps: &BTreeMap<Culprit, SourceMap>,
+    ) -> Result<Part, Error> {
         match self {
             Self::Inline(text) => Ok((text.into(), vec![(1, Origin::verbatim(owner.clone()))])),
-            Self::Key(object, key) => part_of_key(object, key),
+            Self::Key(object, key) => part_of_key(object, key, source_maps.get(&object.culprit())),
         }
     }
 }
 
-fn part_of_key(object: &Stored, key: &str) -> Result<Part, Error> {
+fn part_of_key(object: &Stored, key: &str, source_map: Option<&SourceMap>) -> Result<Part, Error> {
     let content = object.key(key)?.clone();
     // If this is another gate's runtime Secret, blame the objects that it was built from.
-    let mut origins = match object.kind {
-        Kind::Secret => object.bundle().source_map.spans(key).to_vec(),
-        _ => Vec::new(),
-    };
+    let mut origins = source_map.map(|map| map.spans(key).to_vec()).unwrap_or_default();
     if origins.is_empty() {
         origins.push((1, Origin::verbatim(object.culprit().with_key(key))));
     }

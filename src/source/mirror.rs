@@ -2,7 +2,7 @@
 
 use k8s_openapi::api::core::v1::Volume;
 
-use super::command_line::{CommandLine, expand_if_known};
+use super::command_line::{CommandLine, expand_path};
 use super::serving::Template;
 use super::snapshot::{BuildResult, View};
 use super::unknowable::Unknowable;
@@ -82,8 +82,8 @@ fn lay_out(
     if line.working_dir != template.container.working_dir {
         exact.pod.working_dir = line.working_dir;
     }
-    if let Err(path) = expand_sub_paths(&mut exact) {
-        return Ok(Err(format!("the subPathExpr of {path} is known only once the pod runs")));
+    if let Err(cause) = expand_sub_paths(&mut exact) {
+        return Ok(Err(cause));
     }
     let unknowable = Unknowable { template, setting: &exact, has_preamble: line.has_preamble };
     if let Some(cause) = exact.config_files.iter().find_map(|path| unknowable.at(path)) {
@@ -119,7 +119,7 @@ fn lay_out(
     Ok(Ok(exact))
 }
 
-/// The error is the path of a mount whose files depend on a variable that we can't see.
+/// The error names a mount whose files we can't know.
 fn expand_sub_paths(setting: &mut Setting) -> Result<(), String> {
     let env = Environment::given(&setting.env);
     for index in 0..setting.pod.volume_mounts.len() {
@@ -127,7 +127,9 @@ fn expand_sub_paths(setting: &mut Setting) -> Result<(), String> {
         let is_supplied = setting.supplies(&path);
         let mount = &mut setting.pod.volume_mounts[index];
         if let Some(expression) = mount.sub_path_expr.take_if(|_| is_supplied) {
-            mount.sub_path = Some(expand_if_known(&expression, &env).ok_or(path)?);
+            let expanded = expand_path(&expression, &env);
+            mount.sub_path =
+                Some(expanded.map_err(|cause| format!("the subPathExpr of {path} {cause}"))?);
         }
     }
     Ok(())

@@ -8,7 +8,7 @@
 use std::collections::HashMap;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use kube::core::Selector;
+use kube::core::{Selector, SelectorExt};
 
 use super::object::{Key, Object, ObjectKind};
 use super::{Error, OperatorResource, Overrides, Stored};
@@ -54,7 +54,7 @@ pub(crate) struct Snapshot {
     /// `None` records that the object does not exist.
     objects: HashMap<Key, Option<Object>>,
     lists: Vec<(Kind, Selector, Vec<Object>)>,
-    /// The size of the Secrets and ConfigMaps in `objects`.
+    /// The size of the Secrets and ConfigMaps in `objects` and `lists`.
     stored_bytes: usize,
 }
 
@@ -96,23 +96,40 @@ impl Snapshot {
             while let Some((query, mut found)) = answers.try_next().await? {
                 match query {
                     Query::Get(key) => self.insert(key, found.pop())?,
-                    Query::List(kind, selector) => self.lists.push((kind, selector, found)),
+                    Query::List(kind, selector) => self.insert_list(kind, selector, found)?,
                 }
             }
         }
     }
 
     fn insert(&mut self, key: Key, object: Option<Object>) -> Result<(), Error> {
-        self.stored_bytes += object.as_ref().and_then(Object::stored).map_or(0, Stored::size);
-        if self.stored_bytes > SIZE_CEILING {
-            let (kind, name, limit) = (key.kind, key.name, SIZE_CEILING / SIZE_LIMIT);
-            let message = format!(
-                "with {kind} {name}, the Secrets and ConfigMaps to read total over {limit} MiB"
-            );
-            return Err(Error::new(Reason::BundleTooLarge, message));
-        }
+        object.iter().filter_map(Object::stored).try_for_each(|stored| self.count(stored))?;
         self.objects.insert(key, object);
         Ok(())
+    }
+
+    fn insert_list(
+        &mut self,
+        kind: Kind,
+        selector: Selector,
+        mut objects: Vec<Object>,
+    ) -> Result<(), Error> {
+        let labels = |stored: &Stored| stored.metadata.labels.clone().unwrap_or_default();
+        objects.retain(|object| object.stored().is_none_or(|it| selector.matches(&labels(it))));
+        objects.iter().filter_map(Object::stored).try_for_each(|stored| self.count(stored))?;
+        self.lists.push((kind, selector, objects));
+        Ok(())
+    }
+
+    fn count(&mut self, stored: &Stored) -> Result<(), Error> {
+        self.stored_bytes += stored.size();
+        if self.stored_bytes <= SIZE_CEILING {
+            return Ok(());
+        }
+        let (object, limit) = (stored.culprit(), SIZE_CEILING / SIZE_LIMIT);
+        let message =
+            format!("with {object}, the Secrets and ConfigMaps to read total over {limit} MiB");
+        Err(Error::new(Reason::BundleTooLarge, message))
     }
 
     fn get(&self, key: Key) -> BuildResult<Option<&Object>> {
@@ -198,7 +215,7 @@ impl<'a> View<'a> {
 
     pub fn instance(self, name: &str) -> BuildResult<&'a OperatorResource> {
         let found = self.get(self.key(Kind::Instance, name))?.and_then(Object::resource);
-        Ok(found.ok_or_else(|| Error::not_found(format!("Instance {name}")))?)
+        Ok(found.ok_or_else(|| Error::no_instance(name))?)
     }
 
     /// A Secret or ConfigMap that a variable or volume of the check's pod names.

@@ -40,7 +40,7 @@ impl Stored {
     }
 
     pub(super) fn size(&self) -> usize {
-        self.data.values().map(|content| content.bytes().len()).sum()
+        self.data.iter().map(|(key, content)| key.len() + content.bytes().len()).sum()
     }
 
     /// A field manager that last wrote one of the keys, and is neither we nor the one that set the owner.

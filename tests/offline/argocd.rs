@@ -65,7 +65,10 @@ fn a_gate_is_as_healthy_as_its_conditions_say() {
     let gate = |status| argo.health(Kind::ConfigGate, json!({"suspend": false}), status);
     let ready = ("Ready", "True", "Promoted");
     assert_eq!(gate(status(&[ready])), "Healthy: Promoted: m");
-    assert_eq!(gate(status(&[ready, ("Serving", "False", "RollingOut")])), "Progressing: RollingOut: m");
+    assert_eq!(
+        gate(status(&[ready, ("Serving", "False", "RollingOut")])),
+        "Progressing: RollingOut: m"
+    );
     assert_eq!(gate(status(&[ready, ("Serving", "True", "RolledOut")])), "Healthy: Promoted: m");
     assert_eq!(gate(status(&[("Ready", "False", "Checking")])), "Progressing: Checking: m");
     let refused = [("Ready", "False", "InvalidConfig"), ("Stalled", "True", "InvalidConfig")];

@@ -27,6 +27,19 @@ fn manifests(main: &str, file: Value, env: Vec<Value>) -> String {
     .to_string()
 }
 
+fn fragments_of_empty_keys() -> String {
+    let (labels, names) = (json!({"a": "b"}), (0..2000).map(|n| format!("f{n}")));
+    let file = |name| json!({"name": name, "fragments": {"matchLabels": labels}});
+    let spec = json!({"mode": "Direct", "source": {"files": Vec::from_iter(names.map(file))}});
+    let data = Value::from_iter((0..50_000).map(|n| (format!("k{n}"), "")));
+    let metadata = json!({"name": "edge", "labels": labels});
+    json!([
+        {"apiVersion": "haproxy-preflight.dev/v1alpha1", "kind": "ConfigGate", "metadata": metadata, "spec": spec},
+        {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data},
+    ])
+    .to_string()
+}
+
 #[test]
 fn what_would_fill_the_memory_is_refused_with_its_cause() {
     let (good, empty) = (config(""), json!({"name": "empty", "inline": ""}));
@@ -38,6 +51,9 @@ fn what_would_fill_the_memory_is_refused_with_its_cause() {
     let lines: String =
         (1..40).map(|n| format!(" setenv V{n} \"${{V{0}}}${{V{0}}}\"\n", n - 1)).collect();
     let setenv = format!("global\n setenv V0 12345678\n{lines}{good}");
+    let hidden = format!("global\n setenv V0 12345678\n.if 1\n{lines}.endif\n{good}");
+    let uses = format!("{good}{}", " description \"$A\"\n".repeat(1000));
+    let secret = vec![from("A".into(), "secretKeyRef")];
     let keys = json!({"name": "big", "secret": {"name": "edge", "keys": vec!["a"; 1000]}});
     let copies = (0..1000).map(|n| from(format!("V{n}"), "configMapKeyRef"));
 
@@ -48,6 +64,9 @@ fn what_would_fill_the_memory_is_refused_with_its_cause() {
         ("a.json", with_env(copies.collect()), "with V2, the variables"),
         ("a.json", manifests(&setenv, empty.clone(), vec![]), "with V17, the variables"),
         ("haproxy.cfg", setenv.clone(), "with V17, the variables"),
+        ("haproxy.cfg", hidden, "with V17, the variables"),
+        ("a.json", manifests(&uses, empty.clone(), secret), "with A, the config expands"),
+        ("a.json", fragments_of_empty_keys(), "with f4, the files are joined from over"),
         ("a.yaml", format!("[{}1]", "1,".repeat(11_000_000)), "one object has more values"),
         ("a.json", manifests(&good, keys, vec![]), "the largest are big (900000000)"),
     ] {

@@ -52,10 +52,20 @@ fn names_stay_text_on_both_streams() {
 #[test]
 fn a_program_reads_the_text_whole() {
     let Some(haproxy) = haproxies().pop() else { return };
-    let folder = folder(&[("a.json", gate(TEXT, "haproxy.cfg", json!({})))]);
+    let mut gate: Value = serde_json::from_str(&gate("edge", "haproxy.cfg", json!({}))).unwrap();
+    gate["metadata"]["namespace"] = json!(TEXT);
+    let folder = folder(&[("a.json", as_file(&gate))]);
     for format in ["json", "yaml"] {
         let printed = haproxy.check(folder.path(), &["-o", format]).stdout;
         let document: Value = serde_saphyr::from_str(&printed).unwrap();
-        assert_eq!(document["checks"][0]["subject"], format!("ConfigGate default/{TEXT}"));
+        assert_eq!(document["checks"][0]["subject"], format!("ConfigGate {TEXT}/edge"));
     }
+}
+
+#[test]
+fn an_argument_stays_text_in_a_usage_error() {
+    let Some(haproxy) = haproxies().pop() else { return };
+    let ran = haproxy.check(folder(&[("a", "")]).path(), &["-o", TEXT]);
+    let is_harmless = !ran.stderr.contains("\n::error") && !ran.stderr.contains("##[");
+    assert!(ran.code == 2 && ran.stderr.contains("forged") && is_harmless, "{ran:#?}");
 }

@@ -7,7 +7,7 @@ use super::folder::{self, Folder, Plan};
 use super::locate::Sources;
 use super::stubs::Stubs;
 use crate::api::{
-    ConfigGate, ConfigGateSpec, Culprit, Finding, Kind, Mode, Reason, Source, fault_in_gate,
+    ConfigGate, ConfigGateSpec, Culprit, Finding, Kind, Mode, Reason, Source, fault_in_gate, names,
 };
 use crate::candidate::{
     CONFIG_DIR, Candidate, DEFAULT_IMAGE, Setting, absolute, pod_files, volume_sources,
@@ -140,7 +140,9 @@ fn gates(manifests: &Manifests) -> Result<Gates<'_>, Failure> {
             let (at, path) = (document.location_of(&path), path.trim_end_matches('.'));
             Failure::usage(format!("{at}: {path} has the wrong type, or lacks a required field"))
         })?;
-        if let Some((path, problem)) = fault_in_gate(&document.json["spec"]) {
+        let bad_name = || ("metadata.name".to_owned(), "must be a DNS subdomain".to_owned());
+        let of_name = (!names::is_subdomain(document.name())).then(bad_name);
+        if let Some((path, problem)) = of_name.or_else(|| fault_in_gate(&document.json["spec"])) {
             let at = document.location_of(&path);
             return Err(Failure::usage(format!(
                 "{at}: the cluster would refuse {path}: {problem}"

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use regex::{Captures, Regex};
 
-use super::{Config, Word};
+use super::words::Variable;
+use super::{Config, Line, Word};
 use crate::candidate::EnvValue;
 
 #[derive(Clone, PartialEq)]
@@ -19,7 +20,14 @@ pub enum Value {
 /// What all values may total once they are expanded. By default, Linux starts no program with more.
 pub const VARIABLES_LIMIT: usize = 2 * 1024 * 1024;
 
-pub struct Environment(BTreeMap<String, Value>);
+/// What the uses of variables may add to a config.
+const USES_LIMIT: usize = 16 * 1024 * 1024;
+
+pub struct Environment {
+    values: BTreeMap<String, Value>,
+    /// The most that a variable may hold, where a `setenv` under `.if` leaves its value unknown.
+    sizes: BTreeMap<String, usize>,
+}
 
 impl Environment {
     /// What the process starts with, as the kubelet expands it.
@@ -29,7 +37,8 @@ impl Environment {
             EnvValue::Secret(content) => Value::Secret(content.text().into_owned()),
             EnvValue::FromPod(_) => Value::Unknown,
         };
-        Self(env.iter().map(|(name, given)| (name.clone(), value(given))).collect())
+        let values = env.iter().map(|(name, given)| (name.clone(), value(given))).collect();
+        Self { values, sizes: BTreeMap::new() }
     }
 
     /// With what the config's own `setenv` and `presetenv` add.
@@ -40,42 +49,65 @@ impl Environment {
 
     /// Why the config's variables are too large to check, if they are.
     pub fn excess_in(mut self, config: &Config) -> Option<String> {
-        self.apply(config).map(|name| too_large(&name))
+        self.apply(config)
     }
 
-    /// Returns the first variable that passes the limit. From there on, all values are unknown.
+    /// Says which variable passes a limit, if one does. All values are then unknown.
     fn apply(&mut self, config: &Config) -> Option<String> {
-        let (mut total, mut excess) = (0usize, None);
-        for line in config.lines_in(&["global"]) {
-            let [keyword, name, word, ..] = line.words.as_slice() else { continue };
-            let is_new = !self.0.contains_key(&name.text);
-            if keyword.text == "setenv" || (keyword.text == "presetenv" && is_new) {
-                total = total.saturating_add(self.size_of(word));
-                if total > VARIABLES_LIMIT {
-                    excess.get_or_insert_with(|| name.text.clone());
+        let (mut set, mut used) = (0, 0);
+        let excess = config.lines.iter().find_map(|line| {
+            if let Some((name, word)) = self.assignment(config, line) {
+                set += self.size_of(word);
+                if set > VARIABLES_LIMIT {
+                    return Some(too_large(name));
                 }
-                let is_known = excess.is_none() && !line.conditional;
-                let known = is_known.then(|| self.expand(word)).flatten();
-                let kind = if self.is_secret(word) { Value::Secret } else { Value::Plain };
-                self.0.insert(name.text.clone(), known.map_or(Value::Unknown, kind));
+                self.set(name, word, line.conditional);
+                return None;
             }
-        }
-        excess
+            let mut uses = line.words.iter().flat_map(|word| &word.variables);
+            let Variable { name, .. } = uses.find(|variable| {
+                used += self.size(&variable.name);
+                used > USES_LIMIT
+            })?;
+            Some(format!("with {name}, the config expands by more than {USES_LIMIT} bytes"))
+        })?;
+        self.values.values_mut().for_each(|value| *value = Value::Unknown);
+        Some(excess)
+    }
+
+    /// The name and the value of a `setenv` or `presetenv` that takes effect.
+    fn assignment<'a>(&self, config: &Config, line: &'a Line) -> Option<(&'a str, &'a Word)> {
+        let [keyword, name, word, ..] = line.words.as_slice() else { return None };
+        let is_new = || !self.values.contains_key(&name.text);
+        let sets = keyword.text == "setenv" || (keyword.text == "presetenv" && is_new());
+        (sets && config.section_of(line)?.kind == "global").then_some((&name.text, word))
+    }
+
+    fn set(&mut self, name: &str, word: &Word, is_conditional: bool) {
+        let size = self.size_of(word).max(if is_conditional { self.size(name) } else { 0 });
+        let known = self.expand(word).filter(|_| !is_conditional);
+        let kind = if self.is_secret(word) { Value::Secret } else { Value::Plain };
+        self.sizes.insert(name.to_owned(), size);
+        self.values.insert(name.to_owned(), known.map_or(Value::Unknown, kind));
+    }
+
+    fn size(&self, name: &str) -> usize {
+        let known = self.values.get(name).and_then(Value::text).map(str::len);
+        known.or_else(|| self.sizes.get(name).copied()).unwrap_or(0)
     }
 
     /// At most this many bytes, once its variables are expanded.
     fn size_of(&self, word: &Word) -> usize {
-        let values = word.variables.iter().filter_map(|it| self.get(&it.name)?.text());
-        word.text.len() + values.map(str::len).sum::<usize>()
+        word.text.len() + word.variables.iter().map(|it| self.size(&it.name)).sum::<usize>()
     }
 
     /// `None` for a variable that nothing sets.
     pub fn get(&self, name: &str) -> Option<&Value> {
-        self.0.get(name).or_else(|| is_provided(name).then_some(&Value::Unknown))
+        self.values.get(name).or_else(|| is_provided(name).then_some(&Value::Unknown))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&String, &Value)> {
-        self.0.iter()
+        self.values.iter()
     }
 
     /// The word as HAProxy reads it, if that can be known.
@@ -83,13 +115,17 @@ impl Environment {
         if self.size_of(word) > VARIABLES_LIMIT {
             return None;
         }
-        word.variables.iter().try_fold(word.text.clone(), |text, variable| {
+        let (mut expanded, mut rest) = (String::new(), word.text.as_str());
+        for variable in &word.variables {
+            let (before, after) = rest.split_once(&format!("${{{}}}", variable.name))?;
             let value = match self.get(&variable.name) {
                 Some(value) => value.text()?,
                 None => variable.default.as_deref().unwrap_or_default(),
             };
-            Some(text.replacen(&format!("${{{}}}", variable.name), value, 1))
-        })
+            expanded.extend([before, value]);
+            rest = after;
+        }
+        Some(expanded + rest)
     }
 
     pub fn is_secret(&self, word: &Word) -> bool {

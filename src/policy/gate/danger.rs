@@ -5,6 +5,7 @@ use super::situation::Situation;
 use super::summary::ExtraCondition;
 use crate::api::{ConditionType, Mode, Reason};
 use crate::check::CheckHistory;
+use crate::source::Error;
 
 pub fn find(
     observed: &Observed<'_>,
@@ -14,7 +15,10 @@ pub fn find(
     let gate = observed.gate;
     let applied = gate.status.as_ref().and_then(|status| status.applied_digest.as_ref());
     // Without its Instance, the operator's Secret is meant to be gone.
-    let has_instance = matches!(situation, Situation::Monitor(..) | Situation::Pause(_, Some(_)));
+    let has_instance = match situation {
+        Situation::Stall(error) => **error != Error::no_instance(gate.instance()?),
+        other => matches!(other, Situation::Monitor(..) | Situation::Pause(_, Some(_))),
+    };
     let is_needed = match gate.spec.mode {
         Mode::Guard => false,
         Mode::Direct => !observed.checks.serving.is_empty(),
@@ -31,7 +35,11 @@ pub fn find(
             message,
         ));
     }
-    // A paused gate builds no candidate, but still has the verdict on what it last saw in service.
-    let last_seen = applied.filter(|_| matches!(situation, Situation::Pause(..)))?;
+    // A gate that builds no candidate still has the verdict on what it last saw in service.
+    let is_blind = match situation {
+        Situation::Stall(_) => has_instance,
+        other => matches!(other, Situation::Pause(..)),
+    };
+    let last_seen = applied.filter(|_| is_blind)?;
     ExtraCondition::of_restart_with(history, last_seen)
 }

@@ -38,8 +38,17 @@ pub fn way_back(
 }
 
 /// `check.env` doesn't count: it may mirror a pod that takes a variable from the runtime Secret.
-fn secrets_read_by(gate: &ConfigGate) -> impl Iterator<Item = &str> {
+pub fn secrets_read_by(gate: &ConfigGate) -> impl Iterator<Item = &str> {
     gate.spec.source.files.iter().filter_map(|it| Some(it.secret.as_ref()?.name.as_str()))
+}
+
+pub fn keys_read_as_variables<'a>(
+    gate: &'a ConfigGate,
+    secret: &'a str,
+) -> impl Iterator<Item = &'a str> {
+    let sources = gate.spec.check.env.iter().filter_map(|it| it.value_from.as_ref());
+    let keys = sources.filter_map(|source| source.secret_key_ref.as_ref());
+    keys.filter(move |it| it.name == secret).map(|it| it.key.as_str())
 }
 
 #[cfg(test)]

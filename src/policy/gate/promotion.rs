@@ -2,10 +2,11 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
+use super::loops::keys_read_as_variables;
 use super::observed::Observed;
 use super::proposal::Proposal;
 use super::target::{LastWrite, current_entry, entry, former_entries, has_label_of};
-use crate::api::Mode;
+use crate::api::{Culprit, Kind, Mode};
 use crate::candidate::{Bundle, Candidate};
 use crate::check::Passed;
 use crate::revision::{Record, Revision};
@@ -55,7 +56,14 @@ impl<'a> Promotion<'a> {
             promotion.repairs =
                 is_gone.then(|| format!("Secret {} was deleted", gate.secret_name()));
         } else if gate.prunes() {
-            promotion.prune = former_entries(gate).map(|entry| entry.name.clone()).collect();
+            let is_input = |name: &String| {
+                let is_ingredient =
+                    |it: &Ingredients| it.contains(&Culprit::new(Kind::Secret, name));
+                keys_read_as_variables(gate, name).next().is_some()
+                    || observed.ingredients().is_some_and(is_ingredient)
+            };
+            let former = former_entries(gate).map(|entry| entry.name.clone());
+            promotion.prune = former.filter(|name| !is_input(name)).collect();
         }
         promotion
     }

@@ -3,7 +3,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::ResourceExt;
 
-use super::loops::way_back;
+use super::loops::{keys_read_as_variables, secrets_read_by, way_back};
 use super::observed::{Observed, Sources};
 use crate::api::names::{self, label};
 use crate::api::{ConfigGate, InventoryEntry, Kind, Mode, OnRefusal};
@@ -65,7 +65,14 @@ fn overwritten_input(observed: &Observed<'_>) -> Option<String> {
         return None;
     }
     let gates = Vec::from_iter(observed.decoded_gates());
-    let way = way_back(observed.gate, &inputs.referenced_secrets, &gates)?;
+    let dropped_variable = || {
+        let (files, secret) = (files?, observed.runtime_secret()?);
+        let mut keys = keys_read_as_variables(observed.gate, secret.name());
+        let key = keys.find(|key| secret.data.contains_key(*key) && !files.contains_key(*key))?;
+        Some(format!("has the key {key} that check.env reads"))
+    };
+    let way =
+        way_back(observed.gate, &inputs.referenced_secrets, &gates).or_else(dropped_variable)?;
     Some(format!("{way}, so a promotion would overwrite it: choose another target.secretName"))
 }
 
@@ -108,9 +115,10 @@ pub fn is_meant_for(gate: &ConfigGate, secret: &ObjectMeta) -> bool {
     is_ours(gate, secret) || (gate.adopts() && gate.spec.check.workload.is_some())
 }
 
-/// Pruning spares a Secret that has become someone else's.
+/// Pruning spares a Secret that has become someone else's, or that the gate takes files from.
 pub fn may_delete(gate: &ConfigGate, secret: &ObjectMeta) -> bool {
-    is_ours(gate, secret) && owning_instance(secret).is_none()
+    let is_input = secrets_read_by(gate).any(|name| Some(name) == secret.name.as_deref());
+    is_ours(gate, secret) && owning_instance(secret).is_none() && !is_input
 }
 
 /// The Secrets that a gate may have written.

@@ -74,3 +74,18 @@ fn a_container_runs_haproxy_by_its_command_or_its_image() {
         assert_eq!(runs_haproxy(&container.unwrap()), expected, "{image}");
     }
 }
+
+#[test]
+fn what_would_expand_without_bound_is_refused_first() {
+    let env = Environment::given(&[("V".into(), EnvValue::literal(&"x".repeat(500_000)))].into());
+    let many = vec!["x".repeat(1000); 1000];
+    for command in [
+        vec!["haproxy".to_owned(), "$(V)".repeat(4000)],
+        vec!["sh".into(), "-c".into(), "$V ${V}".repeat(2000)],
+        [vec!["sh".into(), "-c".into(), r#"echo "$@";"#.repeat(4000)], many].concat(),
+    ] {
+        let container = Container { command: Some(command), ..Container::default() };
+        assert_eq!(CommandLine::of(&container, &env), Err(TOO_LONG));
+    }
+    assert!(expand_path("$(V)", &env).is_err_and(|cause| cause.contains("more than a path")));
+}

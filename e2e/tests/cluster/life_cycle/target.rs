@@ -183,3 +183,33 @@ fn gates_in_a_circle_and_an_instance_that_refers_to_the_target_overwrite_nothing
         }
     });
 }
+
+#[test]
+fn a_former_target_that_has_become_an_input_is_not_pruned() {
+    side_by_side(async |ns| {
+        ns.apply(pruning(gate(&config("first")))).await;
+        let former = ns.promoted("edge", "first").await;
+        let files = json!([{"name": "haproxy.cfg", "secret": {"name": RUNTIME_SECRET}}]);
+        let spec = json!({"source": {"files": files}, "target": {"secretName": "next"}});
+        ns.patch(GATE, "edge", json!({"spec": spec})).await;
+        ns.gate_is("edge", "Ready", true, "Promoted").await;
+        assert_eq!(ns.get(SECRET, "next").await.file("haproxy.cfg"), config("first"));
+        ns.delete(GATE, "edge").await;
+        ns.gone(SECRET, "next").await;
+        ns.assert_untouched(&former).await;
+    });
+}
+
+#[test]
+fn a_promotion_drops_no_key_that_a_variable_reads() {
+    side_by_side(async |ns| {
+        let before = ns.apply(opaque_secret(RUNTIME_SECRET, json!({"token": "kept"}))).await;
+        let source = json!({"secretKeyRef": {"name": RUNTIME_SECRET, "key": "token"}});
+        let check = json!({"env": [{"name": "TOKEN", "valueFrom": source}]});
+        let spec = json!({"target": {"adopt": true}, "check": check});
+        ns.apply(merged(gate(&config("new")), json!({"spec": spec}))).await;
+        let message = ns.stalled("edge", "TargetConflict").await.message();
+        assert!(message.contains("has the key token that check.env reads"), "{message}");
+        ns.assert_untouched(&before).await;
+    });
+}

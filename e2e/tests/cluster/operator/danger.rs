@@ -61,3 +61,16 @@ fn a_renewal_that_was_missed_before_enforce_is_delivered() {
         }
     });
 }
+
+#[test]
+fn a_deleted_secret_is_reported_while_the_check_lacks_something() {
+    side_by_side(async |ns| {
+        gated(ns, json!({})).await;
+        let source = json!({"secretKeyRef": {"name": "absent", "key": "a"}});
+        let check = json!({"env": [{"name": "A", "valueFrom": source}]});
+        ns.patch(GATE, "edge", json!({"spec": {"check": check}})).await;
+        ns.stalled("edge", "SourceNotFound").await;
+        ns.delete(SECRET, RUNTIME_SECRET).await;
+        ns.gate_is("edge", "Degraded", true, "SecretMissing").await;
+    });
+}
