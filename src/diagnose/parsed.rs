@@ -66,10 +66,10 @@ impl<'a> ParsedCandidate<'a> {
 pub fn redact(text: &str, candidate: &Candidate) -> String {
     // Go writes a control character as an escape, which would join it to the word after it. But
     // a value may hold what looks like an escape, so the text is searched in both forms.
-    let text = without_variables(text, candidate.setting());
-    let text = regex!(r"\\(x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|[abfnrtv])").replace_all(&text, " ");
     let parsed = ParsedCandidate::new(candidate.bundle(), candidate.setting());
-    without_variables(&parsed.secrets().scrub_known(&text), candidate.setting())
+    let clean = |text: &str| without_variables(&parsed.secrets().scrub_known(text), parsed.setting);
+    let escape = regex!(r"\\(x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|[abfnrtv])");
+    clean(&escape.replace_all(&clean(text), " "))
 }
 
 /// A runtime quotes whole values, so even a short or common word of one must go.
@@ -99,7 +99,7 @@ mod tests {
                 r#"env "V=<redacted> <redacted>": nul byte"#,
             ),
             ("/etc/ssl", "SubPath `/etc/ssl` is absolute", "SubPath `<redacted>` is absolute"),
-            (r"/Kq\tZ9w\bX7p", r"`/Kq\tZ9w\bX7p`", r"`<redacted>\<redacted>\<redacted>`"),
+            (r"/Kq\tZ9w\bX7p", r"`/Kq\tZ9w\bX7p`", "`${V}`"),
             ("abc", "no abcd here", "no abcd here"),
         ] {
             let mut setting = Setting::new("haproxy:3.0");

@@ -29,7 +29,7 @@ impl Builder<'_> {
                 observed.alternatives.revisions.insert(number, opened);
             }
             Want::Proposal(recipe, material) => {
-                let proposed = unless_transient(self.propose(material).await)?;
+                let proposed = unless_transient(self.propose(*material).await)?;
                 let candidates = proposed.iter().map(|it| &it.candidate).collect();
                 if let Ok(inputs) = &mut observed.inputs {
                     inputs.services.extend(existing_services(self.reader, candidates).await?);

@@ -34,7 +34,7 @@ pub enum Recipe {
 
 pub enum Want {
     Revision(u32),
-    Proposal(Recipe, Material),
+    Proposal(Recipe, Box<Material>),
 }
 
 /// What a proposal is built from. Its image and env are always today's.
@@ -55,7 +55,7 @@ impl Alternatives {
         recipe: Recipe,
         material: impl FnOnce() -> Material,
     ) -> Result<&Proposed, Want> {
-        self.proposals.get(&recipe).ok_or_else(|| Want::Proposal(recipe, material()))
+        self.proposals.get(&recipe).ok_or_else(|| Want::Proposal(recipe, Box::new(material())))
     }
 
     /// The very files of a revision, in today's image and env.

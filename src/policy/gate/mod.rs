@@ -25,6 +25,7 @@ mod phases;
 mod promotion;
 mod proposal;
 mod renders;
+mod resources;
 mod restart;
 mod retention;
 mod rollout;
@@ -41,12 +42,11 @@ pub use conclusion::{Conclusion, conclude};
 pub use decision::{Decision, decide};
 pub use events::{About, Announcement};
 pub use keeping::{note_changes, revision_due, surplus_revisions};
-pub use observed::{
-    Built, DirectInputs, Inputs, Memory, Observed, OperatorInputs, Resources, Sources,
-};
+pub use observed::{Built, DirectInputs, Inputs, Memory, Observed, OperatorInputs, Sources};
 pub use phases::{PhaseWrite, withdrawals};
 pub use promotion::Promotion;
 pub use proposal::{Proposal, Proposed};
+pub use resources::Resources;
 pub use restart::Restart;
 pub use rollout::Pods;
 pub use status::of_undecodable;

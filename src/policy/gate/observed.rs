@@ -9,6 +9,7 @@ use super::alternatives::Alternatives;
 use super::drafts::Drafts;
 use super::proposal::{Proposal, Proposed};
 use super::renders::Renders;
+use super::resources::Resources;
 use super::rollout::Pods;
 use crate::api::{ConfigGate, Enforcement, Finding, Mode, Reason};
 use crate::candidate::{Bundle, Candidate, Digest};
@@ -92,13 +93,6 @@ pub struct Built<T> {
     pub value: T,
     /// The renderer's warnings.
     pub warnings: Vec<Finding>,
-}
-
-/// An Instance, and the Frontends, Backends, Listens and Resolvers that it selects.
-#[derive(Clone)]
-pub struct Resources {
-    pub instance: OperatorResource,
-    pub selected: Vec<OperatorResource>,
 }
 
 /// What a gate remembers between reconciles. Losing it in a restart costs at most a short delay,
@@ -203,11 +197,5 @@ impl DirectInputs {
 impl OperatorInputs {
     pub fn rendered(&self) -> &[Candidate] {
         self.rendered.as_ref().map_or(&[], |built| &built.value)
-    }
-}
-
-impl Resources {
-    pub fn all(&self) -> impl Iterator<Item = &OperatorResource> {
-        self.selected.iter().chain([&self.instance])
     }
 }

@@ -3,7 +3,8 @@
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
 
-use super::observed::{Observed, Resources};
+use super::observed::Observed;
+use super::resources::Resources;
 use super::summary::{Headline, Phases, Summary};
 use crate::api::{ConfigGate, Finding, HeldObject, Mode, Reason};
 use crate::candidate::Digest;

@@ -3,7 +3,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use k8s_openapi::jiff::Timestamp;
 
-use super::observed::Resources;
+use super::resources::Resources;
 use crate::api::{Bypass, ConditionType, Finding, HeldObject, InventoryEntry, Reason, Severity};
 use crate::candidate::Candidate;
 use crate::check::{CheckHistory, CheckState, NotStarted, Outcome, STALLED, refusal_reason};

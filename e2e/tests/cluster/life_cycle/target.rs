@@ -203,7 +203,8 @@ fn a_former_target_that_has_become_an_input_is_not_pruned() {
 #[test]
 fn a_promotion_drops_no_key_that_a_variable_reads() {
     side_by_side(async |ns| {
-        let before = ns.apply(opaque_secret(RUNTIME_SECRET, json!({"token": "kept"}))).await;
+        ns.apply(opaque_secret(RUNTIME_SECRET, json!({"token": "kept"}))).await;
+        let before = ns.get(SECRET, RUNTIME_SECRET).await;
         let source = json!({"secretKeyRef": {"name": RUNTIME_SECRET, "key": "token"}});
         let check = json!({"env": [{"name": "TOKEN", "valueFrom": source}]});
         let spec = json!({"target": {"adopt": true}, "check": check});

@@ -53,7 +53,7 @@ impl<'a> Detour<'a> {
         let is_pinned = observed.gate.pin().is_some();
         let mut detour = match situation {
             Situation::Direct(..) | Situation::Monitor(_) if is_pinned => {
-                pin::serve(observed, history)?
+                Self::of_pin(observed, history)?
             }
             Situation::Direct(inputs, step) => {
                 Self::of_direct(observed, &inputs.desired, step, history)?

@@ -41,7 +41,8 @@ fn a_gate_without_a_revision_gets_one_from_what_is_in_service() {
 
 #[test]
 fn a_lost_secret_is_put_back_unless_we_may_only_report() {
-    let cases: [(&str, fn(&mut World), bool); 5] = [
+    type Change = fn(&mut World);
+    let cases: [(&str, Change, bool); 5] = [
         ("as it is", |_| {}, true),
         ("suspended", |it| it.gate.spec.suspend = true, false),
         ("audit", |it| it.enforcement = Enforcement::Audit, false),

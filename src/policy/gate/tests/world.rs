@@ -282,6 +282,7 @@ impl World {
                     .insert(number, self.revisions.get(&number).cloned().map(open));
             }
             Want::Proposal(recipe, material) => {
+                let material = *material;
                 alternatives.proposals.insert(recipe, self.build(material));
             }
         }
