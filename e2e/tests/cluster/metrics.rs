@@ -27,7 +27,7 @@ fn assert_answerable(query: &str, metrics: &str) {
     let grouped = groups.flat_map(|rest| rest.split(')').next().unwrap().split(", "));
     let matchers =
         query.split('{').skip(1).flat_map(|rest| rest.split('}').next().unwrap().split(", "));
-    for label in grouped.chain(matchers.map(|matcher| matcher.split('=').next().unwrap())) {
+    for label in grouped.chain(matchers.map(|matcher| matcher.split(['=', '!']).next().unwrap())) {
         assert!(series.contains(&format!("{label}=\"")), "{query}: there is no label {label}");
     }
 }

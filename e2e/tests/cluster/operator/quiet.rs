@@ -49,7 +49,11 @@ async fn stays_quietly_refused(ns: &Namespace, operator: &Operator) {
     exhaust_backoff(ns, operator).await;
     tokio::time::sleep(OBSERVATION).await;
     assert_eq!(writes.seen(), ["Instance edge"; RETRIES]);
-    assert_eq!(ns.get(SECRET, RUNTIME_SECRET).await["data"], secret["data"]);
+    // Until it saw the edit, the operator was free to write another variant of the other files.
+    assert_eq!(
+        ns.get(SECRET, RUNTIME_SECRET).await.file("haproxy.cfg"),
+        secret.file("haproxy.cfg")
+    );
 }
 
 #[test]

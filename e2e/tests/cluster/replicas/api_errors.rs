@@ -38,7 +38,7 @@ fn a_log_that_cannot_be_read_is_named_and_gives_no_pass() {
 fn an_api_error_keeps_the_findings_and_the_other_conditions() {
     with_replicas(async |ns| {
         let replica = Replica::single(ns).await;
-        let depends_on = json!({"spec": {"dependsOn": [{"kind": "ConfigMap", "name": "go"}]}});
+        let depends_on = json!({"spec": {"dependsOn": [{"kind": "ConfigMap", "name": "go"}], "revisionLimit": 0}});
         ns.apply(config_map("go", json!({}))).await;
         ns.apply(merged(gate(&config("good")), depends_on.clone())).await;
         ns.promoted("edge", "good").await;

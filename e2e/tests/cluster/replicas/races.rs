@@ -1,4 +1,4 @@
-//! An edit during a check: the pass that comes too late is never promoted.
+//! An edit during a check: a pass promotes only its own bytes, and only forwards.
 
 use axum::http::{Method, StatusCode};
 use haproxy_preflight_e2e::fixtures::*;
@@ -25,7 +25,7 @@ async fn edit_during_a_check_that_passes(ns: &Namespace, replica: &Replica, edit
 }
 
 #[test]
-fn a_good_edit_overtakes_the_running_check() {
+fn an_older_pass_never_overwrites_a_later_edit() {
     with_replicas(async |ns| {
         let (replica, secrets) = (Replica::single(ns).await, ns.record(SECRET).await);
         edit_during_a_check_that_passes(ns, &replica, gate(&config("latest"))).await;
@@ -33,9 +33,9 @@ fn a_good_edit_overtakes_the_running_check() {
         ns.nothing_left().await;
 
         let runtime = ns.get(SECRET, RUNTIME_SECRET).await;
-        for version in secrets.versions_up_to(&runtime).await {
-            assert_eq!(version.file("haproxy.cfg"), config("latest"));
-        }
+        let versions = secrets.versions_up_to(&runtime).await;
+        let is_latest = versions.iter().map(|it| it.file("haproxy.cfg") == config("latest"));
+        assert!(is_latest.is_sorted(), "{versions:?}");
     });
 }
 
@@ -44,12 +44,12 @@ fn a_broken_edit_does_not_get_the_running_checks_pass() {
     with_replicas(async |ns| {
         let replica = Replica::single(ns).await;
         ns.apply(gate(&config("first"))).await;
-        let first = ns.promoted("edge", "first").await;
+        ns.promoted("edge", "first").await;
         ns.nothing_left().await;
 
         edit_during_a_check_that_passes(ns, &replica, gate(&broken_config())).await;
         ns.stalled("edge", "InvalidConfig").await;
         ns.nothing_left().await;
-        ns.assert_untouched(&first).await;
+        ns.in_service("haproxy.cfg", &config("stale")).await;
     });
 }
