@@ -170,6 +170,27 @@ spec:
                     minLength: 1
                     nullable: true
                     type: string
+                  lints:
+                    additionalProperties:
+                      enum:
+                      - Error
+                      - Warning
+                      - "Off"
+                      type: string
+                    description: "The level of a lint, by its code: Error, Warning or Off."
+                    maxProperties: 128
+                    type: object
+                    x-kubernetes-validations:
+                    - message: "each key must be the code of a lint: key-mismatch, invalid-renewal, renewal-drops-name, certificate-expired, certificate-not-yet-valid, certificate-expiring, older-certificate-wins, missing-intermediate, bad-chain-signature, revocation-list-expired, duplicate-bind, unknown-backend, shadowed-rule, acl-never-matches, dead-list-entry, path-rewritten, sni-without-wait, spoe-never-sent, short-service-name, init-addr-without-resolvers, unknown-service, empty-variable, unquoted-variable, comment-cuts-value, timeout-without-unit, size-suffix-ignored, unknown-directive, render-warning"
+                      rule: >-
+                        self.all(code, code in ["key-mismatch", "invalid-renewal",
+                        "renewal-drops-name", "certificate-expired", "certificate-not-yet-valid", "certificate-expiring",
+                        "older-certificate-wins", "missing-intermediate", "bad-chain-signature",
+                        "revocation-list-expired", "duplicate-bind", "unknown-backend", "shadowed-rule",
+                        "acl-never-matches", "dead-list-entry", "path-rewritten", "sni-without-wait",
+                        "spoe-never-sent", "short-service-name", "init-addr-without-resolvers", "unknown-service",
+                        "empty-variable", "unquoted-variable", "comment-cuts-value", "timeout-without-unit",
+                        "size-suffix-ignored", "unknown-directive", "render-warning"])
                   mountPath:
                     description: "The folder in which the pods have the files. Default: /usr/local/etc/haproxy."
                     maxLength: 4096
@@ -1420,9 +1441,12 @@ spec:
                         nullable: true
                         type: string
                     type: object
+                  refuseNewWarnings:
+                    description: Fail on a warning that the config in service does not have.
+                    type: boolean
                   strict:
                     default: false
-                    description: Warnings fail the check too.
+                    description: "Warnings fail the check too: HAProxy's, those of the older lints, and those of a lint that `lints` names."
                     type: boolean
                   timeout:
                     default: 120s
@@ -1791,6 +1815,10 @@ spec:
                 items:
                   description: One thing that HAProxy, the renderer or a lint has to say. Secrets are redacted.
                   properties:
+                    code:
+                      description: Which of our own findings it is, such as `duplicate-bind`. HAProxy's have none.
+                      nullable: true
+                      type: string
                     culprit:
                       description: The object that a person must edit.
                       nullable: true
@@ -1840,7 +1868,9 @@ spec:
                       nullable: true
                       type: string
                     severity:
-                      description: An Error fails the check. A Warning fails it only under `check.strict`.
+                      description: >-
+                        An Error fails the check. A Warning can fail it under `check.strict` or
+                        `check.refuseNewWarnings`.
                       enum:
                       - Error
                       - Warning
@@ -2286,6 +2316,27 @@ spec:
                     minLength: 1
                     nullable: true
                     type: string
+                  lints:
+                    additionalProperties:
+                      enum:
+                      - Error
+                      - Warning
+                      - "Off"
+                      type: string
+                    description: "The level of a lint, by its code: Error, Warning or Off."
+                    maxProperties: 128
+                    type: object
+                    x-kubernetes-validations:
+                    - message: "each key must be the code of a lint: key-mismatch, invalid-renewal, renewal-drops-name, certificate-expired, certificate-not-yet-valid, certificate-expiring, older-certificate-wins, missing-intermediate, bad-chain-signature, revocation-list-expired, duplicate-bind, unknown-backend, shadowed-rule, acl-never-matches, dead-list-entry, path-rewritten, sni-without-wait, spoe-never-sent, short-service-name, init-addr-without-resolvers, unknown-service, empty-variable, unquoted-variable, comment-cuts-value, timeout-without-unit, size-suffix-ignored, unknown-directive, render-warning"
+                      rule: >-
+                        self.all(code, code in ["key-mismatch", "invalid-renewal",
+                        "renewal-drops-name", "certificate-expired", "certificate-not-yet-valid", "certificate-expiring",
+                        "older-certificate-wins", "missing-intermediate", "bad-chain-signature",
+                        "revocation-list-expired", "duplicate-bind", "unknown-backend", "shadowed-rule",
+                        "acl-never-matches", "dead-list-entry", "path-rewritten", "sni-without-wait",
+                        "spoe-never-sent", "short-service-name", "init-addr-without-resolvers", "unknown-service",
+                        "empty-variable", "unquoted-variable", "comment-cuts-value", "timeout-without-unit",
+                        "size-suffix-ignored", "unknown-directive", "render-warning"])
                   mountPath:
                     description: "The folder in which the pods have the files. Default: /usr/local/etc/haproxy."
                     maxLength: 4096
@@ -3536,9 +3587,12 @@ spec:
                         nullable: true
                         type: string
                     type: object
+                  refuseNewWarnings:
+                    description: Fail on a warning that the config in service does not have.
+                    type: boolean
                   strict:
                     default: false
-                    description: Warnings fail the check too.
+                    description: "Warnings fail the check too: HAProxy's, those of the older lints, and those of a lint that `lints` names."
                     type: boolean
                   timeout:
                     default: 120s
@@ -3609,7 +3663,9 @@ spec:
                 - name
                 type: object
               runtimeSecret:
-                description: "With `check.workload`: the Secret whose place the files take in that pod."
+                description: >-
+                  The Secret whose place the files would take. If it is a gate's, they are
+                  compared with what it holds.
                 maxLength: 253
                 minLength: 1
                 nullable: true
@@ -3879,6 +3935,10 @@ spec:
                 items:
                   description: One thing that HAProxy, the renderer or a lint has to say. Secrets are redacted.
                   properties:
+                    code:
+                      description: Which of our own findings it is, such as `duplicate-bind`. HAProxy's have none.
+                      nullable: true
+                      type: string
                     culprit:
                       description: The object that a person must edit.
                       nullable: true
@@ -3928,7 +3988,9 @@ spec:
                       nullable: true
                       type: string
                     severity:
-                      description: An Error fails the check. A Warning fails it only under `check.strict`.
+                      description: >-
+                        An Error fails the check. A Warning can fail it under `check.strict` or
+                        `check.refuseNewWarnings`.
                       enum:
                       - Error
                       - Warning
@@ -3947,7 +4009,9 @@ spec:
                 nullable: true
                 type: string
               jobName:
-                description: The Job that was started. After a crash, a second one shows whether it repeats.
+                description: >-
+                  The Job that was started. A second one shows whether a crash repeats, or what
+                  an unresolved name hides.
                 nullable: true
                 type: string
               observedGeneration:
@@ -3969,6 +4033,10 @@ spec:
                 - Invalid
                 - Unchecked
                 - null
+                nullable: true
+                type: string
+              warningIds:
+                description: "`1:`, then a short hash of each warning, by which `check.refuseNewWarnings` tells a new one."
                 nullable: true
                 type: string
             type: object

@@ -1,7 +1,9 @@
 //! Objects that many tests start from. The examples are among them, which keeps those true.
 
 use std::env;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use rcgen::{CertificateParams, KeyPair, date_time_ymd};
 use serde_json::{Value, json};
 
 use crate::Object;
@@ -182,6 +184,23 @@ impl Certificate {
         let made = rcgen::generate_simple_self_signed(["site.example.com".to_owned()]);
         let made = made.expect("a self-signed certificate");
         Self { chain: made.cert.pem(), key: made.signing_key.serialize_pem() }
+    }
+
+    /// For these names, valid from and until so many seconds from now.
+    pub fn valid(names: &[&str], from: i64, until: i64) -> Self {
+        let now =
+            SystemTime::now().duration_since(UNIX_EPOCH).expect("a clock after 1970").as_secs();
+        let at = |offset| {
+            date_time_ymd(1970, 1, 1) + Duration::from_secs(now.saturating_add_signed(offset))
+        };
+        let names = Vec::from_iter(names.iter().map(|name| name.to_string()));
+        let mut params = CertificateParams::new(names).expect("host names");
+        (params.not_before, params.not_after) = (at(from), at(until));
+        let key = KeyPair::generate().expect("a key");
+        Self {
+            chain: params.self_signed(&key).expect("a certificate").pem(),
+            key: key.serialize_pem(),
+        }
     }
 
     /// The Secret `site-tls`.

@@ -8,10 +8,10 @@ use k8s_openapi::api::core::v1::{
 };
 use kube::KubeSchema;
 use kube::core::{ApiResource, Duration, GroupVersionKind};
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
-use super::{DURATION, is_default, seconds};
+use super::{Code, DURATION, LintLevels, is_default, seconds};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, KubeSchema)]
 #[serde(rename_all = "camelCase")]
@@ -48,15 +48,35 @@ pub struct Check {
     #[schemars(pattern(DURATION), length(max = 32))]
     #[x_kube(validation = Rule::new("duration(self) >= duration('1s')").message("must be at least 1s"))]
     pub timeout: Duration,
-    /// Warnings fail the check too.
+    /// Warnings fail the check too: HAProxy's, those of the older lints, and those of a lint that `lints` names.
     #[serde(default)]
     pub strict: bool,
+    /// The level of a lint, by its code: Error, Warning or Off.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(schema_with = "lint_levels")]
+    pub lints: LintLevels,
+    /// Fail on a warning that the config in service does not have.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub refuse_new_warnings: bool,
     /// After `haproxy -c`, really start HAProxy once. It takes no traffic, but may health-check servers.
     #[serde(default)]
     pub trial_start: bool,
     /// Settings of the check Pod, over those of the workload or Instance.
     #[serde(default, skip_serializing_if = "is_default")]
     pub pod: Box<PodSettings>,
+}
+
+fn lint_levels(_: &mut SchemaGenerator) -> Schema {
+    let codes = Vec::from_iter(Code::lints().map(Code::name));
+    json_schema!({
+        "type": "object",
+        "maxProperties": 128,
+        "additionalProperties": {"type": "string", "enum": ["Error", "Warning", "Off"]},
+        "x-kubernetes-validations": [{
+            "rule": format!("self.all(code, code in {codes:?})"),
+            "message": format!("each key must be the code of a lint: {}", codes.join(", ")),
+        }],
+    })
 }
 
 fn default_timeout() -> Duration {
@@ -74,6 +94,8 @@ impl Default for Check {
             args: Vec::new(),
             timeout: default_timeout(),
             strict: false,
+            lints: LintLevels::new(),
+            refuse_new_warnings: false,
             trial_start: false,
             pod: Box::default(),
         }

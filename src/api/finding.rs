@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Kind;
+use super::{Code, Kind};
 
 const STATUS_LIMIT: usize = 50;
 const MESSAGE_LIMIT: usize = 4096;
@@ -14,8 +14,11 @@ const NAME_LIMIT: usize = 1024;
 /// One thing that HAProxy, the renderer or a lint has to say. Secrets are redacted.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
-    /// An Error fails the check. A Warning fails it only under `check.strict`.
+    /// An Error fails the check. A Warning can fail it under `check.strict` or `check.refuseNewWarnings`.
     pub severity: Severity,
+    /// Which of our own findings it is, such as `duplicate-bind`. HAProxy's have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<String>,
     /// What is wrong.
     pub message: String,
     /// The file at fault. For a fragment, the key in its ConfigMap.
@@ -59,7 +62,7 @@ pub struct Culprit {
 impl Finding {
     pub fn new(severity: Severity, message: impl Into<String>) -> Self {
         let message = message.into();
-        Self { severity, message, file: None, line: None, section: None, culprit: None }
+        Self { severity, code: None, message, file: None, line: None, section: None, culprit: None }
     }
 
     pub fn error(message: impl Into<String>) -> Self {
@@ -72,6 +75,14 @@ impl Finding {
 
     pub fn blaming(self, culprit: impl Into<Option<Culprit>>) -> Self {
         Self { culprit: culprit.into(), ..self }
+    }
+
+    pub fn coded(self, code: Code) -> Self {
+        Self { code: Some(code.name().to_owned()), ..self }
+    }
+
+    pub fn has_code(&self, code: Code) -> bool {
+        self.code.as_deref() == Some(code.name())
     }
 
     /// As much of the findings as always fits into a status.

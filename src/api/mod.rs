@@ -16,6 +16,7 @@ macro_rules! display_variant_name {
 }
 
 mod check;
+mod code;
 mod condition;
 mod crds;
 mod enforcement;
@@ -36,6 +37,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use k8s_openapi::jiff::Timestamp;
 
 pub use check::{Check, PodSettings, Workload, WorkloadKind};
+pub use code::{Code, LintLevel, LintLevels};
 pub use condition::{Condition, ConditionStatus, ConditionType, Conditions};
 pub use crds::crds;
 pub use enforcement::Enforcement;

@@ -63,6 +63,9 @@ pub mod annotation {
     pub(crate) const SOURCE_MAP_DIGEST: &str = "haproxy-preflight.dev/source-map-digest";
     /// On a gate's validation: `1:`, then those of the Services that its config names which existed.
     pub(crate) const SERVICES: &str = "haproxy-preflight.dev/services";
+    /// On a validation or its temporary Secret: `1:`, then how its candidate compared with the
+    /// files in service, as JSON.
+    pub(crate) const COMPARISON: &str = "haproxy-preflight.dev/comparison";
     /// On an Instance, or a check's Job: a new value makes its controller look again.
     pub const WAKE: &str = "haproxy-preflight.dev/wake";
     /// On a serving pod: a new value makes the kubelet refresh its volumes.

@@ -35,7 +35,7 @@ reasons! {
     JobDeleted, ForeignJob, CandidateMissing, CandidateChanged, ApiError,
     // Worth knowing.
     Repaired, RestartUnsafe, RenderDiffers, CannotRepair, CertificateExpiring, OperatorError,
-    SecretMissing, CannotRoll,
+    SecretMissing, CannotRoll, ConfigWarning,
 }
 
 display_variant_name!(Reason);

@@ -70,7 +70,7 @@ pub struct ConfigValidationSpec {
     /// Stored Frontends, Backends, Listens or Resolvers to leave out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub without: Vec<Omitted>,
-    /// With `check.workload`: the Secret whose place the files take in that pod.
+    /// The Secret whose place the files would take. If it is a gate's, they are compared with what it holds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 253))]
     pub runtime_secret: Option<String>,
@@ -159,7 +159,7 @@ pub struct ConfigValidationStatus {
     /// The image that ran.
     #[serde(default, rename = "imageID", skip_serializing_if = "Option::is_none")]
     pub image_id: Option<String>,
-    /// The Job that was started. After a crash, a second one shows whether it repeats.
+    /// The Job that was started. A second one shows whether a crash repeats, or what an unresolved name hides.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub job_name: Option<String>,
     /// When that Job was started.
@@ -174,6 +174,9 @@ pub struct ConfigValidationStatus {
     /// What was found, errors first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Finding>,
+    /// `1:`, then a short hash of each warning, by which `check.refuseNewWarnings` tells a new one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub warning_ids: Option<String>,
     /// Complete is true on any verdict, Ready on Valid and Stalled on the others.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]

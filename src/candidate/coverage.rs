@@ -17,6 +17,8 @@ impl Digest {
             (!setting.has_standard_layout()).then(|| json!({"layout": layout})),
             pod.image_user.then(|| json!("imageUser")),
             orders_that_matter(files, setting).map(|orders| json!({"orders": orders})),
+            (!setting.lints.is_empty()).then(|| json!({"lints": setting.lints})),
+            setting.refuse_new_warnings.then(|| json!("refuseNewWarnings")),
         ];
         let added: Vec<_> = added.into_iter().flatten().map(|part| part.to_string()).collect();
         if added.is_empty() {

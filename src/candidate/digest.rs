@@ -53,8 +53,8 @@ mod tests {
     use k8s_openapi::api::core::v1::Volume;
 
     use super::*;
-    use crate::candidate::Bundle;
-    use crate::candidate::{EnvValue, Setting};
+    use crate::api::LintLevel;
+    use crate::candidate::{Bundle, EnvValue, Setting};
 
     fn digest(change: impl FnOnce(&mut Bundle, &mut Setting)) -> Digest {
         let (mut bundle, mut setting) = (Bundle::default(), Setting::new("haproxy:3.0"));
@@ -81,6 +81,8 @@ mod tests {
             digest(|_, s| s.env = [("A".into(), EnvValue::Secret("2".into()))].into()),
             digest(|_, s| s.args = vec!["-dW".into()]),
             digest(|_, s| s.strict = true),
+            digest(|_, s| s.lints = [("duplicate-bind".into(), LintLevel::Off)].into()),
+            digest(|_, s| s.refuse_new_warnings = true),
             digest(|_, s| s.trial_start = true),
             digest(|_, s| s.pod.volumes = volumes(["a", "b"])),
             digest(|_, s| s.pod.hostname = Some("edge-0".into())),

@@ -3,6 +3,7 @@
 //! Nothing here uses a client, a clock or a file system.
 
 mod bundle;
+mod comparison;
 mod content;
 mod coverage;
 mod digest;
@@ -14,6 +15,7 @@ mod volume;
 
 pub(crate) use bundle::SIZE_CEILING;
 pub use bundle::{Bundle, BundleError, CONFIG_DIR, CONFIG_FILE, SIZE_LIMIT};
+pub use comparison::{Comparison, WarningIds};
 pub use content::Content;
 pub(crate) use content::in_base64;
 pub use digest::Digest;
@@ -23,7 +25,7 @@ pub use setting::{DEFAULT_IMAGE, EnvValue, Setting};
 pub use source_map::{Origin, SourceMap};
 pub use volume::{CANDIDATE_SECRET, VolumeSource, secret_names, volume_sources};
 
-use crate::api::Finding;
+use crate::api::{Code, Finding};
 
 /// Everything that can change a verdict, with its digest.
 #[derive(Clone, Debug)]
@@ -51,6 +53,11 @@ impl Candidate {
         &self.digest
     }
 
+    pub(crate) fn compared(mut self, comparison: Comparison) -> Self {
+        self.setting.comparison = comparison;
+        self
+    }
+
     /// The digest that version 0.1.0 gave the same inputs. A `bypass` may still name it.
     pub(crate) fn released_digest(&self) -> Digest {
         let setting = self.setting.unmirrored.as_deref().unwrap_or(&self.setting);
@@ -59,6 +66,6 @@ impl Candidate {
 
     /// Warnings about the check itself. They don't fail a `strict` one.
     pub(crate) fn caveats(&self) -> impl Iterator<Item = Finding> {
-        self.setting.caveats.iter().map(Finding::warning)
+        self.setting.caveats.iter().map(|it| Finding::warning(it).coded(Code::CheckDiffers))
     }
 }

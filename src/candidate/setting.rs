@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use k8s_openapi::api::core::v1::EnvVarSource;
 
-use super::{CONFIG_DIR, CONFIG_FILE, Content};
-use crate::api::{Check, PodSettings};
+use super::{CONFIG_DIR, CONFIG_FILE, Comparison, Content};
+use crate::api::{Check, LintLevels, PodSettings};
 
 pub const DEFAULT_IMAGE: &str = "haproxy:latest";
 
@@ -21,6 +21,9 @@ pub struct Setting {
     /// Only `-dW`, `-dD`, `-dr`, `-W` and `-L NAME`.
     pub args: Vec<String>,
     pub strict: bool,
+    pub lints: LintLevels,
+    pub refuse_new_warnings: bool,
+    pub comparison: Comparison,
     pub trial_start: bool,
     pub timeout: Duration,
     pub pod: PodSettings,
@@ -59,6 +62,9 @@ impl Setting {
             env: BTreeMap::new(),
             args: Vec::new(),
             strict: false,
+            lints: LintLevels::new(),
+            refuse_new_warnings: false,
+            comparison: Comparison::default(),
             trial_start: false,
             timeout: Check::default().timeout.into(),
             pod: PodSettings::default(),

@@ -10,6 +10,7 @@ use super::staleness::Surroundings;
 use super::{Attempt, CheckHistory};
 use crate::api::names::{self, annotation, label};
 use crate::api::{ConfigGate, ConfigValidation, Mode, Workload};
+use crate::candidate::Comparison;
 use crate::cluster::{Cache, PodKind, ServingPod, controller_uid};
 
 /// A gate as its watch shows it. One that can't be decoded must not stop the watch.
@@ -60,6 +61,10 @@ impl GateCaches {
             let list = validation.annotations().get(annotation::SERVICES)?.strip_prefix("1:")?;
             validation.uid().zip(Some(list.split_terminator(',').map(String::from).collect()))
         };
+        let comparison = |validation: &ConfigValidation| {
+            let stored = validation.annotations().get(annotation::COMPARISON);
+            validation.uid().zip(stored.map(|_| Comparison::decode(stored)))
+        };
         let obstacle = |validation: &ConfigValidation| {
             validation.uid().zip(reported_obstacle(validation, Timestamp::now()).cloned())
         };
@@ -68,6 +73,7 @@ impl GateCaches {
             attempts: owned.clone().filter_map(|it| Attempt::of(it, gate)).collect(),
             surroundings: Surroundings {
                 services_then: owned.clone().filter_map(services).collect(),
+                comparisons: owned.clone().filter_map(comparison).collect(),
                 ..Surroundings::default()
             },
             obstacles: owned.clone().filter_map(obstacle).collect(),

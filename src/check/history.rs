@@ -9,9 +9,10 @@ use super::staging::Staging;
 use super::staleness::{PassedCheck, Surroundings, services_named_by};
 use super::{Attempt, End, Outcome};
 use crate::api::names::annotation;
-use crate::api::{Bypass, Condition, ConfigGate, Finding, Reason, Verdict};
-use crate::candidate::{Candidate, Digest, SourceMap};
+use crate::api::{Bypass, Code, Condition, ConfigGate, Finding, Reason, Verdict};
+use crate::candidate::{Candidate, Comparison, Digest, SourceMap};
 use crate::cluster::retry;
+use crate::diagnose;
 
 /// How long a verdict for a tag is trusted while no pod shows what the tag means.
 const TAG_TRUST: SignedDuration = SignedDuration::from_hours(1);
@@ -36,7 +37,7 @@ pub struct CheckHistory<'a> {
     stored: StoredChecks,
     /// The candidates that the gate has built from its latest inputs.
     latest: Vec<&'a Candidate>,
-    /// By an attempt's UID, the time from which its pass needs a new check.
+    /// By an attempt's UID, the time from which its verdict needs a new check.
     stale_from: HashMap<String, Timestamp>,
     now: Timestamp,
 }
@@ -118,13 +119,45 @@ impl<'a> CheckHistory<'a> {
     fn find_staleness(&self, candidate: &Candidate) -> Option<(String, Timestamp)> {
         let attempts = self.attempts_at(candidate.digest().as_str());
         let (attempt, previous) = (*attempts.first()?, attempts.get(1).copied());
-        let end = attempt.end.as_ref().filter(|end| end.outcome.verdict == Verdict::Valid)?;
-        let applied = self.gate.status.as_ref().and_then(|status| status.applied_digest.as_ref());
-        let applied = applied.and_then(|digest| self.last_verdict(digest));
-        let is_overtaken = applied.is_some_and(|applied| applied.created > attempt.created);
+        let end = attempt.end.as_ref().filter(|end| end.outcome.is_about_config())?;
+        let then =
+            self.stored.surroundings.comparisons.get(&attempt.uid).cloned().unwrap_or_default();
+        let (today, ids) = (self.comparison(candidate), end.outcome.warning_ids.clone());
+        // What HAProxy itself has refused stays refused.
+        if end.outcome.exit_code == Some(0) && !today.agrees_with(&then, &ids.unwrap_or_default()) {
+            return Some((attempt.uid.clone(), Timestamp::MIN));
+        }
+        if end.outcome.verdict == Verdict::Invalid {
+            let is_about_dates = |it: &Finding| {
+                it.has_code(Code::InvalidRenewal) || it.has_code(Code::CertificateNotYetValid)
+            };
+            let may_change =
+                end.outcome.exit_code == Some(0) && end.outcome.findings.iter().any(is_about_dates);
+            let start = may_change.then(|| diagnose::first_start(candidate, attempt.created));
+            return Some((attempt.uid.clone(), start??));
+        }
+        let is_overtaken = self.applied().is_some_and(|applied| applied.created > attempt.created);
         let pass = PassedCheck { candidate, attempt, end, previous, is_overtaken };
         let namespace = self.gate.namespace().unwrap_or_default();
         Some((attempt.uid.clone(), self.stored.surroundings.stale_from(&pass, &namespace)?))
+    }
+
+    /// The check of what is in service.
+    fn applied(&self) -> Option<&Attempt> {
+        self.last_verdict(self.gate.status.as_ref()?.applied_digest.as_ref()?)
+    }
+
+    /// How a candidate compares with the files in service now.
+    pub(crate) fn comparison(&self, candidate: &Candidate) -> Comparison {
+        let Some(in_service) = &self.stored.surroundings.files_in_service else {
+            return Comparison::default();
+        };
+        // The way back must stay open, although an earlier revision may have more warnings.
+        let rollout = self.gate.status.as_ref().and_then(|status| status.rollout.as_ref());
+        let goes_back = self.gate.pin().is_some() || rollout.is_some_and(|it| it.failed.is_some());
+        let applied = self.applied().and_then(|it| it.end.as_ref()).filter(|_| !goes_back);
+        let warnings = applied.and_then(|end| end.outcome.warning_ids.as_ref());
+        diagnose::compare(candidate, in_service, warnings, self.now)
     }
 
     /// Whether the runtime Secret has this candidate's files.
@@ -132,9 +165,10 @@ impl<'a> CheckHistory<'a> {
         self.stored.surroundings.in_service == Some(candidate.bundle().digest())
     }
 
-    /// When the next pass of a candidate that is in service goes stale.
+    /// When the next refusal goes stale, or the next pass of a candidate that is in service.
     pub(crate) fn next_staleness(&self) -> Option<Timestamp> {
-        let latest = self.latest.iter().filter(|it| self.is_in_service(it));
+        let is_refused = |it: &Candidate| matches!(self.state(it), CheckState::Invalid(..));
+        let latest = self.latest.iter().filter(|it| self.is_in_service(it) || is_refused(it));
         let attempts =
             latest.filter_map(|it| self.attempts_at(it.digest().as_str()).first().copied());
         attempts
@@ -249,9 +283,7 @@ impl<'a> CheckHistory<'a> {
             {
                 CheckState::Due { failure: None }
             }
-            Verdict::Valid
-                if self.stale_from.get(&attempt.uid).is_some_and(|it| *it <= self.now) =>
-            {
+            _ if self.stale_from.get(&attempt.uid).is_some_and(|it| *it <= self.now) => {
                 CheckState::Due { failure: None }
             }
             Verdict::Valid => CheckState::Valid(attempt, &end.outcome),
@@ -321,7 +353,7 @@ impl<'a> CheckHistory<'a> {
             self.serving_ids(image).into_iter().find(|id| id != checked && !image.contains('@'))?;
         Some(Finding::warning(format!(
             "{image} was {checked} in the check, and is {other} in a serving pod: pin it by digest"
-        )))
+        )).coded(Code::CheckDiffers))
     }
 
     fn image_is_unchanged(&self, attempt: &Attempt, end: &End) -> bool {

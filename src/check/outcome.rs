@@ -7,6 +7,7 @@ use k8s_openapi::jiff::Timestamp;
 use crate::api::{
     ConditionType, Conditions, ConfigValidation, ConfigValidationStatus, Finding, Reason, Verdict,
 };
+use crate::candidate::WarningIds;
 use crate::cluster::ApiError;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -17,6 +18,8 @@ pub struct Outcome {
     pub message: String,
     pub findings: Vec<Finding>,
     pub exit_code: Option<i32>,
+    /// Of all warnings, also those that `findings` has no room for. `None` where they are unknown.
+    pub warning_ids: Option<WarningIds>,
 }
 
 impl Outcome {
@@ -28,6 +31,7 @@ impl Outcome {
             message: message.into(),
             findings: Vec::new(),
             exit_code: None,
+            warning_ids: None,
         }
     }
 
@@ -60,6 +64,7 @@ impl Outcome {
             image: previous.image.clone().or_else(|| validation.spec.check.image.clone()),
             exit_code: self.exit_code,
             duration: took.map(Into::into),
+            warning_ids: self.warning_ids.map(|ids| format!("1:{}", Vec::from_iter(ids).join(","))),
             findings: Finding::for_status(&self.findings),
             conditions: conditions.finish(),
             ..previous

@@ -2,6 +2,7 @@
 
 use crate::candidate::Candidate;
 use crate::diagnose::config::{Config, Environment, Line};
+use crate::diagnose::has_suffixed_size;
 
 /// The directory in which a runner puts [`Command::support`].
 pub const SUPPORT_DIR: &str = "/haproxy-preflight";
@@ -12,10 +13,17 @@ pub(super) const END_MARK: &str = "haproxy-preflight: end of the config";
 /// `program` section would keep the master running.
 pub(super) const STOPPED_BY_LUA: i32 = 42;
 
+/// HAProxy prints this if it reads `64k` as 64. It names its version only beside a warning.
+pub(super) const OLD_SIZES_MARK: &str = "haproxy-preflight: sizes have no suffix";
+
 /// The name and the content of a file.
 pub(crate) type SupportFile = (&'static str, &'static str);
 
 const END: SupportFile = ("end.cfg", ".notice \"haproxy-preflight: end of the config\"\n");
+const OLD_SIZES: SupportFile = (
+    "sizes.cfg",
+    ".if version_before(3.1)\n.notice \"haproxy-preflight: sizes have no suffix\"\n.endif\n",
+);
 const STOP_SOON: SupportFile = ("stop-soon.cfg", "global\n  grace 0\n  hard-stop-after 1s\n");
 const STOP: SupportFile = ("stop.cfg", "global\n  lua-load /haproxy-preflight/stop.lua\n");
 /// From 3.1.1 on, the first `lua-load` warns unless this is set before it. 3.1.0 refuses the keyword.
@@ -81,6 +89,9 @@ fn config_check(config: &Config, candidate: &Candidate) -> Command {
     }
     if let Some((peer, _)) = first_peer(config, candidate) {
         command.args(&["-L", &peer]);
+    }
+    if has_suffixed_size(candidate) {
+        command.load(OLD_SIZES);
     }
     if runs_lua(config) {
         command.load(END);

@@ -8,7 +8,9 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 use crate::api::names::{self, annotation, label};
 use crate::api::{Check, ConfigValidation};
-use crate::candidate::{Bundle, BundleError, CANDIDATE_SECRET, Candidate, Content, EnvValue};
+use crate::candidate::{
+    Bundle, BundleError, CANDIDATE_SECRET, Candidate, Comparison, Content, EnvValue,
+};
 use crate::cluster::owner_reference;
 
 /// A candidate as the API stores it: the setting as a `Check` that refers to nothing that can
@@ -17,6 +19,7 @@ pub struct Staging<'a> {
     bundle: &'a Bundle,
     pub check: Check,
     variables: BTreeMap<String, Content>,
+    comparison: &'a Comparison,
 }
 
 impl<'a> Staging<'a> {
@@ -52,10 +55,12 @@ impl<'a> Staging<'a> {
             args: setting.args.clone(),
             timeout: setting.timeout.into(),
             strict: setting.strict,
+            lints: setting.lints.clone(),
+            refuse_new_warnings: setting.refuse_new_warnings,
             trial_start: setting.trial_start,
             pod: Box::new(setting.pod.clone()),
         };
-        Self { bundle, check, variables }
+        Self { bundle, check, variables, comparison: &setting.comparison }
     }
 
     pub fn check_size(&self) -> Result<(), BundleError> {
@@ -71,6 +76,8 @@ impl<'a> Staging<'a> {
         if validation.spec.candidate.is_none() {
             let check = serde_json::to_string(&self.check).unwrap_or_default();
             annotations.insert(annotation::CHECK.to_owned(), check);
+            annotations
+                .extend(self.comparison.encode().map(|it| (annotation::COMPARISON.into(), it)));
         }
         Secret {
             metadata: ObjectMeta {

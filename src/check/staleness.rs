@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::{Attempt, End};
-use crate::candidate::{Candidate, Digest};
+use crate::candidate::{Bundle, Candidate, Comparison, Digest};
 use crate::diagnose;
 
 /// How long after its check a config that resolves names may still go into service.
@@ -18,27 +18,38 @@ const DNS_CACHE: SignedDuration = SignedDuration::from_secs(35);
 pub struct Surroundings {
     /// The digest of the files that are in service.
     pub in_service: Option<Digest>,
+    /// Those files.
+    pub files_in_service: Option<Bundle>,
     /// Whether a pass would put other files into service now.
     pub may_promote: bool,
     /// Which of the Services that the candidates name exist, if we have asked.
     pub services: Option<BTreeSet<String>>,
     /// By an attempt's UID, which of its Services existed when it started.
     pub services_then: HashMap<String, BTreeSet<String>>,
+    /// By an attempt's UID, how its candidate compared with the files in service when it started.
+    pub comparisons: HashMap<String, Comparison>,
 }
 
 /// The Services that a candidate's host names may stand for, and whether each surely does.
 pub fn services_named_by(candidate: &Candidate, namespace: &str) -> Vec<(String, bool)> {
     let has_no_aliases = candidate.setting().pod.host_aliases.is_none();
-    let service = |name: String| {
-        let labels: Vec<_> = name.split('.').collect();
-        match (&labels[..], labels.iter().position(|label| *label == "svc")) {
-            (_, Some(at @ 2..)) => Some((format!("{}/{}", labels[at - 1], labels[at - 2]), true)),
-            ([service], _) => Some((format!("{namespace}/{service}"), has_no_aliases)),
-            ([service, namespace], _) => Some((format!("{namespace}/{service}"), false)),
-            _ => None,
-        }
+    let service = |host: String| {
+        let (own_namespace, name, is_sure) = service_named(&host)?;
+        let is_sure = is_sure && (own_namespace.is_some() || has_no_aliases);
+        Some((format!("{}/{name}", own_namespace.unwrap_or(namespace)), is_sure))
     };
     diagnose::resolved_at_start(candidate).into_iter().filter_map(service).collect()
+}
+
+/// The namespace and the Service that a host name may stand for, and whether it surely does.
+pub fn service_named(host: &str) -> Option<(Option<&str>, &str, bool)> {
+    let labels: Vec<_> = host.split('.').collect();
+    match (&labels[..], labels.iter().position(|label| *label == "svc")) {
+        (_, Some(at @ 2..)) => Some((Some(labels[at - 1]), labels[at - 2], true)),
+        (&[service], _) => Some((None, service, true)),
+        (&[service, namespace], _) => Some((Some(namespace), service, false)),
+        _ => None,
+    }
 }
 
 pub(super) struct PassedCheck<'a> {

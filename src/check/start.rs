@@ -108,6 +108,7 @@ fn validation(
         (annotation::REQUESTED_AT, gate.annotations().get(annotation::REQUESTED_AT).cloned()),
         (annotation::SOURCE_MAP_DIGEST, history.source_map_digest(candidate.digest().as_str())),
         (annotation::SERVICES, history.existing_services(candidate)),
+        (annotation::COMPARISON, history.comparison(candidate).encode()),
         (annotation::SERVING, Some(serving).filter(|ids| !ids.is_empty())),
     ];
     let given = notes.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));

@@ -5,10 +5,12 @@ use std::fmt;
 use k8s_openapi::jiff::Timestamp;
 
 use super::outcome::Outcome;
+use super::second_look::NAME_NOT_RESOLVED;
 use super::stages::{
-    END_MARK, STOPPED_BY_LUA, SUPPORT_DIR, Stage, is_unstoppable, runs_lua, starts_a_master,
+    END_MARK, OLD_SIZES_MARK, STOPPED_BY_LUA, SUPPORT_DIR, Stage, is_unstoppable, runs_lua,
+    starts_a_master,
 };
-use crate::api::{Finding, Reason, Verdict};
+use crate::api::{Code, Finding, Reason, Verdict};
 use crate::candidate::{Candidate, Setting};
 use crate::diagnose::{Diagnosis, Output};
 
@@ -43,7 +45,7 @@ pub fn judge_runs(
     now: Timestamp,
 ) -> Outcome {
     let mut diagnosis = Diagnosis::new(candidate);
-    let (mut end, mut exit_code, mut warnings_fail) = (End::Passed, 0, false);
+    let (mut end, mut exit_code, mut warnings_are_fatal) = (End::Passed, 0, false);
     for stage in Stage::of(candidate) {
         let Some((_, run)) = runs.iter().find(|(ran, _)| *ran == stage) else {
             let cause = format!("the {} did not run", stage.name().replace('-', " "));
@@ -52,7 +54,7 @@ pub fn judge_runs(
         end = match stage {
             Stage::ConfigCheck => {
                 let output = run.read();
-                warnings_fail = output.warnings_were_fatal;
+                warnings_are_fatal = output.warnings_were_fatal;
                 end_of_check(run, &output, candidate, &mut diagnosis)
             }
             Stage::TrialStart => end_of_trial(run, candidate, &mut diagnosis),
@@ -63,11 +65,7 @@ pub fn judge_runs(
         }
     }
     match end {
-        End::Passed => {
-            diagnosis.add_lints(now);
-            warnings_fail = candidate.setting().strict && diagnosis.warning_count() > 0;
-        }
-        End::Refused => {}
+        End::Passed | End::Refused => {}
         End::Crashed if crashed_before => diagnosis.add_crash(exit_code),
         End::Crashed => {
             let cause = "HAProxy crashed, and only a crash that repeats counts against the config";
@@ -75,17 +73,21 @@ pub fn judge_runs(
         }
         End::Unchecked(reason, cause) => return unchecked(reason, cause, exit_code, &diagnosis),
     }
-    if diagnosis.only_names_fail(warnings_fail) {
-        let cause = "a name doesn't resolve yet";
-        return unchecked(Reason::NameNotResolved, cause, exit_code, &diagnosis);
+    if runs.iter().any(|(_, run)| run.output.contains(OLD_SIZES_MARK)) {
+        diagnosis.add_ignored_suffixes();
     }
-    if !matches!(end, End::Passed) {
-        diagnosis.add_lints(now);
+    diagnosis.add_lints(now);
+    let warning_ids = diagnosis.refuse_new_warnings();
+    let warnings_fail = diagnosis.weigh_warnings(warnings_are_fatal);
+    if diagnosis.only_names_fail(warnings_are_fatal) {
+        return unchecked(Reason::NameNotResolved, NAME_NOT_RESOLVED, exit_code, &diagnosis);
     }
-    let mut outcome = decided(&diagnosis, matches!(end, End::Passed) && !warnings_fail, exit_code);
+    let is_valid = matches!(end, End::Passed) && diagnosis.error_count() == 0 && !warnings_fail;
+    let mut outcome = Outcome { warning_ids, ..decided(&diagnosis, is_valid, exit_code) };
     if candidate.setting().trial_start && is_unstoppable(candidate) {
         let cause = "with master-worker, it needs os in tune.lua.openlibs to end";
-        outcome.findings.push(Finding::warning(format!("the trial start was left out: {cause}")));
+        let caveat = Finding::warning(format!("the trial start was left out: {cause}"));
+        outcome.findings.push(caveat.coded(Code::CheckDiffers));
     }
     outcome
 }
@@ -163,7 +165,11 @@ fn invocation_fault(run: &Run, output: &Output, setting: &Setting) -> Option<End
 }
 
 fn unchecked(reason: Reason, cause: &str, exit_code: i32, diagnosis: &Diagnosis) -> Outcome {
-    let findings: Vec<_> = diagnosis.findings().into_iter().map(|f| f.blaming(None)).collect();
+    // A lint's finding holds whatever the verdict.
+    let is_lint = |it: &Finding| it.code.iter().any(|code| Code::of_lint(code).is_ok());
+    let findings = diagnosis.findings().into_iter();
+    let findings: Vec<_> =
+        findings.map(|it| if is_lint(&it) { it } else { it.blaming(None) }).collect();
     let message = match Finding::headline(&findings) {
         Some(first) if reason == Reason::NameNotResolved => format!("{cause}: {}", first.message),
         Some(first) => format!("{cause} (exit code {exit_code}): {}", first.message),
@@ -187,7 +193,7 @@ fn decided(diagnosis: &Diagnosis, is_valid: bool, exit_code: i32) -> Outcome {
         true => (Verdict::Valid, Reason::Valid),
         false => (Verdict::Invalid, Reason::InvalidConfig),
     };
-    Outcome { verdict, reason, message, findings, exit_code: Some(exit_code) }
+    Outcome { verdict, reason, message, findings, exit_code: Some(exit_code), warning_ids: None }
 }
 
 impl Run {
@@ -199,7 +205,9 @@ impl Run {
         // Drop a line that was cut off: redaction would not recognise part of a secret.
         let end = self.output.rfind('\n').filter(|_| self.is_cut()).unwrap_or(self.output.len());
         let mut output = Output::parse(&self.output[..end]);
-        output.messages.retain(|message| !message.text.contains(END_MARK));
+        output
+            .messages
+            .retain(|it| ![END_MARK, OLD_SIZES_MARK].iter().any(|own| it.text.contains(own)));
         output
     }
 }

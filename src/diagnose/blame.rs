@@ -18,6 +18,7 @@ pub enum Place {
 }
 
 /// A message that is safe to show, and the place that it is about. It becomes a `Finding`.
+#[derive(Clone)]
 pub struct Problem {
     pub message: String,
     pub place: Place,

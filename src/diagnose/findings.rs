@@ -4,13 +4,15 @@ use k8s_openapi::jiff::Timestamp;
 
 use super::blame::{Place, Problem, blame};
 use super::config::Config;
-use super::follow_on::without_follow_ons;
+use super::follow_on::{fold_repeats, without_follow_ons};
+use super::lint::Hit;
 use super::output::{Level, Message, Output};
 use super::parsed::ParsedCandidate;
 use super::text::shorten;
-use super::{explain, lint};
-use crate::api::{Finding, Severity};
-use crate::candidate::Candidate;
+use super::warning_ids::{ID_LIMIT, Namer};
+use super::{explain, lint, locate};
+use crate::api::{Code, Finding, Severity};
+use crate::candidate::{Candidate, Setting, WarningIds};
 
 /// The most findings of one check, counting the one that says how many were cut.
 pub const FINDING_LIMIT: usize = 20;
@@ -18,10 +20,17 @@ pub const FINDING_LIMIT: usize = 20;
 pub const MESSAGE_LIMIT: usize = 600;
 
 enum Source {
-    Check(String),
+    /// A message of `haproxy -c`, and the lines on which it repeats.
+    Check(String, Vec<Place>),
     Trial(String),
+    /// What the config's own `.notice` or `.diag` says.
+    Notice(String),
     Printed(String),
-    Ours(Problem),
+    Failure(Problem),
+    Lint(Hit),
+    Compared(Finding),
+    /// A warning that fails the check, because the config in service doesn't have it.
+    New(Box<Source>),
 }
 
 /// Explaining is costly and HAProxy can say much, so only what will be shown is explained.
@@ -45,19 +54,33 @@ impl<'a> Diagnosis<'a> {
     /// Adds the output of `haproxy -c`. After a pass, alerts come from Lua and count as warnings.
     pub fn add_check(&mut self, output: &Output, passed: bool) {
         self.version.clone_from(&output.version);
+        let mut errors = Vec::new();
         for Message { level, text } in without_follow_ons(&output.messages, &self.parsed) {
             match level {
-                Level::Alert if !passed => self.errors.push(Source::Check(text.clone())),
+                Level::Alert if !passed => errors.push(text.as_str()),
                 // HAProxy 3.1 and 3.2 refuse a `program` section, and say why only in a warning.
                 Level::Warning
                     if !passed && text.contains("it can be still allowed by setting") =>
                 {
-                    self.errors.push(Source::Check(text.clone()));
+                    errors.push(text);
                 }
                 Level::Printed => self.warnings.push(Source::Printed(text.clone())),
-                _ => self.warnings.push(Source::Check(text.clone())),
+                _ if self.is_own_notice(text) => self.warnings.push(Source::Notice(text.clone())),
+                _ => self.warnings.push(Source::Check(text.clone(), Vec::new())),
             }
         }
+        if let Some(cause) = explain::small_buffer(&errors, &self.parsed) {
+            errors.retain(|text| !text.starts_with("Internal error"));
+            self.errors.push(Source::Failure(cause));
+        }
+        let folded = fold_repeats(errors, &self.parsed).into_iter();
+        self.errors.extend(folded.map(|(text, repeats)| Source::Check(text.to_owned(), repeats)));
+    }
+
+    fn is_own_notice(&self, text: &str) -> bool {
+        let line = || locate::named_lines(text, &self.parsed).first()?.config_line(&self.parsed);
+        text.contains("]: '")
+            && line().is_some_and(|it| matches!(it.keyword(), ".notice" | ".diag"))
     }
 
     /// Adds why a trial start failed. Its warnings repeat those of `-c`.
@@ -70,39 +93,126 @@ impl<'a> Diagnosis<'a> {
     }
 
     pub fn add_crash(&mut self, exit_code: i32) {
-        self.errors.insert(0, Source::Ours(explain::crash(exit_code, &self.parsed)));
+        self.errors.insert(0, Source::Failure(explain::crash(exit_code, &self.parsed)));
     }
 
     /// Adds an error that we word ourselves, and that has no file or line.
     pub fn add_error(&mut self, message: &str) {
-        self.errors.push(Source::Ours(Problem { message: message.into(), place: Place::Nowhere }));
+        self.errors
+            .push(Source::Failure(Problem { message: message.into(), place: Place::Nowhere }));
     }
 
+    /// Adds our lints, and what the candidate's comparison has found.
     pub fn add_lints(&mut self, now: Timestamp) {
-        // Lints go first, so that many warnings from HAProxy can't push them past the limit.
-        self.warnings.splice(..0, lint::all(&self.parsed, now).into_iter().map(Source::Ours));
+        let compared = &self.parsed.setting.comparison.findings;
+        let compared = compared.iter().map(|it| (it.severity, Source::Compared(it.clone())));
+        let compared = Vec::from_iter(compared);
+        self.add_hits(lint::all(&self.parsed, now));
+        self.add_ours(compared);
+    }
+
+    /// For an HAProxy that has said that it ignores the suffix of a size.
+    pub(crate) fn add_ignored_suffixes(&mut self) {
+        self.add_hits(lint::ignored_suffixes(&self.parsed));
+    }
+
+    fn add_hits(&mut self, hits: Vec<Hit>) {
+        let weigh = |hit: Hit| Some((hit.severity(&self.parsed)?, Source::Lint(hit)));
+        let refused: Vec<_> =
+            self.errors.iter().take(FINDING_LIMIT).map(|it| self.explain(it)).collect();
+        // An error at the same place has said it already.
+        let is_news = |hit: &Hit| {
+            !refused.iter().any(|error| match hit.code {
+                Code::KeyMismatch => {
+                    error.message.contains("private key") || error.message.contains("wrong order")
+                }
+                Code::UnknownDirective | Code::SizeSuffixIgnored => {
+                    error.place == hit.problem.place
+                }
+                _ => {
+                    error.place == hit.problem.place
+                        && error.message.ends_with(&hit.problem.message)
+                }
+            })
+        };
+        let ours = hits.into_iter().filter(is_news).filter_map(weigh).collect();
+        self.add_ours(ours);
+    }
+
+    fn add_ours(&mut self, ours: Vec<(Severity, Source)>) {
+        let (errors, warnings): (Vec<_>, Vec<_>) =
+            ours.into_iter().partition(|it| it.0 == Severity::Error);
+        self.errors.extend(errors.into_iter().map(|it| it.1));
+        // Ours go first, so that many warnings from HAProxy can't push them past the limit.
+        self.warnings.splice(..0, warnings.into_iter().map(|it| it.1));
+    }
+
+    /// Turns each warning that the config in service doesn't have into an error. Returns the ids of
+    /// all warnings, unless there are too many.
+    pub(crate) fn refuse_new_warnings(&mut self) -> Option<WarningIds> {
+        let (mut namer, mut ids) = (Namer::default(), WarningIds::new());
+        let comparison = &self.parsed.setting.comparison;
+        // One more than the limit is enough to find a new one, since fewer are known.
+        let rest = self.warnings.split_off(self.warnings.len().min(ID_LIMIT + 1));
+        for warning in std::mem::take(&mut self.warnings) {
+            let id = match &warning {
+                Source::Lint(hit) => Some(namer.of_hit(hit, &self.parsed)),
+                // Whether a name resolves is no part of the config.
+                Source::Check(..) if self.is_unresolved(&warning) => None,
+                Source::Check(text, _) => Some(namer.of_message(text, &self.parsed)),
+                Source::Compared(it) => it.code.as_ref().map(|it| namer.of_other(it, &self.parsed)),
+                _ => None,
+            };
+            match id.as_ref().is_some_and(|id| comparison.is_new(id)) {
+                true => self.errors.push(Source::New(Box::new(warning))),
+                false => self.warnings.push(warning),
+            }
+            ids.extend(id);
+        }
+        self.warnings.extend(rest);
+        Some(ids).filter(|ids| ids.len() <= ID_LIMIT)
     }
 
     pub fn error_count(&self) -> usize {
         self.errors.len()
     }
 
-    /// What Lua merely prints is shown, but is no warning about the config.
+    /// What the config or its Lua merely prints is shown, but is no warning about the config.
     pub fn warning_count(&self) -> usize {
-        self.warnings.iter().filter(|source| !matches!(source, Source::Printed(_))).count()
+        self.warnings
+            .iter()
+            .filter(|it| !matches!(it, Source::Printed(_) | Source::Notice(_)))
+            .count()
+    }
+
+    /// `are_fatal` stands for `-dW` or `zero-warning`, which are about HAProxy's own warnings.
+    fn fails(&self, warning: &Source, are_fatal: bool) -> bool {
+        let Setting { strict, lints, .. } = self.parsed.setting;
+        match warning {
+            Source::Check(..) => are_fatal || *strict,
+            Source::Lint(hit) => *strict && hit.code.fails_if_strict(lints),
+            Source::Compared(it) => *strict && it.code.iter().any(|code| lints.contains_key(code)),
+            _ => false,
+        }
+    }
+
+    /// Puts the warnings that fail the check before the others, and says whether there are any.
+    pub(crate) fn weigh_warnings(&mut self, are_fatal: bool) -> bool {
+        let mut warnings = std::mem::take(&mut self.warnings);
+        warnings.sort_by_key(|warning| !self.fails(warning, are_fatal));
+        self.warnings = warnings;
+        self.warnings.first().is_some_and(|first| self.fails(first, are_fatal))
     }
 
     /// Whether there are faults, and each is a host name that may yet resolve.
     pub fn only_names_fail(&self, warnings_fail: bool) -> bool {
-        let warnings = self.warnings.iter().filter(|source| !matches!(source, Source::Printed(_)));
-        let mut faults = self.errors.iter().chain(warnings.filter(|_| warnings_fail)).peekable();
-        faults.peek().is_some()
-            && faults.all(|fault| match fault {
-                Source::Check(text) | Source::Trial(text) => {
-                    explain::is_unresolved(text, &self.parsed)
-                }
-                _ => false,
-            })
+        let warnings = self.warnings.iter().filter(|it| self.fails(it, warnings_fail));
+        let mut faults = self.errors.iter().chain(warnings).peekable();
+        faults.peek().is_some() && faults.all(|fault| self.is_unresolved(fault))
+    }
+
+    fn is_unresolved(&self, source: &Source) -> bool {
+        matches!(source, Source::Check(text, _) | Source::Trial(text) if explain::is_unresolved(text, &self.parsed))
     }
 
     /// Errors first.
@@ -113,39 +223,61 @@ impl<'a> Diagnosis<'a> {
         let all = errors.chain(self.warnings.iter().map(|source| (Severity::Warning, source)));
         let mut findings: Vec<_> =
             all.take(shown).map(|(severity, source)| self.finding(severity, source)).collect();
-        // Drop a lint's warning if the advice in an error on the same line has the same text.
-        let errors = findings[..self.errors.len().min(shown)].to_vec();
-        findings.retain(|finding| {
-            let says_it = |error: &Finding| {
-                (&error.file, error.line) == (&finding.file, finding.line)
-                    && error.message.ends_with(&finding.message)
-            };
-            finding.severity == Severity::Error || !errors.iter().any(says_it)
-        });
         if shown < total {
             let errors = self.errors.len().saturating_sub(shown);
             let severity = if errors > 0 { Severity::Error } else { Severity::Warning };
             let message =
                 format!("{} more findings were cut; errors among them: {errors}", total - shown);
-            findings.push(Finding::new(severity, message));
+            findings.push(Finding::new(severity, message).coded(Code::FindingsCut));
         }
         findings
     }
 
-    fn finding(&self, severity: Severity, source: &Source) -> Finding {
-        let explained = |text, lead: &str| {
-            let problem = explain::message(text, self.version.as_deref(), &self.parsed);
-            (format!("{lead}{}", problem.message), problem.place)
-        };
-        let (message, place) = match source {
-            Source::Check(text) => explained(text, ""),
-            Source::Trial(text) => explained(text, "the trial start failed: "),
-            Source::Ours(problem) => (problem.message.clone(), problem.place.clone()),
-            Source::Printed(text) => {
-                let message = format!("HAProxy also printed: {}", self.parsed.show(text));
-                return Finding::new(severity, shorten(&message, MESSAGE_LIMIT));
+    fn explain(&self, source: &Source) -> Problem {
+        let explained = |text| explain::message(text, self.version.as_deref(), &self.parsed);
+        let printed = |message| Problem { message, place: Place::Nowhere };
+        match source {
+            Source::Check(text, repeats) => {
+                explain::with_repeats(explained(text), repeats, &self.parsed)
             }
+            Source::Notice(text) => explained(text),
+            Source::Trial(text) => {
+                let Problem { message, place } = explained(text);
+                Problem { message: format!("the trial start failed: {message}"), place }
+            }
+            Source::Printed(text) => {
+                printed(format!("HAProxy also printed: {}", self.parsed.show(text)))
+            }
+            Source::Failure(problem) | Source::Lint(Hit { problem, .. }) => problem.clone(),
+            Source::Compared(finding) => printed(finding.message.clone()),
+            Source::New(warning) => self.explain(warning),
+        }
+    }
+
+    fn finding(&self, severity: Severity, source: &Source) -> Finding {
+        let explained = || {
+            let Problem { message, place } = self.explain(source);
+            (Finding::new(severity, shorten(&message, MESSAGE_LIMIT)), place)
         };
-        blame(Finding::new(severity, shorten(&message, MESSAGE_LIMIT)), &place, &self.parsed)
+        let blamed = || {
+            let (finding, place) = explained();
+            blame(finding, &place, &self.parsed)
+        };
+        match source {
+            Source::Printed(_) => explained().0,
+            Source::Compared(finding) => Finding { severity, ..finding.clone() },
+            Source::New(warning) => {
+                let finding = self.finding(severity, warning);
+                let message = format!(
+                    "a new warning, and check.refuseNewWarnings is set: {}",
+                    finding.message
+                );
+                Finding { message: shorten(&message, MESSAGE_LIMIT), ..finding }
+            }
+            Source::Lint(hit) => blamed().coded(hit.code),
+            Source::Failure(_) => blamed().coded(Code::HaproxyFailed),
+            _ if self.is_unresolved(source) => blamed().coded(Code::UnresolvedName),
+            _ => blamed(),
+        }
     }
 }

@@ -1,8 +1,9 @@
-//! Leaves out the errors that HAProxy reports only because of an earlier error.
+//! Leaves out the errors that HAProxy reports only because of an earlier error, or again and again.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::RangeInclusive;
 
+use super::blame::Place;
 use super::config::{BYTE_ORDER_MARK, Line, SECTION_KEYWORDS};
 use super::output::{Level, Message};
 use super::parsed::ParsedCandidate;
@@ -21,6 +22,7 @@ pub fn without_follow_ons<'a>(
     let (mut broken_acls, mut unopened_files) = (HashSet::new(), HashSet::new());
     // The lines that were misread because of an error that is already listed.
     let mut misread: Option<(&str, RangeInclusive<u32>)> = None;
+    let mut lua_is_broken = false;
     let is_news = |message: &&'a Message| {
         if !seen.insert(*message) {
             return false;
@@ -51,6 +53,13 @@ pub fn without_follow_ons<'a>(
         {
             return false;
         }
+        // What a script would have registered is unknown, and a file's fault is told once more.
+        let uses_lua = || line.words.iter().any(|word| word.text.contains("lua."));
+        let sums_up = message.text.contains("'Error(s) found in configuration file");
+        if (lua_is_broken && uses_lua()) || (sums_up && seen.len() > 1) {
+            return false;
+        }
+        lua_is_broken |= message.level == Level::Alert && line.keyword().starts_with("lua-load");
         if message.text.contains("unknown keyword") {
             misread = last_misread(line, &pasted[&*line.file], parsed)
                 .map(|last| (&*line.file, line.number..=last))
@@ -64,6 +73,28 @@ pub fn without_follow_ons<'a>(
         unknown.is_none_or(|acl| !broken_acls.contains(&(section, acl[1].to_owned())))
     };
     messages.iter().filter(is_news).collect()
+}
+
+/// Three or more errors that differ only in their line, and that one object must mend, become the
+/// first of them with the places of the others.
+pub fn fold_repeats<'a>(
+    errors: Vec<&'a str>,
+    parsed: &ParsedCandidate,
+) -> Vec<(&'a str, Vec<Place>)> {
+    let (mut groups, mut index_of) = (Vec::<Vec<(&str, Place)>>::new(), HashMap::new());
+    for text in errors {
+        let place = locate::named_lines(text, parsed).into_iter().next().unwrap_or_default();
+        let wording = regex!(r":[0-9]+\]|code [0-9]+").replace_all(text, "");
+        let owner = place.origin(parsed).map(|origin| origin.object);
+        let index = *index_of.entry((wording, owner)).or_insert(groups.len());
+        groups.resize_with(groups.len().max(index + 1), Vec::new);
+        groups[index].push((text, place));
+    }
+    let fold = |group: Vec<(&'a str, Place)>| match group.len() {
+        1 | 2 => group.into_iter().map(|(text, _)| (text, Vec::new())).collect(),
+        _ => vec![(group[0].0, group.into_iter().skip(1).map(|it| it.1).collect())],
+    };
+    groups.into_iter().flat_map(fold).collect()
 }
 
 /// The last line that HAProxy misreads because of `line`: the end of a pasted PEM block, or the

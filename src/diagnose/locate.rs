@@ -5,6 +5,7 @@ use regex::{Captures, Regex};
 use super::blame::Place;
 use super::config::{Line, Section};
 use super::parsed::ParsedCandidate;
+use super::served::{crt_list, from_base};
 
 /// For messages that name no line or section: a phrase, and the words of the line to edit.
 const CLUES: &[(&str, &[&str])] = &[
@@ -75,7 +76,19 @@ pub fn place(text: &str, line: Option<&Line>, parsed: &ParsedCandidate) -> Place
         .filter(|_| text.contains("(no listener)"))
         .cloned()
         .map(Place::File);
-    file.map(Place::File).or(inner.cloned()).or(outer).or(whole).unwrap_or_default()
+    let entry = line.and_then(|line| entry_of_missing_file(text, line, parsed));
+    file.map(Place::File).or(inner.cloned()).or(entry).or(outer).or(whole).unwrap_or_default()
+}
+
+/// For a missing certificate, HAProxy names the `bind`, and not the entry of its crt-list.
+fn entry_of_missing_file(text: &str, line: &Line, parsed: &ParsedCandidate) -> Option<Place> {
+    let missing = regex!(r"'crt-list'.* file '([^']+)'").captures(text)?;
+    let mut lists = line.values("crt-list").filter_map(|it| parsed.file(&parsed.env.expand(it)?));
+    lists.find_map(|list| {
+        let is_it = |path: &str| from_base("crt-base", path, line, parsed) == missing[1];
+        let (number, ..) = crt_list(&list).into_iter().find(|(_, path, _)| is_it(path))?;
+        Some(Place::Line(list.name, number))
+    })
 }
 
 /// A file of the bundle whose content the message complains of.

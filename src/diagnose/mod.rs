@@ -8,6 +8,7 @@
 //! Nothing here uses a client, a clock or a file system.
 
 mod blame;
+mod comparison;
 pub mod config;
 mod excess;
 mod explain;
@@ -16,22 +17,31 @@ mod findings;
 mod follow_on;
 mod lint;
 mod locate;
+pub(crate) mod model;
 mod names;
 mod output;
 mod parsed;
+mod paths;
 mod pem;
 mod redact;
 mod section_map;
 mod served;
+mod silence;
 mod text;
+mod warning_ids;
 
+pub(crate) use comparison::{compare, first_start};
 pub(crate) use excess::excess_of_variables;
 pub(crate) use files::Files;
 pub use files::{MountedFile, mounted_files};
 pub use findings::{Diagnosis, FINDING_LIMIT, MESSAGE_LIMIT};
-pub(crate) use names::resolved_at_start;
+pub(crate) use lint::has_suffixed_size;
+pub(crate) use names::{
+    resolved_at_start, unknown_services, with_aliases_applied, with_stubbed_names,
+};
 pub use output::{Level, Message, Output};
 pub use parsed::redact;
+pub(crate) use paths::files_read_by;
 pub(crate) use redact::redact_file;
 pub use redact::{REDACTED, redact_config};
 pub use section_map::map_by_sections;

@@ -1,57 +1,113 @@
-//! The host names without which HAProxy does not start.
+//! The host names that HAProxy looks up while it reads a config, and stand-ins for them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::net::Ipv4Addr;
 
-use super::config::Line;
+use k8s_openapi::api::core::v1::HostAlias;
+
+use super::lint::Hit;
+use super::model::{Address, Proxy, proxies};
 use super::parsed::ParsedCandidate;
-use crate::candidate::Candidate;
+use crate::api::names::is_subdomain;
+use crate::api::{Code, Finding};
+use crate::candidate::{Candidate, Content};
 
+/// Each name gets an address of its own, since HAProxy warns of servers that share one.
+const FIRST_STAND_IN: Ipv4Addr = Ipv4Addr::new(127, 1, 0, 1);
+
+fn addresses<'a>(parsed: &'a ParsedCandidate) -> impl Iterator<Item = Address<'a>> {
+    parsed.config.lines.iter().flat_map(|line| Address::all_in(line, &parsed.env))
+}
+
+/// The names without which HAProxy does not start.
 pub(crate) fn resolved_at_start(candidate: &Candidate) -> BTreeSet<String> {
-    let ParsedCandidate { config, env, setting, .. } =
-        &ParsedCandidate::new(candidate.bundle(), candidate.setting());
-    // With `none` or an address as its last resort, a server starts whatever its name.
-    let is_tolerant = |line: &Line| {
-        let methods = env.expand(line.values("init-addr").last()?)?;
-        Some(!methods.ends_with("libc") && !methods.ends_with("last"))
-    };
-    let (mut of_defaults, mut of_section, mut names) = (false, false, BTreeSet::new());
-    for section in &config.sections {
-        for line in config.lines_of(section) {
-            let address = match line.keyword() {
-                "defaults" => {
-                    (of_defaults, of_section) = (false, false);
-                    continue;
-                }
-                keyword if keyword == section.kind => {
-                    of_section = of_defaults;
-                    continue;
-                }
-                "default-server" => {
-                    of_section = is_tolerant(line).unwrap_or(of_section);
-                    of_defaults = if section.kind == "defaults" { of_section } else { of_defaults };
-                    continue;
-                }
-                "server" | "server-template"
-                    if is_tolerant(line).unwrap_or(of_section)
-                        || setting.args.iter().any(|it| it == "-dr") =>
-                {
-                    continue;
-                }
-                "log" => 1,
-                "server" | "peer" | "nameserver" | "mailer" => 2,
-                "server-template" => 3,
-                _ => continue,
-            };
-            let address =
-                line.words.get(address).and_then(|word| env.expand(word)).unwrap_or_default();
-            let host = regex!(
-                r"^(?:(?:ipv|tcp|udp)[46]?@)?((?:[\w-]+\.)*[\w-]*[A-Za-z][\w-]*)\.?(?::[-+]?\d*)?$"
-            );
-            names.extend(host.captures(&address).map(|found| found[1].to_lowercase()));
+    let parsed = &ParsedCandidate::new(candidate.bundle(), candidate.setting());
+    let ignores_failures = parsed.setting.args.iter().any(|arg| arg == "-dr");
+    let mut tolerated = HashSet::new();
+    for server in proxies(parsed).iter().flat_map(Proxy::servers) {
+        // With `none` or an address as its last resort, a server starts whatever its name.
+        let last_resort = server.init_methods(&parsed.env).pop().unwrap_or_default();
+        if ignores_failures || !["libc", "last"].contains(&last_resort.as_str()) {
+            tolerated.extend(server.address(&parsed.env).map(|it| std::ptr::from_ref(it.word)));
         }
     }
-    names.retain(|name| !["localhost", "global", "stdout", "stderr"].contains(&name.as_str()));
-    names
+    let needed = addresses(parsed).filter(|it| !tolerated.contains(&std::ptr::from_ref(it.word)));
+    needed.map(|address| address.host).collect()
+}
+
+/// The same candidate, in a Pod where each of its names resolves. Also returns those names.
+///
+/// A Job's spec must not have the value of a secret variable, so `may_reveal` is false for one.
+pub(crate) fn with_stubbed_names(
+    candidate: &Candidate,
+    may_reveal: bool,
+) -> (Candidate, Vec<String>) {
+    let parsed = &ParsedCandidate::new(candidate.bundle(), candidate.setting());
+    let mut setting = candidate.setting().clone();
+    let aliased = aliases(parsed);
+    let mut names = BTreeMap::new();
+    for Address { word, host, .. } in addresses(parsed) {
+        let is_secret = parsed.env.is_secret(word);
+        if is_subdomain(&host) && !aliased.contains_key(&host) && (may_reveal || !is_secret) {
+            let shown = if is_secret { parsed.show(&word.text) } else { parsed.show(&host) };
+            names.insert(host, shown);
+        }
+    }
+    for (index, name) in (0..).zip(names.keys()) {
+        let ip = Ipv4Addr::from_bits(FIRST_STAND_IN.to_bits() + index).to_string();
+        let alias = HostAlias { ip, hostnames: Some(vec![name.clone()]) };
+        setting.pod.host_aliases.get_or_insert_default().push(alias);
+    }
+    (Candidate::new(candidate.bundle().clone(), setting), names.into_values().collect())
+}
+
+fn aliases<'a>(parsed: &'a ParsedCandidate) -> BTreeMap<&'a String, &'a String> {
+    let all = parsed.setting.pod.host_aliases.iter().flatten().rev();
+    all.flat_map(|it| it.hostnames.iter().flatten().map(|name| (name, &it.ip))).collect()
+}
+
+/// For a program that can't be given an /etc/hosts: the config files that name a host of
+/// `hostAliases`, by their paths, with its address in place of the name.
+pub(crate) fn with_aliases_applied(candidate: &Candidate) -> BTreeMap<String, Content> {
+    let parsed = &ParsedCandidate::new(candidate.bundle(), candidate.setting());
+    let aliases = aliases(parsed);
+    let mut files: BTreeMap<&str, Vec<Vec<u8>>> = BTreeMap::new();
+    let mut edits = Vec::from_iter(addresses(parsed).filter(|it| aliases.contains_key(&it.host)));
+    // From a line's end, so that the spans before stay right.
+    edits.sort_by_key(|it| std::cmp::Reverse(it.word.span.start));
+    for Address { line, word, prefix, host, port } in edits {
+        let Some(file) = parsed.named(&line.file) else { continue };
+        let split = || file.content.bytes().split(|byte| *byte == b'\n').map(Vec::from).collect();
+        let bytes = &mut files.entry(&line.file).or_insert_with(split)[line.number as usize - 1];
+        // A byte that is not UTF-8 before the word would have moved it.
+        if bytes.get(word.span.clone()) == Some(line.raw[word.span.clone()].as_bytes()) {
+            let port = if port.is_empty() && aliases[&host].contains(':') { ":" } else { &port };
+            bytes.splice(
+                word.span.clone(),
+                format!("{prefix}{}{port}", aliases[&host]).into_bytes(),
+            );
+        }
+    }
+    let edited =
+        |(path, name): (&str, &str)| Some((path.to_owned(), files.get(name)?.join(&b'\n').into()));
+    parsed.files.paths().filter_map(edited).collect()
+}
+
+/// A finding for each line with a host name of which `is_unknown` says so.
+pub(crate) fn unknown_services(
+    candidate: &Candidate,
+    is_unknown: impl Fn(&str) -> bool,
+) -> Vec<Finding> {
+    let parsed = &ParsedCandidate::new(candidate.bundle(), candidate.setting());
+    let aliases = aliases(parsed);
+    let unknown =
+        addresses(parsed).filter(|it| !aliases.contains_key(&it.host) && is_unknown(&it.host));
+    let lint = |Address { line, word, host, .. }: Address| {
+        let message = format!("no Service in the manifests has the name {}", parsed.show(&host));
+        let hit = Some(Hit::at(Code::UnknownService, line, message));
+        hit.filter(|_| !parsed.env.is_secret(word))?.finding(parsed)
+    };
+    unknown.filter_map(lint).take(100).collect()
 }
 
 #[cfg(test)]

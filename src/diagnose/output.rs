@@ -127,7 +127,14 @@ impl Output {
 
     fn read_untagged(&mut self, line: &str) {
         let text = line.trim();
-        let continued = self.open.as_mut().filter(|_| line.starts_with([' ', '\t', '|']));
+        // HAProxy may quote a word that has a line break.
+        let is_in_quotes = |open: &Message| {
+            line.contains('\'') && regex!(r"(^|\s)'[^'\s][^']*$").is_match(&open.text)
+        };
+        let continued = self
+            .open
+            .as_mut()
+            .filter(|open| line.starts_with([' ', '\t', '|']) || is_in_quotes(open));
         if text.is_empty() || NO_NEWS.iter().any(|known| line.starts_with(known)) {
         } else if let Some(open) = continued {
             if text.starts_with("parsing [") {

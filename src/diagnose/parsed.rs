@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 use super::config::{Config, Environment, Line};
 use super::files::Files;
 use super::redact::{REDACTED, Secrets, replace_whole};
+use super::silence::{Silenced, silenced};
 use super::text::one_line;
 use crate::candidate::{Bundle, Candidate, Content, EnvValue, Setting};
 
@@ -14,6 +15,7 @@ pub struct ParsedCandidate<'a> {
     pub config: Config,
     pub env: Environment,
     secrets: OnceCell<Secrets>,
+    silenced: OnceCell<Silenced>,
 }
 
 /// A file that the config names.
@@ -24,16 +26,31 @@ pub struct File<'a> {
     pub content: &'a Content,
 }
 
+impl File<'_> {
+    /// The entries of a map or list with their line numbers, as HAProxy reads them.
+    pub fn entries(&self) -> Vec<(u32, String)> {
+        let text = self.content.text();
+        let entries = (1..).zip(text.lines().map(|line| line.trim_start_matches([' ', '\t'])));
+        let entries = entries.filter(|(_, entry)| !entry.is_empty() && !entry.starts_with('#'));
+        entries.map(|(number, entry)| (number, entry.to_owned())).collect()
+    }
+}
+
 impl<'a> ParsedCandidate<'a> {
     pub fn new(bundle: &Bundle, setting: &'a Setting) -> Self {
         let files = Files::new(bundle, setting);
         let config = Config::of_files(&files);
         let env = Environment::given(&setting.env).with_config(&config);
-        Self { files, setting, config, env, secrets: OnceCell::new() }
+        Self { files, setting, config, env, secrets: OnceCell::new(), silenced: OnceCell::new() }
     }
 
     pub fn secrets(&self) -> &Secrets {
         self.secrets.get_or_init(|| Secrets::of(&self.files, self.setting, &self.config, &self.env))
+    }
+
+    pub fn silences(&self, file: &str, line: u32, code: &str) -> bool {
+        let all = self.silenced.get_or_init(|| silenced(&self.files));
+        all.contains(&(file.to_owned(), line, code.to_owned()))
     }
 
     /// Text from the input, fit for a message.

@@ -1,9 +1,12 @@
-//! The blocks of a PEM file, and the facts of a certificate. It never decodes a key.
+//! The blocks of a PEM file, and the facts of a certificate.
 
 use std::collections::BTreeSet;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use k8s_openapi::jiff::Timestamp;
+use x509_parser::error::X509Error;
+use x509_parser::extensions::GeneralName;
+use x509_parser::oid_registry::OID_PKCS1_RSASSAPSS;
 use x509_parser::public_key::PublicKey;
 use x509_parser::time::ASN1Time;
 use x509_parser::{parse_x509_certificate, parse_x509_crl};
@@ -24,6 +27,11 @@ pub struct Certificate {
     pub not_before: Timestamp,
     pub not_after: Timestamp,
     pub rsa_bits: Option<usize>,
+    /// Those by which HAProxy picks it, in lower case: its DNS names and its common name.
+    pub names: BTreeSet<String>,
+    /// What a private key must have to be its own: the modulus, or the point's first coordinate.
+    pub key_core: Vec<u8>,
+    pub der: Vec<u8>,
 }
 
 pub fn blocks(text: &str) -> Vec<Block<'_>> {
@@ -70,19 +78,33 @@ impl Block<'_> {
     pub fn certificate(&self) -> Option<Certificate> {
         let der = self.decode("CERTIFICATE")?;
         let (_, parsed) = parse_x509_certificate(&der).ok()?;
-        let rsa_bits = match parsed.public_key().parsed() {
+        let (is_rsa, key_core) = match parsed.public_key().parsed() {
             Ok(PublicKey::RSA(key)) => {
-                Some(key.modulus.iter().skip_while(|&&b| b == 0).count() * 8)
+                (true, key.modulus.iter().copied().skip_while(|&byte| byte == 0).collect())
             }
-            _ => None,
+            Ok(PublicKey::EC(point)) => {
+                (false, point.data().iter().copied().skip(1).take(point.data().len() / 2).collect())
+            }
+            _ => (false, Vec::new()),
         };
+        let alternatives = parsed.subject_alternative_name().ok().flatten();
+        let dns_names =
+            alternatives.iter().flat_map(|it| &it.value.general_names).filter_map(|name| {
+                if let GeneralName::DNSName(name) = name { Some(*name) } else { None }
+            });
+        let common_names = parsed.subject().iter_common_name().filter_map(|it| it.as_str().ok());
+        let names =
+            dns_names.chain(common_names).filter(|it| regex!(r"^[\w*-]+(\.[\w-]+)+$").is_match(it));
         Some(Certificate {
             line: self.line,
             subject: one_line(&parsed.subject().to_string()),
             issuer: one_line(&parsed.issuer().to_string()),
             not_before: timestamp(parsed.validity().not_before),
             not_after: timestamp(parsed.validity().not_after),
-            rsa_bits,
+            rsa_bits: is_rsa.then_some(key_core.len() * 8),
+            names: names.map(str::to_lowercase).collect(),
+            key_core,
+            der: der.clone(),
         })
     }
 
@@ -91,7 +113,7 @@ impl Block<'_> {
         parse_x509_crl(&self.decode("X509 CRL")?).ok()?.1.next_update().map(timestamp)
     }
 
-    fn decode(&self, label: &str) -> Option<Vec<u8>> {
+    pub fn decode(&self, label: &str) -> Option<Vec<u8>> {
         self.label.ends_with(label).then(|| BASE64_STANDARD.decode(&self.body).ok())?
     }
 }
@@ -103,6 +125,18 @@ impl Certificate {
 
     pub fn signed(&self, other: &Self) -> bool {
         self.subject == other.issuer && !other.is_self_signed()
+    }
+
+    /// Whether its key has surely not made the other's signature.
+    pub fn disowns(&self, other: &Self) -> bool {
+        let both =
+            parse_x509_certificate(&self.der).ok().zip(parse_x509_certificate(&other.der).ok());
+        let Some(((_, issuer), (_, signed))) = both else { return false };
+        // For keys and paddings that it doesn't support, the library gives the same error.
+        let is_supported = self.rsa_bits.is_none_or(|bits| (2048..=8192).contains(&bits))
+            && signed.signature_algorithm.algorithm != OID_PKCS1_RSASSAPSS;
+        let verified = signed.verify_signature(Some(issuer.public_key()));
+        is_supported && verified == Err(X509Error::SignatureVerificationError)
     }
 }
 

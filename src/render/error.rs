@@ -1,7 +1,7 @@
 //! Why a render is refused.
 
 use crate::api::operator::FieldError;
-use crate::api::{Culprit, Finding, Reason};
+use crate::api::{Code, Culprit, Finding, Reason};
 
 /// A refusal. Its text depends only on the inputs, and contains no value of a Secret.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -13,7 +13,9 @@ pub struct Error {
 
 impl Error {
     pub(super) fn new(reason: Reason, culprit: &Culprit, field: &str, problem: &str) -> Self {
-        let finding = Finding::error(format!("{field}: {problem}")).blaming(culprit.clone());
+        let finding = Finding::error(format!("{field}: {problem}"))
+            .coded(Code::UnusableInput)
+            .blaming(culprit.clone());
         Self { reason, finding: Box::new(finding) }
     }
 
@@ -23,7 +25,8 @@ impl Error {
 
     /// A bug in our templates, which no edit of a resource can fix.
     pub(super) fn internal(cause: impl std::fmt::Display) -> Self {
-        let finding = Finding::error(format!("the built-in templates failed: {cause}"));
+        let finding = Finding::error(format!("the built-in templates failed: {cause}"))
+            .coded(Code::UnusableInput);
         Self { reason: Reason::RenderFailed, finding: Box::new(finding) }
     }
 

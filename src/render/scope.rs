@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::Error;
 use crate::api::operator::has_space;
-use crate::api::{Culprit, Finding, Reason};
+use crate::api::{Code, Culprit, Finding, Reason};
 
 /// A set, because a Listen's rules are rendered twice.
 #[derive(Default)]
@@ -15,7 +15,11 @@ pub struct Warnings(Mutex<BTreeSet<(Culprit, String)>>);
 impl Warnings {
     pub fn into_findings(self) -> Vec<Finding> {
         let warnings = self.0.into_inner().unwrap_or_else(PoisonError::into_inner).into_iter();
-        warnings.map(|(culprit, message)| Finding::warning(message).blaming(culprit)).collect()
+        warnings
+            .map(|(culprit, message)| {
+                Finding::warning(message).coded(Code::RenderWarning).blaming(culprit)
+            })
+            .collect()
     }
 }
 

@@ -72,6 +72,7 @@ impl From<source::Error> for CheckError {
                 findings: vec![error.finding()],
                 message: error.message,
                 exit_code: None,
+                warning_ids: None,
             }),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::api::{Culprit, Finding, Reason};
+use crate::api::{Code, Culprit, Finding, Reason};
 use crate::candidate::BundleError;
 use crate::cluster::ApiError;
 use crate::{diagnose, render};
@@ -52,7 +52,7 @@ impl Error {
     pub fn finding(&self) -> Finding {
         let culprit = self.culprit.as_deref().cloned();
         let rest = culprit.as_ref().and_then(|it| self.message.strip_prefix(&format!("{it}: ")));
-        Finding::error(rest.unwrap_or(&self.message)).blaming(culprit)
+        Finding::error(rest.unwrap_or(&self.message)).coded(Code::UnusableInput).blaming(culprit)
     }
 }
 

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::object::{Key, Object};
 use super::snapshot::{BuildResult, View};
 use super::{Error, OperatorResource};
-use crate::api::{Culprit, Finding, Kind, Reason};
+use crate::api::{Code, Culprit, Finding, Kind, Reason};
 use crate::candidate::Bundle;
 use crate::render::{self, Inputs, Reference, Rendered};
 
@@ -132,12 +132,12 @@ impl PreparedRender {
     pub fn run(self) -> Result<(Bundle, Vec<Finding>), Error> {
         let Rendered { bundle, mut warnings } = render::render(&self.inputs)?;
         let message = "the Instance's selector does not match its labels, so it was not checked";
-        warnings
-            .extend(self.unselected.into_iter().map(|it| Finding::warning(message).blaming(it)));
+        let warning = Finding::warning(message).coded(Code::RenderWarning);
+        warnings.extend(self.unselected.into_iter().map(|it| warning.clone().blaming(it)));
         if warnings.len() > WARNING_LIMIT {
             let cut = warnings.drain(WARNING_LIMIT..).count();
             let message = format!("{cut} more warnings of the renderer are not shown");
-            warnings.push(Finding::warning(message));
+            warnings.push(Finding::warning(message).coded(Code::FindingsCut));
         }
         Ok((bundle, warnings))
     }

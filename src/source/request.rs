@@ -4,7 +4,9 @@ use kube::ResourceExt;
 
 use super::snapshot::{BuildResult, View};
 use super::{Error, InstanceResources, Serving, files, setting, workload};
-use crate::api::{Check, ConfigGate, Culprit, Finding, Kind, Reason, Source, Workload};
+use crate::api::{
+    Check, Code, ConfigGate, Culprit, Finding, Kind, LintLevel, Reason, Source, Workload,
+};
 use crate::candidate::{Bundle, Candidate, Setting};
 use crate::cluster::PodKind;
 
@@ -49,11 +51,22 @@ impl<'a> Request<'a> {
         Ok(bundle)
     }
 
-    /// Under `strict`, the renderer's warnings fail a candidate too.
+    /// The renderer's warnings fail a candidate under `strict`, or if their level is `Error`.
     pub fn refuse_if_strict(&self, warnings: &[Finding]) -> Result<(), Error> {
-        let Some(warning) = warnings.first().filter(|_| self.check.strict) else { return Ok(()) };
-        let message = format!("{} (a warning, and check.strict is set)", warning.message);
+        let why = match Code::RenderWarning.level(&self.check.lints) {
+            LintLevel::Error => "check.lints makes render-warning an error",
+            LintLevel::Warning if self.check.strict => "a warning, and check.strict is set",
+            _ => return Ok(()),
+        };
+        let Some(warning) = warnings.first() else { return Ok(()) };
+        let message = format!("{} ({why})", warning.message);
         Err(Error::new(Reason::InvalidConfig, message).blaming(warning.culprit.clone()))
+    }
+
+    /// What to show beside a candidate's verdict: the renderer's warnings, and the check's caveats.
+    pub(crate) fn remarks(&self, candidate: &Candidate, warnings: &[Finding]) -> Vec<Finding> {
+        let is_shown = Code::RenderWarning.level(&self.check.lints) != LintLevel::Off;
+        warnings.iter().filter(|_| is_shown).cloned().chain(candidate.caveats()).collect()
     }
 
     /// The image, variables and pod with which these files are to be checked.

@@ -112,6 +112,8 @@ fn over(own: Check, asked: &Check) -> Check {
             asked.timeout
         },
         strict: own.strict || asked.strict,
+        lints: own.lints.into_iter().chain(asked.lints).collect(),
+        refuse_new_warnings: own.refuse_new_warnings || asked.refuse_new_warnings,
         trial_start: own.trial_start || asked.trial_start,
         pod: Box::new(overlay(*own.pod, *asked.pod)),
     }

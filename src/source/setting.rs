@@ -7,8 +7,10 @@ use k8s_openapi::DeepMerge;
 use super::mirror::mirror;
 use super::snapshot::{BuildResult, View};
 use super::{Error, Serving, env, mounts};
-use crate::api::{Check, PodSettings, Reason};
-use crate::candidate::{Bundle, CONFIG_DIR, CONFIG_FILE, DEFAULT_IMAGE, Setting, absolute};
+use crate::api::{Check, Code, PodSettings, Reason};
+use crate::candidate::{
+    Bundle, CONFIG_DIR, CONFIG_FILE, Comparison, DEFAULT_IMAGE, Setting, absolute,
+};
 use crate::diagnose::config::Config;
 use crate::diagnose::{Files, excess_of_variables};
 
@@ -46,6 +48,9 @@ fn resolve(view: View, check: &Check, serving: &Serving, bundle: &Bundle) -> Bui
         env: env::resolve(view, serving, &check.env, bundle)?,
         args: flags(serving.args.iter().chain(&check.args))?,
         strict: check.strict,
+        lints: check.lints.clone(),
+        refuse_new_warnings: check.refuse_new_warnings,
+        comparison: Comparison::default(),
         trial_start: check.trial_start,
         timeout: check.timeout.into(),
         mounted: mounts::contents(view, &pod.volumes)?,
@@ -87,6 +92,9 @@ fn resolve(view: View, check: &Check, serving: &Serving, bundle: &Bundle) -> Bui
 pub(super) fn refuse_unsafe_fields(check: &Check) -> Result<(), Error> {
     if check.args.iter().any(|arg| arg == "-dr") {
         return Err(forbidden_flag("-dr"));
+    }
+    if let Some(fault) = check.lints.keys().find_map(|name| Code::of_lint(name).err()) {
+        return Err(Error::invalid_spec(format!("check.lints: {fault}")));
     }
     if check.mount_path.as_deref() == Some("") {
         return Err(Error::invalid_spec(

@@ -123,7 +123,7 @@ impl Webhook {
         }
         let minds_the_pin = !is_a_promotion && !proposal.changes_the_pod;
         let closed = self.closed(&reader, &gate, minds_the_pin).await?;
-        let history = &self.history(&gate, &candidates);
+        let history = &self.history(&gate, &candidates, proposal.in_service.as_ref());
         let observed = Observed {
             history,
             closed: closed.as_ref(),
@@ -136,7 +136,7 @@ impl Webhook {
             Decision::Answer(answer) => (answer, observed.digests()),
             Decision::Hold { start } => {
                 let started = self.start_checks(&reader, history, instance.name(), start).await?;
-                let history = &self.hold(&observed, started).await;
+                let history = &self.hold(&observed, started, proposal.in_service.as_ref()).await;
                 // The gate may have been suspended or pinned, or lost a dependency, during the hold.
                 let latest = self.caches.operator_gate(&namespace, instance.name());
                 let latest = latest.as_ref().unwrap_or(&gate);
@@ -149,8 +149,14 @@ impl Webhook {
         Ok(answer)
     }
 
-    fn history<'a>(&self, gate: &'a ConfigGate, candidates: &'a [Candidate]) -> CheckHistory<'a> {
+    fn history<'a>(
+        &self,
+        gate: &'a ConfigGate,
+        candidates: &'a [Candidate],
+        in_service: Option<&Bundle>,
+    ) -> CheckHistory<'a> {
         let mut checks = self.caches.checks(gate);
+        checks.surroundings.files_in_service = in_service.cloned();
         checks.surroundings.may_promote = true;
         CheckHistory::of(gate, checks, candidates, Timestamp::now())
     }
@@ -199,10 +205,15 @@ impl Webhook {
     }
 
     /// Waits a little for the verdict, so that a good change passes with no `Error` in between.
-    async fn hold<'a>(&self, observed: &Observed<'a>, started: Vec<Attempt>) -> CheckHistory<'a> {
+    async fn hold<'a>(
+        &self,
+        observed: &Observed<'a>,
+        started: Vec<Attempt>,
+        in_service: Option<&Bundle>,
+    ) -> CheckHistory<'a> {
         let (gate, mut changes) = (observed.history.gate(), self.caches.validations.changes());
         let latest_history = || {
-            let mut history = self.history(gate, observed.candidates);
+            let mut history = self.history(gate, observed.candidates, in_service);
             started.iter().cloned().for_each(|attempt| history.add(attempt));
             history
         };
@@ -248,6 +259,8 @@ impl Webhook {
 /// The Secret and the StatefulSet as they would be after the write.
 struct Proposal {
     files: Bundle,
+    /// What the Secret has before the write.
+    in_service: Option<Bundle>,
     stateful_set: Option<StatefulSet>,
     /// Then only the new image and env count.
     changes_the_pod: bool,
@@ -260,20 +273,21 @@ impl Proposal {
         instance: &str,
         written: Written,
     ) -> Result<Option<Self>, source::Error> {
+        let stored = reader.stored(Kind::Secret, &names::runtime_secret(instance)).await?;
+        let in_service = stored.as_ref().map(Stored::files);
         Ok(match written {
             Written::Secret(secret) => Some(Self {
                 files: Stored::from(*secret).files(),
+                in_service,
                 stateful_set: reader.get(&names::stateful_set(instance)).await?,
                 changes_the_pod: false,
             }),
-            Written::StatefulSet(set) => {
-                let secret = reader.stored(Kind::Secret, &names::runtime_secret(instance)).await?;
-                secret.map(|secret| Self {
-                    files: secret.files(),
-                    stateful_set: Some(*set),
-                    changes_the_pod: true,
-                })
-            }
+            Written::StatefulSet(set) => in_service.clone().map(|files| Self {
+                files,
+                in_service,
+                stateful_set: Some(*set),
+                changes_the_pod: true,
+            }),
         })
     }
 }

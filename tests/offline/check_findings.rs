@@ -237,7 +237,8 @@ fn a_fragment_has_its_own_key_and_line() {
 
 #[test]
 fn a_long_list_keeps_its_start_and_counts_the_rest() {
-    for outcome in outcomes(&[("haproxy.cfg", &config(&" reqrep a b\n".repeat(30)))], |_| ()) {
+    let typos = String::from_iter(('a'..='z').chain('A'..='D').map(|it| format!(" typo{it}\n")));
+    for outcome in outcomes(&[("haproxy.cfg", &config(&typos))], |_| ()) {
         assert_eq!((outcome.findings.len(), outcome.findings[0].line), (FINDING_LIMIT, Some(8)));
         assert!(outcome.findings[FINDING_LIMIT - 1].message.starts_with("11 more findings"));
         assert!(outcome.message.ends_with("(the first of 30 errors)"));

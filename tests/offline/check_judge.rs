@@ -137,7 +137,7 @@ fn lints_of_the_config() {
         ("listen b\n bind :1,0.0.0.0:8000-8090", "", "haproxy.cfg:9: listen b binds"),
         ("frontend b\n bind \":${PORT}\"", "", "haproxy.cfg:9: frontend b binds :${PORT}"),
         (map, "# note\n/a api\n\n/b shop\r\n", "a:4: an entry of a names the backend 'shop'"),
-        (map, "api Finch2041", "a:1: an entry of a names the backend '<redacted>'"),
+        (map, "/api Finch2041", "a:1: an entry of a names the backend '<redacted>'"),
         (
             " http-request set-var(txn.b) path,map(@/a)\n use_backend b_%[var(txn.b)]\nbackend b_x",
             "/a x\n/b y",

@@ -35,7 +35,7 @@ fn each_version_gets_its_own_verdict_and_its_real_cause() {
             Valid,
             "",
         ),
-        ("3.0 3.2 3.4", "", store, Valid, "does not belong to the certificate"),
+        ("3.0 3.2 3.4", "", store, Invalid, "does not belong to the certificate"),
         // Our own Lua file, with which a trial start ends.
         ("2.6 3.0 3.2 3.4", " zero-warning\n pidfile /tmp/preflight-trial.pid", "", Valid, ""),
         ("3.2 3.4", &format!(" zero-warning\n{CONVERSION}\n{LUA}"), "", Valid, ""),

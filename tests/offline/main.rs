@@ -1,5 +1,6 @@
 //! Tests of the binary and the repository that need no cluster.
 
+mod advice;
 mod argocd;
 mod cases;
 mod chart;
@@ -14,11 +15,14 @@ mod command_line;
 mod crds;
 mod golden;
 mod imports;
+mod kustomize;
+mod lints;
 mod manifests_forms;
 mod manifests_fuzz;
 mod manual;
 mod mistakes;
 mod monitoring;
+mod names;
 mod oversized;
 mod package;
 mod platform_support;
@@ -30,3 +34,4 @@ mod render_properties;
 mod render_samples;
 mod render_schema;
 mod render_support;
+mod serving_support;

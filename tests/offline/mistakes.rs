@@ -7,19 +7,6 @@ use serde::Deserialize;
 
 use crate::check_support::{haproxies, run, shared};
 
-const MENDED: [&str; 10] = [
-    "conf-d",
-    "config-name",
-    "etc-haproxy",
-    "input-skipped",
-    "message-on-newer",
-    "mounted-elsewhere",
-    "subfolder-left-out",
-    "trial-on-newer",
-    "workload-second-f",
-    "workload-without-gate",
-];
-
 #[derive(Deserialize)]
 struct Expected {
     args: Vec<String>,
@@ -30,11 +17,9 @@ struct Expected {
 }
 
 #[test]
-fn each_mended_case_gives_its_expected_output() {
+fn each_case_gives_its_expected_output() {
     let haproxies = haproxies();
-    for case in
-        shared("mistakes").iter().filter(|case| MENDED.iter().any(|name| case.ends_with(name)))
-    {
+    for case in shared("mistakes").iter().filter(|case| case.is_dir()) {
         let expected: Expected =
             serde_json::from_slice(&fs::read(case.join("expect.json")).unwrap()).unwrap();
         let Some(haproxy) = haproxies.iter().find(|it| it.branch == expected.haproxy) else {

@@ -11,6 +11,7 @@ mod images;
 mod isolation;
 mod life_cycle;
 mod limits;
+mod lints;
 mod manual;
 mod metrics;
 mod operator;

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::runner;
+use crate::api::{Code, LintLevel};
 use crate::candidate::{EnvValue, Setting, absolute};
 use crate::cli::report::Format;
 use crate::cli::{Failure, duration};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Manifests (files, folders, or - for standard input), a config, or a folder of configs
+    /// Manifests (files, folders, or - for standard input), a kustomization, a config, or a folder of configs
     #[arg(short, long = "filename", value_name = "PATH", required = true, num_args = 1..)]
     pub files: Vec<PathBuf>,
     /// Where the folder is in the pod [default: /usr/local/etc/haproxy]
@@ -27,12 +28,18 @@ pub struct Args {
     /// The target image, over the one in the manifests
     #[arg(long)]
     pub image: Option<String>,
-    /// Stand in throw-away certificates for the Secrets that the manifests don't hold
+    /// Stand in throw-away files for the Secrets that the manifests don't hold
     #[arg(long)]
     pub stub_secrets: bool,
+    /// Look up no host name, and list those that the config needs
+    #[arg(long)]
+    pub stub_names: bool,
     /// Warnings fail the check too
     #[arg(long)]
     pub strict: bool,
+    /// Set a lint to Error, Warning or Off
+    #[arg(long = "lint", value_name = "CODE=LEVEL", value_parser = lint_level)]
+    pub lints: Vec<(String, LintLevel)>,
     /// After `haproxy -c`, really start HAProxy once, in a network of its own
     #[arg(long)]
     pub trial_start: bool,
@@ -57,6 +64,7 @@ impl Args {
     /// Applies the flags to a setting from the manifests.
     pub fn over(&self, mut setting: Setting) -> Setting {
         setting.args.extend(self.peer.iter().flat_map(|peer| ["-L".to_owned(), peer.clone()]));
+        setting.lints.extend(self.lints.clone());
         Setting {
             image: self.image.clone().unwrap_or(setting.image),
             strict: setting.strict || self.strict,
@@ -65,6 +73,17 @@ impl Args {
             ..setting
         }
     }
+}
+
+fn lint_level(text: &str) -> Result<(String, LintLevel), String> {
+    let (code, level) = text.split_once('=').unwrap_or((text, ""));
+    let level = match level.to_lowercase().as_str() {
+        "error" => LintLevel::Error,
+        "warning" => LintLevel::Warning,
+        "off" => LintLevel::Off,
+        _ => return Err("give CODE=Error, CODE=Warning or CODE=Off".to_owned()),
+    };
+    Ok((Code::of_lint(code)?.name().to_owned(), level))
 }
 
 fn absolute_path(text: &str) -> Result<String, &'static str> {

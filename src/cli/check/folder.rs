@@ -25,6 +25,14 @@ pub struct Plan {
     pub configs: Vec<PathBuf>,
 }
 
+impl Plan {
+    /// For an haproxy.cfg in the same folder as this file.
+    pub fn beside(file: &Path) -> Option<Self> {
+        let main = Some(file.with_file_name(CONFIG_FILE)).filter(|it| it.is_file())?;
+        Some(Self { root: file.parent()?.to_owned(), main: Some(main), configs: Vec::new() })
+    }
+}
+
 pub struct Folder {
     pub bundle: Bundle,
     /// Each `-f`, as a path below the mounted folder.

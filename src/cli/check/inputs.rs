@@ -1,4 +1,4 @@
-//! Sorts the paths of `-f` into manifests and folders of config files.
+//! Sorts the paths of `-f` into manifests, kustomizations and folders of config files.
 
 use std::fs::{self, File};
 use std::io::Read;
@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::args::Args;
 use super::folder::Plan;
+use super::kustomize;
 use crate::candidate::CONFIG_FILE;
 use crate::cli::Failure;
 use crate::diagnose::config::Config;
@@ -18,6 +19,7 @@ const SAMPLE: u64 = 64 * 1024;
 pub struct Inputs {
     pub folders: Vec<Plan>,
     pub manifests: Vec<PathBuf>,
+    pub kustomizations: Vec<PathBuf>,
     /// Says which files were found in a folder, and are not checked.
     pub caveats: Vec<String>,
 }
@@ -38,6 +40,9 @@ impl Inputs {
                     "--config names files inside one folder: give that folder alone with -f",
                 ));
             }
+            [folder] if args.mount_path.is_some() && folder.join(CONFIG_FILE).exists() => {
+                inputs.add(&folder.join(CONFIG_FILE));
+            }
             paths => paths.iter().for_each(|path| inputs.add(path)),
         }
         if args.mount_path.is_some() && inputs.folders.is_empty() {
@@ -45,12 +50,20 @@ impl Inputs {
                 "--mount-path is for a folder or a config file: in a gate, set check.mountPath",
             ));
         }
-        let folders: Vec<_> = args.files.iter().filter(|path| path.is_dir()).cloned().collect();
+        let folders: Vec<_> = args
+            .files
+            .iter()
+            .filter(|path| path.is_dir() && kustomize::file_at(path).is_none())
+            .cloned()
+            .collect();
         inputs.caveats = inputs.unchecked(&folders);
         Ok(inputs)
     }
 
     fn add(&mut self, path: &Path) {
+        if let Some(file) = kustomize::file_at(path) {
+            return self.kustomizations.push(file);
+        }
         let inside = path.join(CONFIG_FILE);
         let main = match path.is_dir() {
             true => inside.symlink_metadata().is_ok().then_some(inside),

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::field::likeliest_field;
-use super::folder;
+use super::{folder, kustomize};
 use crate::api::{Finding, Kind};
 use crate::candidate::{Bundle, CONFIG_FILE, Origin};
 use crate::check::Outcome;
 use crate::cli::report::{CheckReport, Excerpt, Located, Position};
 use crate::diagnose::{Files, REDACTED, redact_file};
-use crate::source::manifests::{Location, Manifests};
+use crate::source::manifests::{Document, Location, Manifests};
 
 /// Where a subject's files came from.
 pub enum Sources<'a> {
@@ -25,6 +25,10 @@ impl From<Location> for Position {
 }
 
 impl Sources<'_> {
+    pub fn namespace(&self) -> Option<&str> {
+        if let Self::Manifests { namespace, .. } = self { Some(namespace) } else { None }
+    }
+
     pub fn report(&self, subject: String, mut outcome: Outcome, files: &Files) -> CheckReport {
         if let Self::Folder(_) = self {
             outcome.message = outcome.message.replacen(&format!("{}: ", folder::owner()), "", 1);
@@ -62,16 +66,24 @@ impl Sources<'_> {
                     let written = spot
                         .and_then(|spot| written_at(spot, &finding, bundle, manifests, namespace));
                     let is_verbatim = written.as_ref().is_some_and(|(_, is_verbatim)| *is_verbatim);
-                    let location =
-                        written.map(|(at, _)| at).or_else(|| manifests.locate(namespace, &finding));
+                    let source = written.map(|(at, _)| at).or_else(|| {
+                        let (document, field) = manifests.field_of(namespace, &finding)?;
+                        Some(position(document, &field))
+                    });
                     let excerpt =
                         shown.map(if is_verbatim { Excerpt::Verbatim } else { Excerpt::Rendered });
-                    Located { finding, source: location.map(Position::from), excerpt }
+                    Located { finding, source, excerpt }
                 }
             }
         };
         findings.into_iter().map(locate).collect()
     }
+}
+
+/// Where a field of an object is written.
+pub fn position(document: &Document, field: &str) -> Position {
+    let source = kustomize::source_of(document, field, None);
+    source.map_or_else(|| document.location_of(field).into(), |(position, _)| position)
 }
 
 fn nth_line(text: &str, number: u32) -> Option<&str> {
@@ -106,7 +118,7 @@ fn written_at(
     bundle: &Bundle,
     manifests: &Manifests,
     namespace: &str,
-) -> Option<(Location, bool)> {
+) -> Option<(Position, bool)> {
     let origin = bundle.source_map.origin(file, line)?;
     let document = manifests.find(namespace, &origin.object)?;
     let text = bundle.get(file)?.text();
@@ -120,9 +132,12 @@ fn written_at(
         }
         _ => likeliest_field(document, text, &finding.message, file == CONFIG_FILE),
     };
+    if let Some(source) = kustomize::source_of(document, &path, own_line.map(|own| (own, text))) {
+        return Some(source);
+    }
     let key = document.location_of(&path);
     // Only a `|` block starts on the line after its key, so confirm the guess against the file.
     let in_block = own_line.map(|own| Location { line: key.line + own, ..key.clone() });
     let has_the_line = |at: &Location| manifests.line(at).is_some_and(|it| it.trim() == text);
-    Some(in_block.filter(has_the_line).map_or((key, false), |at| (at, true)))
+    Some(in_block.filter(has_the_line).map_or((key.into(), false), |at| (at.into(), true)))
 }

@@ -4,42 +4,70 @@ mod args;
 mod field;
 mod folder;
 mod inputs;
+mod kustomize;
 mod locate;
+mod names;
 mod runner;
 mod stubs;
 mod subject;
 
 use std::collections::BTreeSet;
 use std::io::stdin;
+use std::path::PathBuf;
 
 use super::report::{self, CheckReport};
 use super::{Exit, Failure, interrupt};
-use crate::api::{Reason, Verdict};
+use crate::api::{Kind, Reason, Verdict};
 use crate::candidate::{Bundle, CONFIG_FILE, Candidate, Setting};
 use crate::check::Outcome;
 use crate::diagnose::Files;
 use crate::source::manifests::{self, Document, Manifests};
 use crate::source::{self, haproxy_containers};
 pub use args::Args;
+use folder::Plan;
 use inputs::Inputs;
 use locate::Sources;
 use subject::Subject;
 
+const SECTIONS_ALONE: &str = "Frontends, Backends, Listens and Resolvers are checked with their \
+    Instance. If that is in a cluster, run: kubectl preflight validate -f PATH";
+
 pub async fn run(args: &Args) -> Result<Exit, Failure> {
-    let Inputs { folders, manifests, mut caveats } = Inputs::sort(args)?;
-    let manifests = manifests::read(&manifests, stdin().lock()).map_err(Failure::usage)?;
+    let Inputs { mut folders, manifests, kustomizations, mut caveats } = Inputs::sort(args)?;
+    let build =
+        |file: &PathBuf| Ok((format!("<built from {}>", file.display()), kustomize::build(file)?));
+    let built = kustomizations.iter().map(build).collect::<Result<Vec<_>, Failure>>();
+    // A config beside a kustomization is checked on its own, unless the kustomization gives a subject.
+    let beside = Vec::from_iter(kustomizations.iter().filter_map(|file| Plan::beside(file)));
+    let built = built.or_else(|failure| match beside.len() == kustomizations.len() {
+        true => {
+            caveats.push(failure.to_string());
+            Ok(Vec::new())
+        }
+        false => Err(failure),
+    })?;
+    let manifests =
+        manifests::read_with_built(&manifests, stdin().lock(), &built).map_err(Failure::usage)?;
+    let of_manifests = Subject::of_manifests(&manifests, args).await?;
+    folders.extend(beside.into_iter().filter(|_| of_manifests.is_empty()));
     let mut subjects =
         folders.iter().map(|it| Subject::of_folder(it, args)).collect::<Result<Vec<_>, _>>()?;
-    subjects.extend(Subject::of_manifests(&manifests, args).await?);
+    subjects.extend(of_manifests);
     caveats.extend(passed_over(&manifests, subjects.len() > folders.len()));
     let Some(first) = subjects.first_mut() else {
         let cause = "nothing to check: -f names no Instance, no ConfigGate, no workload that runs \
             HAProxy and no folder with an haproxy.cfg";
+        let is_section =
+            |it: &Document| it.kind().is_some_and(|kind| Kind::SECTIONS.contains(&kind));
+        caveats.extend(
+            manifests.documents().iter().any(is_section).then(|| SECTIONS_ALONE.to_owned()),
+        );
         return Err(Failure::usage([vec![cause.to_owned()], caveats].concat().join("\n")));
     };
     first.caveats.extend(caveats);
     // Dropping the checks ends HAProxy and removes the copies of the keys.
-    let reports = interrupt::on_signal()?.run_until_cancelled(check_all(subjects, args)).await;
+    let reports =
+        interrupt::on_signal()?.run_until_cancelled(check_all(subjects, &manifests, args)).await;
     report::print(&reports.ok_or_else(interrupt::failure)??, args.output)
 }
 
@@ -82,11 +110,15 @@ fn lacks_a_volume(outcome: &Outcome, setting: &Setting) -> bool {
         && absent.any(|it| outcome.message.contains(&format!("{}/", it.mount_path)))
 }
 
-async fn check_all(subjects: Vec<Subject<'_>>, args: &Args) -> Result<Vec<CheckReport>, Failure> {
+async fn check_all(
+    subjects: Vec<Subject<'_>>,
+    manifests: &Manifests,
+    args: &Args,
+) -> Result<Vec<CheckReport>, Failure> {
     let env = args.variables()?;
     let mut chosen = None;
     let (mut reports, mut unchecked) = (Vec::new(), Vec::new());
-    for Subject { name, source, sources, prepared, caveats, is_discovered } in subjects {
+    for Subject { name, source, sources, prepared, mut caveats, is_discovered } in subjects {
         let mut report = match prepared {
             Ok((candidate, warnings)) => {
                 let runner = match &chosen {
@@ -96,7 +128,14 @@ async fn check_all(subjects: Vec<Subject<'_>>, args: &Args) -> Result<Vec<CheckR
                 let mut setting = args.over(candidate.setting().clone());
                 setting.env.extend(env.clone());
                 let candidate = Candidate::new(candidate.bundle().clone(), setting);
-                let mut outcome = runner.check(&candidate).await;
+                let candidate = names::against_services(candidate, manifests, sources.namespace());
+                let stubbed = args.stub_names.then(|| names::stubbed(&candidate));
+                let mut outcome =
+                    runner.check(stubbed.as_ref().map_or(&candidate, |it| &it.0)).await;
+                outcome.findings.extend(stubbed.and_then(|it| it.1));
+                if outcome.reason == Reason::NameNotResolved && !args.stub_names {
+                    caveats.push("for a verdict on a config that names the cluster's Services, pass --stub-names".to_owned());
+                }
                 if is_discovered && lacks_a_volume(&outcome, candidate.setting()) {
                     let message =
                         format!("it needs a volume that only the cluster has: {}", outcome.message);

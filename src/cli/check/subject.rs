@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::args::Args;
 use super::folder::{self, Folder, Plan};
-use super::locate::Sources;
+use super::locate::{Sources, position};
 use super::stubs::Stubs;
 use crate::api::{
     ConfigGate, ConfigGateSpec, Culprit, Finding, Kind, Mode, Reason, Source, fault_in_gate, names,
@@ -51,23 +51,33 @@ impl<'a> Subject<'a> {
     }
 
     pub async fn of_manifests(manifests: &'a Manifests, args: &Args) -> Result<Vec<Self>, Failure> {
-        let stubs = args.stub_secrets.then(|| Stubs::new(manifests)).transpose()?;
-        let stub = |name: &str| Some(stubs.as_ref()?.data(name));
+        let mut stubs = args.stub_secrets.then(|| Stubs::new(manifests)).transpose()?;
         let mut subjects = Vec::new();
         for (document, mut gate) in chosen(gates(manifests)?, args.instance.as_deref())? {
-            // The build needs these flags: `strict` makes the renderer's warnings fail, and
+            // The build needs these flags: `strict` and `lints` make the renderer's warnings fail, and
             // `trial_start` copies the workload's security context.
             gate.spec.check.strict |= args.strict;
             gate.spec.check.trial_start |= args.trial_start;
-            let repository = Repository::new(manifests, document.namespace(), &stub);
+            gate.spec.check.lints.extend(args.lints.clone());
             let is_discovered = document.kind().is_none();
-            let mut prepared = match prepare(&gate, document.namespace(), &repository).await {
-                Err(error) if error.is_transient() && !is_discovered => {
-                    return Err(Failure::usage(error));
+            // Only the built config shows which files it reads from a Secret.
+            let (mut prepared, missing) = loop {
+                let stub = |name: &str| Some(stubs.as_ref()?.data(name));
+                let repository = Repository::new(manifests, document.namespace(), &stub);
+                let prepared = prepare(&gate, document.namespace(), &repository).await;
+                let missing = repository.into_missing_secrets();
+                let both = stubs.as_mut().zip(prepared.as_ref().ok());
+                if !both
+                    .is_some_and(|(stubs, (candidate, _))| stubs.add_files_of(candidate, &missing))
+                {
+                    break (prepared, missing);
                 }
-                prepared => prepared,
             };
-            let missing = repository.into_missing_secrets();
+            if let Some(error) =
+                prepared.as_ref().err().filter(|it| it.is_transient() && !is_discovered)
+            {
+                return Err(Failure::usage(error));
+            }
             if let Some(name) =
                 prepared.as_ref().ok().and_then(|it| stubbed_config(&it.0, &missing))
             {
@@ -85,7 +95,7 @@ impl<'a> Subject<'a> {
             };
             subjects.push(Self {
                 name: format!("{} {}", document.kind_name(), document.full_name()),
-                source: document.location().into(),
+                source: position(document, ""),
                 sources: Sources::Manifests { manifests, namespace: document.namespace() },
                 prepared,
                 is_discovered,
@@ -121,11 +131,11 @@ async fn prepare(
     let owner = Culprit::new(Kind::ConfigGate, gate.metadata.name.clone().unwrap_or_default());
     let request = Request { source, check, owner, runtime_secret: Some(&gate.secret_name()) };
     let (mut snapshot, overrides) = (Snapshot::new(namespace, true), Overrides::default());
-    let (candidate, mut warnings) =
+    let (candidate, warnings) =
         snapshot.fetch_for(repository, &overrides, |view| request.build(view)).await?;
     request.refuse_if_strict(&warnings)?;
-    warnings.extend(candidate.caveats());
-    Ok((candidate, warnings))
+    let remarks = request.remarks(&candidate, &warnings);
+    Ok((candidate, remarks))
 }
 
 type Gates<'a> = Vec<(&'a Document, ConfigGate)>;

@@ -12,11 +12,25 @@ pub fn commands(reports: &[CheckReport]) -> String {
         for located in &report.findings {
             let level =
                 if located.finding.severity == Severity::Error { "error" } else { "warning" };
-            add(level, report.position_of(located), &located.finding.message);
+            let position = report.position_of(located);
+            // With no file to annotate, the message itself must say where the fault is.
+            let finding = &located.finding;
+            let message =
+                if position.is_some() { finding.message.clone() } else { finding.to_string() };
+            add(
+                level,
+                position,
+                &(message
+                    + &finding.code.as_ref().map(|it| format!(" [{it}]")).unwrap_or_default()),
+            );
         }
         report.caveats.iter().for_each(|caveat| add("warning", None, caveat));
         if report.verdict == Verdict::Unchecked {
-            add("error", report.source.as_ref(), &text::summary(report));
+            add(
+                "error",
+                report.source.as_ref().filter(|it| it.is_a_file()),
+                &text::summary(report),
+            );
         }
         lines.push_str(&(escape(&text::summary(report)) + "\n"));
     }

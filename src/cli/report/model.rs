@@ -80,11 +80,16 @@ impl CheckReport {
 
     /// Where a pull request shows a finding.
     pub(super) fn position_of<'a>(&'a self, located: &'a Located) -> Option<&'a Position> {
-        located.source.as_ref().or(self.source.as_ref())
+        located.source.iter().chain(&self.source).find(|it| it.is_a_file())
     }
 }
 
 impl Position {
+    /// Standard input, a pipe and the output of a build have nothing that could be annotated.
+    pub(super) fn is_a_file(&self) -> bool {
+        !["<", "/dev/", "/proc/"].iter().any(|start| self.path.starts_with(start))
+    }
+
     /// The path relative to the root of the Git checkout, as pull request annotations need it.
     pub(super) fn in_repository(&self) -> String {
         let here = std::env::current_dir().unwrap_or_default();

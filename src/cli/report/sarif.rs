@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{CheckReport, Located, Position};
-use crate::api::{Severity, Verdict};
+use crate::api::{Code, Severity, Verdict};
 
 const ERROR_RULE: &str = "config-error";
 const WARNING_RULE: &str = "config-warning";
@@ -17,6 +17,12 @@ pub fn log(reports: &[CheckReport]) -> Value {
         unchecked.iter().map(|r| notice("error", &format!("{}: {}", r.subject, r.message)));
     let caveats = reports.iter().flat_map(|r| &r.caveats).map(|caveat| notice("warning", caveat));
     let rule = |id, text| json!({"id": id, "shortDescription": {"text": text}});
+    let of_haproxy = [
+        rule(ERROR_RULE, "HAProxy would not run this config"),
+        rule(WARNING_RULE, "HAProxy would run this config, but perhaps not as meant"),
+    ];
+    let rules =
+        of_haproxy.into_iter().chain(Code::ALL.iter().map(|it| rule(it.name(), it.summary())));
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
@@ -24,10 +30,7 @@ pub fn log(reports: &[CheckReport]) -> Value {
             "tool": {"driver": {
                 "name": env!("CARGO_PKG_NAME"),
                 "version": env!("CARGO_PKG_VERSION"),
-                "rules": [
-                    rule(ERROR_RULE, "HAProxy would not run this config"),
-                    rule(WARNING_RULE, "HAProxy would run this config, but perhaps not as meant"),
-                ],
+                "rules": rules.collect::<Vec<_>>(),
             }},
             "invocations": [{
                 "executionSuccessful": unchecked.is_empty(),
@@ -43,6 +46,7 @@ fn result(report: &CheckReport, located: &Located) -> Value {
         Severity::Error => (ERROR_RULE, "error"),
         Severity::Warning => (WARNING_RULE, "warning"),
     };
+    let rule = located.finding.code.as_deref().unwrap_or(rule);
     let locations: Vec<_> = report.position_of(located).map(location).into_iter().collect();
     json!({"ruleId": rule, "level": level, "message": {"text": located.finding.message}, "locations": locations})
 }

@@ -49,7 +49,9 @@ pub fn summary(report: &CheckReport) -> String {
 fn group(located: &Located) -> Group<'_> {
     let Located { finding, source, excerpt } = located;
     let level = if finding.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
-    let mut group = Group::with_title(level.primary_title(&finding.message));
+    let title = level.primary_title(&finding.message);
+    let mut group =
+        Group::with_title(finding.code.iter().fold(title, |title, code| title.id(code)));
     let own = source.as_ref().map(|source| (&source.path, source.line));
     let place = own.or(finding.file.as_ref().map(|file| (file, finding.line)));
     let place = place.map(|(path, line)| (one_line(path), line));

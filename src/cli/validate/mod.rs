@@ -95,11 +95,15 @@ fn request(
         (None, Some(gate)) => format!("ConfigGate {namespace}/{}", gate.name_any()),
         (name, _) => format!("Instance {namespace}/{}", name.as_deref().unwrap_or_default()),
     };
-    let mirrors =
-        |it: &&ConfigGate| it.spec.mode == Mode::Direct && it.spec.check.workload.is_some();
+    // Beside the operator, a workload's own mounts say where its Secret is.
+    let has_its_place = |it: &&ConfigGate| match it.spec.mode {
+        Mode::Direct => true,
+        Mode::Operator => it.spec.check.workload.is_none(),
+        Mode::Guard => false,
+    };
     let spec = ConfigValidationSpec {
         source: Some(source),
-        runtime_secret: gate.as_ref().filter(mirrors).map(ConfigGate::secret_name),
+        runtime_secret: gate.as_ref().filter(has_its_place).map(ConfigGate::secret_name),
         check: gate.map(|gate| gate.spec.check).unwrap_or_default(),
         ..ConfigValidationSpec::default()
     };

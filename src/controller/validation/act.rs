@@ -29,11 +29,11 @@ pub async fn act(
             let staged = job::secret::create(client, &reader, validation, &candidate).await;
             Phase::Staged(staged.map_err(|error| error.redacted(&candidate))?.candidate, warnings)
         }
-        Decision::StartJob(name, staged) => {
+        Decision::StartJob(name, staged, findings) => {
             let started =
                 job::start(client, &name, validation, &staged, context.options.job_policy);
             started.await.map_err(|error| error.redacted(&staged.candidate))?;
-            Phase::Started { job: name, candidate: staged.candidate }
+            Phase::Started { job: name, candidate: staged.candidate, findings }
         }
         Decision::PromptJob { job, mark, phase } => {
             annotate(&context.api_beside::<Job>(validation), &job, annotation::WAKE, &mark).await?;

@@ -5,11 +5,14 @@
 use futures::future::try_join_all;
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::{Event, Pod, Secret};
+use k8s_openapi::jiff::Timestamp;
 use kube::api::{ListParams, ObjectMeta};
 use kube::{Api, Resource, ResourceExt};
 
 use crate::api::names::{self, label};
 use crate::api::{ConfigValidation, Culprit, Kind, Reason};
+use crate::candidate::{Candidate, Comparison};
+use crate::check::CheckHistory;
 use crate::cluster::{ApiError, Cache, During, is_owned_by};
 use crate::controller::context::Context;
 use crate::policy::validation::{
@@ -84,10 +87,23 @@ impl Observer<'_> {
         let owner = Culprit::new(Kind::ConfigValidation, self.validation.name_any());
         let runtime_secret = spec.runtime_secret.as_deref();
         let request = source::Request { source, check: &spec.check, owner, runtime_secret };
-        let (candidate, mut warnings) = request.candidate(reader, resources.as_ref()).await?;
+        let (candidate, warnings) = request.candidate(reader, resources.as_ref()).await?;
         request.refuse_if_strict(&warnings)?;
-        warnings.extend(candidate.caveats());
-        Ok(State::Unstaged(candidate, warnings))
+        let remarks = request.remarks(&candidate, &warnings);
+        let comparison = self.comparison(&candidate).await?;
+        Ok(State::Unstaged(candidate.compared(comparison), remarks))
+    }
+
+    /// A validation that names a gate's runtime Secret is compared with it, as that gate's are.
+    async fn comparison(&self, candidate: &Candidate) -> Result<Comparison, ApiError> {
+        let (name, caches) =
+            (self.validation.spec.runtime_secret.as_ref(), &self.context.gate_caches);
+        let gates = caches.gates.decoded(&self.namespace, |gate| Some(&gate.secret_name()) == name);
+        let Some((gate, name)) = gates.first().zip(name) else { return Ok(Comparison::default()) };
+        let secret = self.context.reader(&self.namespace).stored(Kind::Secret, name).await?;
+        let mut checks = caches.checks(gate);
+        checks.surroundings.files_in_service = secret.map(|secret| secret.files());
+        Ok(CheckHistory::of(gate, checks, [], Timestamp::now()).comparison(candidate))
     }
 
     /// Returns `None` if the Job is gone or being deleted.

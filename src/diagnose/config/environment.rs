@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use regex::{Captures, Regex};
 
 use super::words::Variable;
-use super::{Config, Line, Word};
+use super::{Config, Line, Word, split};
 use crate::candidate::EnvValue;
 
 #[derive(Clone, PartialEq)]
@@ -126,6 +126,15 @@ impl Environment {
             rest = after;
         }
         Some(expanded + rest)
+    }
+
+    /// In an address, HAProxy also expands a variable that stands outside double quotes.
+    pub(crate) fn expand_address(&self, word: &Word) -> Option<String> {
+        let once = self.expand(word)?;
+        match once.contains('$') {
+            true => self.expand(split(&format!("\"{once}\"")).0.first()?),
+            false => Some(once),
+        }
     }
 
     pub fn is_secret(&self, word: &Word) -> bool {

@@ -134,6 +134,12 @@ impl Config {
         self.sections.iter().any(|section| section.kind == kind)
     }
 
+    /// Each `filter spoe`, with the path of its file.
+    pub(crate) fn spoe_filters(&self) -> impl Iterator<Item = (&Line, &Word)> {
+        let lines = self.lines.iter().filter(|it| it.keyword() == "filter" && it.word(1) == "spoe");
+        lines.filter_map(|line| Some((line, line.values("config").next()?)))
+    }
+
     /// The lines that take traffic.
     pub fn binds(&self) -> impl Iterator<Item = &Line> {
         let lines = self.lines_in(&["frontend", "listen", "log-forward"]);

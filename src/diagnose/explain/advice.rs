@@ -1,6 +1,7 @@
 //! What to do about a message, where HAProxy doesn't say.
 
 use crate::diagnose::config::{BYTE_ORDER_MARK, Line};
+use crate::diagnose::model::Address;
 use crate::diagnose::parsed::ParsedCandidate;
 use crate::diagnose::{lint, locate};
 
@@ -21,7 +22,6 @@ const FIXED: &[(&str, &str)] = &[
     ("required use_backend", "No backend has that name."),
     ("required default_backend", "No backend has that name."),
     ("no peer named", "Faults in that section go unseen: name a peer with -L in check.args."),
-    ("disabling server", "The server has no address until its name resolves."),
     (
         "Cannot chroot",
         "A pod may chroot only with the capability SYS_CHROOT, and seldom needs to: remove the line.",
@@ -124,8 +124,12 @@ fn about_file(text: &str, parsed: &ParsedCandidate) -> Option<String> {
 
 fn about_name(text: &str, line: Option<&Line>, parsed: &ParsedCandidate) -> Option<String> {
     let advice = match line?.keyword() {
+        _ if text.contains("disabling server") => {
+            "The server stays down until HAProxy restarts, unless it has 'resolvers'."
+        }
         "server" | "server-template" if text.contains("could not resolve") => {
-            "With 'init-addr last,libc,none', HAProxy starts before the name resolves."
+            "HAProxy can't start without it. To start anyway and find the server later, give it a \
+             full name, 'resolvers' and 'init-addr last,libc,none'."
         }
         _ => "HAProxy can't start until the name resolves.",
     };
@@ -153,9 +157,7 @@ pub fn is_unresolved(text: &str, parsed: &ParsedCandidate) -> bool {
     let takes_a_name = || {
         let named = locate::named_lines(text, parsed);
         let line = named.first().and_then(|place| place.config_line(parsed));
-        line.is_some_and(|line| {
-            ["log", "peer", "nameserver", "mailer", "server"].contains(&line.keyword())
-        })
+        line.is_some_and(|line| !Address::all_in(line, &parsed.env).is_empty())
     };
     is_name && (found[1].starts_with("could") || takes_a_name())
 }

@@ -10,7 +10,7 @@ use super::blame::{Place, Problem};
 use super::config::{Line, Value};
 use super::parsed::ParsedCandidate;
 use super::text::shorten;
-use super::{REDACTED, locate};
+use super::{REDACTED, lint, locate};
 
 /// Nobody reads more of one message, and searching it costs time.
 const READ_LIMIT: usize = 4096;
@@ -55,7 +55,7 @@ fn sentences(first: String, more: impl IntoIterator<Item = String>) -> String {
 }
 
 /// Without long lists of keywords, and without what differs from one check Pod to the next.
-fn stable(text: &str, line: Option<&Line>, parsed: &ParsedCandidate) -> String {
+pub fn stable(text: &str, line: Option<&Line>, parsed: &ParsedCandidate) -> String {
     let text = regex!(r"((?:'[^' ]+', ){3})(?:'[^' ]+', ){5,}").replace_all(text, "${1}..., ");
     let text = regex!(r"no peer named '[^']*'").replace(&text, "no peer named like this host");
     let mut used = line.iter().flat_map(|line| &line.words).flat_map(|word| &word.variables);
@@ -80,22 +80,42 @@ fn hidden_variables(safe: &str, line: &Line) -> Option<String> {
         .then(|| format!("The line reads the variable {}.", unnamed.join(" and ")))
 }
 
+pub fn with_repeats(problem: Problem, repeats: &[Place], parsed: &ParsedCandidate) -> Problem {
+    let lines = repeats.iter().filter(|place| place.line().is_some()).take(3);
+    let lines = Vec::from_iter(lines.map(|place| place.describe(parsed))).join(", ");
+    let note = match repeats.len() {
+        0 => return problem,
+        count if lines.is_empty() => format!("It repeats {count} more times."),
+        count => format!("It repeats {count} more times, first at {lines}."),
+    };
+    Problem { message: sentences(problem.message, [note]), ..problem }
+}
+
+/// With too small a buffer, HAProxy crashes or fails to build its own error pages.
+fn buffer_size(lead: &str, parsed: &ParsedCandidate) -> Option<Problem> {
+    let line = parsed.config.global("tune.bufsize")?;
+    let of_suffix = lint::ignored_suffixes(parsed).into_iter().map(|hit| hit.problem);
+    let cause = match of_suffix.into_iter().find(|problem| problem.place == Place::of(line)) {
+        Some(problem) => problem.message,
+        None => {
+            let size: u32 = parsed.env.expand(line.words.get(1)?)?.parse().ok()?;
+            (size < 1024)
+                .then(|| format!("'tune.bufsize {size}' is too small: the default is 16384."))?
+        }
+    };
+    Some(Problem { message: format!("{lead}. {cause}"), place: Place::of(line) })
+}
+
+pub fn small_buffer(errors: &[&str], parsed: &ParsedCandidate) -> Option<Problem> {
+    errors.iter().find(|text| text.starts_with("Internal error: invalid default message"))?;
+    buffer_size("HAProxy's own error pages don't fit its buffer (Internal error)", parsed)
+}
+
 /// HAProxy prints nothing when it crashes, so we can name a line only for a cause that we know.
 pub fn crash(exit_code: i32, parsed: &ParsedCandidate) -> Problem {
-    let has_suffix = |line: &&Line| {
-        let size = line.words.get(1).and_then(|word| parsed.env.expand(word));
-        size.is_some_and(|size| size.ends_with(|c: char| c.is_ascii_alphabetic()))
-    };
     let crashed = format!("HAProxy crashes on this config (exit code {exit_code})");
-    match parsed.config.global("tune.bufsize").filter(has_suffix) {
-        Some(line) => Problem {
-            message: format!(
-                "{crashed}: it ignores the suffix in 'tune.bufsize {}'. Give a plain number of \
-                 bytes; in an Instance, one that is no multiple of 1024.",
-                parsed.show(line.word(1))
-            ),
-            place: Place::of(line),
-        },
-        None => Problem { message: format!("{crashed}, twice in a row."), place: Place::Nowhere },
-    }
+    buffer_size(&crashed, parsed).unwrap_or(Problem {
+        message: format!("{crashed}, twice in a row."),
+        place: Place::Nowhere,
+    })
 }

@@ -4,8 +4,10 @@ use crate::api::Kind;
 use crate::diagnose::blame::{Place, Problem};
 use crate::diagnose::parsed::{File, ParsedCandidate};
 use crate::diagnose::pem::{self, Block};
+use crate::diagnose::served::key_beside;
 
 const SMALLEST_RSA_KEY: usize = 2048;
+const NO_KEY: &str = "holds no private key";
 
 pub fn translate(text: &str, place: &Place, parsed: &ParsedCandidate) -> Option<Problem> {
     let about_tls = regex!(r"(?i)private key|(load|parse) (SSL )?certificate|certificate chain");
@@ -14,8 +16,17 @@ pub fn translate(text: &str, place: &Place, parsed: &ParsedCandidate) -> Option<
         Place::File(name) => parsed.named(name)?,
         _ => return None,
     };
-    let key_file = parsed.named(&format!("{}.key", file.name));
-    let (fault, place) = fault(text, &file, key_file.as_ref())?;
+    let key_file = key_beside(&file, parsed);
+    let (mut fault, place) = fault(text, &file, key_file.as_ref())?;
+    let beside =
+        file.name.strip_suffix(".crt").and_then(|stem| parsed.named(&format!("{stem}.key")));
+    if let Some(key) = beside.filter(|_| fault.contains(NO_KEY)) {
+        let name = &file.name;
+        fault = format!(
+            "{name} {NO_KEY}: to load {}, add 'ssl-load-extra-del-ext' to the global section",
+            key.name
+        );
+    }
     let source = place.origin(parsed).map(|origin| origin.object);
     let fix = match source.filter(|object| matches!(object.kind, Kind::Secret | Kind::ConfigMap)) {
         Some(object) => match &object.key {
@@ -62,7 +73,7 @@ fn fault(text: &str, file: &File, key_file: Option<&File>) -> Option<(String, Pl
     };
     let Some(key) = key else {
         // The key belongs at the end, so blame the object that supplies the file's last part.
-        return at(u32::MAX, format!("{name} holds no private key: add it after the certificate"));
+        return at(u32::MAX, format!("{name} {NO_KEY}: add it after the certificate"));
     };
     let bits = first.rsa_bits.filter(|&bits| bits < SMALLEST_RSA_KEY);
     if key.1.is_encrypted() {

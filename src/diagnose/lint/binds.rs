@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::net::IpAddr;
 use std::ops::RangeInclusive;
 
-use crate::diagnose::blame::{Place, Problem};
+use super::Hit;
+use crate::api::Code;
+use crate::diagnose::blame::Place;
 use crate::diagnose::config::Line;
 use crate::diagnose::parsed::ParsedCandidate;
 
@@ -22,7 +24,7 @@ struct Host {
     splitters: Vec<String>,
 }
 
-pub fn doubled(parsed: &ParsedCandidate) -> Vec<Problem> {
+pub fn doubled(parsed: &ParsedCandidate) -> Vec<Hit> {
     let mut taken: HashMap<Host, Vec<(RangeInclusive<u16>, &Line)>> = HashMap::new();
     let mut problems = Vec::new();
     for line in parsed.config.binds().filter(|line| !line.conditional) {
@@ -40,15 +42,15 @@ pub fn doubled(parsed: &ParsedCandidate) -> Vec<Problem> {
             first = first.or(earlier.iter().find(collides).map(|(_, other)| *other));
             earlier.push((ports, line));
         }
-        problems.extend(first.map(|first| Problem {
-            message: format!(
+        problems.extend(first.map(|first| {
+            let message = format!(
                 "{} binds {}, as {} does at {}: each will get part of the other's connections",
                 parsed.section_label(line).unwrap_or_default(),
                 parsed.show(&word.text),
                 parsed.section_label(first).unwrap_or_default(),
                 Place::of(first).describe(parsed),
-            ),
-            place: Place::of(line),
+            );
+            Hit::at(Code::DuplicateBind, line, message)
         }));
     }
     problems

@@ -1,41 +1,43 @@
 //! Dates and chains, which HAProxy never looks at.
 
 use std::cell::LazyCell;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
-use crate::diagnose::blame::{Place, Problem};
+use super::Hit;
+use crate::api::Code;
+use crate::diagnose::blame::Place;
 use crate::diagnose::parsed::{File, ParsedCandidate};
 use crate::diagnose::pem::{self, Certificate, date};
-use crate::diagnose::served::{NEAR_END, named_by};
+use crate::diagnose::served::{Loaded, NEAR_END, each_file, named_by};
 
 /// How far the issuer's clock may be ahead of ours before a certificate is "not yet valid".
-const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(5);
+pub(super) const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(5);
 
-pub fn served(parsed: &ParsedCandidate, now: Timestamp) -> Vec<Problem> {
+pub fn served(loaded: &[Loaded], parsed: &ParsedCandidate, now: Timestamp) -> Vec<Hit> {
     let roots = LazyCell::new(|| roots(parsed));
     let completes_chains = parsed.config.global("issuers-chain-path").is_some();
-    let mut problems = Vec::new();
-    for (file, user) in named_by("crt", parsed) {
-        let chain = pem::certificates(&file.content.text());
-        let Some(leaf) = chain.first() else { continue };
-        problems.extend(chain.iter().filter_map(|certificate| dates(certificate, &file, now)));
+    let mut hits = Vec::new();
+    for it @ Loaded { file, chain, .. } in each_file(loaded) {
+        let mut own: Vec<_> = chain.iter().filter_map(|it| dates(it, file, now)).collect();
+        own.extend(chain.iter().take(8).filter_map(|it| bad_signature(it, chain, file)));
         // A chain in the wrong order is HAProxy's to refuse.
+        let leaf = it.leaf();
         let has_issuer =
             leaf.is_self_signed() || chain.iter().any(|it| it.signed(leaf) || leaf.signed(it));
         // A backend server usually trusts the issuer of our client certificate, and needs no chain.
-        let faces_clients = !user.keyword().contains("server");
-        if faces_clients && !has_issuer && !completes_chains && !roots.contains(&leaf.issuer) {
+        if it.faces_clients() && !has_issuer && !completes_chains && !roots.contains(&leaf.issuer) {
             let message = format!(
                 "{} lacks the certificate of its issuer ({}): clients that don't have that \
                  intermediate can't verify it. Add it after the site's own.",
                 file.name, leaf.issuer
             );
-            problems.push(Problem { message, place: Place::part_of(&file, leaf.line) });
+            own.push(Hit::new(Code::MissingIntermediate, Place::part_of(file, leaf.line), message));
         }
+        hits.extend(own.into_iter().map(|hit| hit.loaded_at(it.user)));
     }
-    problems
+    hits
 }
 
 /// The subjects of all self-signed certificates in the files. A chain may leave out its root.
@@ -45,33 +47,91 @@ fn roots(parsed: &ParsedCandidate) -> HashSet<String> {
     all.filter(Certificate::is_self_signed).map(|root| root.subject).collect()
 }
 
-fn dates(certificate: &Certificate, file: &File, now: Timestamp) -> Option<Problem> {
-    let Certificate { subject, not_before, not_after, line, .. } = certificate;
-    let fault = if *not_after < now {
-        format!("expired on {}", date(*not_after))
+fn bad_signature(signed: &Certificate, chain: &[Certificate], file: &File) -> Option<Hit> {
+    let mut issuers = chain.iter().filter(|it| it.signed(signed)).take(8).peekable();
+    let line = issuers.peek()?.line;
+    let message = format!(
+        "the certificate {} in {} has the name of the issuer of {}, but did not sign it: clients \
+         can't verify the chain. Use the intermediate that came with the certificate.",
+        signed.issuer, file.name, signed.subject
+    );
+    let is_bad = issuers.all(|issuer| issuer.disowns(signed));
+    is_bad.then(|| Hit::new(Code::BadChainSignature, Place::part_of(file, line), message))
+}
+
+/// What is wrong with its dates, if it is not valid now.
+pub(super) fn invalidity(certificate: &Certificate, now: Timestamp) -> Option<(Code, String)> {
+    let Certificate { not_before, not_after, .. } = *certificate;
+    if not_after < now {
+        Some((Code::CertificateExpired, format!("expired on {}", date(not_after))))
     } else if not_before.duration_since(now) > CLOCK_SKEW {
-        format!("is not yet valid: it starts on {}", date(*not_before))
-    } else if not_after.duration_since(now) < NEAR_END {
-        format!("is near its end: it expires on {}", date(*not_after))
+        let fault = format!("is not yet valid: it starts on {}", date(not_before));
+        Some((Code::CertificateNotYetValid, fault))
     } else {
-        return None;
-    };
-    let subject = if subject.is_empty() { String::new() } else { format!(" {subject}") };
-    let message = format!("the certificate{subject} in {} {fault}", file.name);
-    Some(Problem { message, place: Place::part_of(file, *line) })
+        None
+    }
+}
+
+pub(super) fn describe(certificate: &Certificate, file: &File) -> String {
+    let gap = if certificate.subject.is_empty() { "" } else { " " };
+    format!("the certificate{gap}{} in {}", certificate.subject, file.name)
+}
+
+fn dates(certificate: &Certificate, file: &File, now: Timestamp) -> Option<Hit> {
+    let end = certificate.not_after;
+    let near_end =
+        || (Code::CertificateExpiring, format!("is near its end: it expires on {}", date(end)));
+    let (code, fault) = invalidity(certificate, now)
+        .or_else(|| (end.duration_since(now) < NEAR_END).then(near_end))?;
+    let message = format!("{} {fault}", describe(certificate, file));
+    Some(Hit::new(code, Place::part_of(file, certificate.line), message))
+}
+
+pub fn older_winners(loaded: &[Loaded], now: Timestamp) -> Vec<Hit> {
+    let (mut winners, mut reported, mut hits) = (HashMap::new(), HashSet::new(), Vec::new());
+    for later in loaded.iter().filter(|it| it.user.keyword() == "bind") {
+        for name in later.names() {
+            // A client picks between an RSA and an ECDSA certificate, so both are served.
+            let rivals =
+                (&later.user.file, later.user.number, name, later.leaf().rsa_bits.is_some());
+            let first = *winners.entry(rivals).or_insert(later);
+            let (old, new) = (first.leaf(), later.leaf());
+            let is_older = old.not_after < new.not_after && old.not_before <= new.not_before;
+            if is_older
+                && invalidity(new, now).is_none()
+                && reported.insert((&first.file.name, &later.file.name))
+            {
+                let message = format!(
+                    "for {name}, HAProxy serves {}, which ends on {}, and not the newer {}: it \
+                     takes the first that it loads. Remove the older one.",
+                    first.file.name,
+                    date(old.not_after),
+                    later.file.name
+                );
+                let place = Place::part_of(&first.file, old.line);
+                hits.push(
+                    Hit::new(Code::OlderCertificateWins, place, message).loaded_at(first.user),
+                );
+            }
+        }
+    }
+    hits
 }
 
 /// Old authorities often stay in a file, so only the one that lasts longest counts.
-pub fn authorities(parsed: &ParsedCandidate, now: Timestamp) -> Vec<Problem> {
-    let lint = |(file, _): (File, _)| {
-        let all = pem::certificates(&file.content.text());
-        dates(all.iter().max_by_key(|authority| authority.not_after)?, &file, now)
+pub(super) fn lasting_authority(file: &File) -> Option<Certificate> {
+    pem::certificates(&file.content.text()).into_iter().max_by_key(|it| it.not_after)
+}
+
+pub fn authorities(parsed: &ParsedCandidate, now: Timestamp) -> Vec<Hit> {
+    let lint = |(file, user): (File, _)| {
+        Some(dates(&lasting_authority(&file)?, &file, now)?.loaded_at(user))
     };
     named_by("ca-file", parsed).into_iter().filter_map(lint).collect()
 }
 
-pub fn revocation_lists(parsed: &ParsedCandidate, now: Timestamp) -> Vec<Problem> {
-    let mut problems = Vec::new();
+pub fn revocation_lists(parsed: &ParsedCandidate, now: Timestamp) -> Vec<Hit> {
+    let mut hits = Vec::new();
     for (file, user) in named_by("crl-file", parsed) {
         for block in pem::blocks(&file.content.text()) {
             let Some(end) = block.next_update().filter(|&end| end < now) else { continue };
@@ -82,8 +142,9 @@ pub fn revocation_lists(parsed: &ParsedCandidate, now: Timestamp) -> Vec<Problem
                 date(end),
                 parsed.section_label(user).unwrap_or_default()
             );
-            problems.push(Problem { message, place: Place::part_of(&file, block.line) });
+            let place = Place::part_of(&file, block.line);
+            hits.push(Hit::new(Code::RevocationListExpired, place, message).loaded_at(user));
         }
     }
-    problems
+    hits
 }

@@ -1,51 +1,57 @@
-//! A `crt-store` takes a certificate with a foreign key. HAProxy starts, and every handshake fails.
+//! A certificate with a foreign key. Where HAProxy doesn't notice, it starts, and every handshake fails.
+
+use std::collections::HashSet;
 
 use rustls::crypto::ring::sign::any_supported_type;
-use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::CertifiedKey;
 use rustls::{Error, InconsistentKeys};
 
-use crate::diagnose::blame::{Place, Problem};
-use crate::diagnose::config::Line;
-use crate::diagnose::parsed::{File, ParsedCandidate};
+use super::Hit;
+use crate::api::Code;
+use crate::diagnose::blame::Place;
+use crate::diagnose::pem::{self, Certificate};
+use crate::diagnose::served::Loaded;
 
-pub fn foreign_keys(parsed: &ParsedCandidate) -> Vec<Problem> {
-    let mut problems = Vec::new();
-    for store in parsed.config.sections.iter().filter(|section| section.kind == "crt-store") {
-        let lines = parsed.config.lines_of(store);
-        let file = |line: &Line, option: &str| {
-            let keyword = format!("{option}-base");
-            let base =
-                lines.iter().find(|it| it.keyword() == keyword).or(parsed.config.global(&keyword));
-            let base = base.and_then(|line| parsed.env.expand(line.words.get(1)?));
-            let path = parsed.env.expand(line.values(option).next()?)?;
-            parsed.file(
-                &base
-                    .filter(|_| !path.starts_with('/'))
-                    .map_or(path.clone(), |it| format!("{it}/{path}")),
-            )
-        };
-        for line in lines.iter().filter(|line| line.keyword() == "load") {
-            let Some((certificate, key)) = file(line, "crt").zip(file(line, "key")) else {
-                continue;
-            };
-            if is_foreign(&certificate, &key) == Some(true) {
-                let message = format!(
-                    "the private key in {} does not belong to the certificate in {}: every handshake will fail",
-                    key.name, certificate.name
-                );
-                problems.push(Problem { message, place: Place::of(line) });
-            }
+pub fn foreign_keys(loaded: &[Loaded]) -> Vec<Hit> {
+    let mut compared = HashSet::new();
+    let lint = |it: &Loaded| {
+        let file = it
+            .key
+            .as_ref()
+            .filter(|key| compared.insert((it.file.name.clone(), key.name.clone())))?;
+        let text = file.content.text();
+        let block = pem::blocks(&text).into_iter().find(|it| it.is_key() && !it.is_encrypted())?;
+        if !is_foreign(it.leaf(), block.decode("PRIVATE KEY")?)? {
+            return None;
         }
-    }
-    problems
+        let message = format!(
+            "the private key in {} does not belong to the certificate in {}: every handshake will fail",
+            file.name, it.file.name
+        );
+        Some(
+            Hit::new(Code::KeyMismatch, Place::part_of(file, block.line), message)
+                .loaded_at(it.user),
+        )
+    };
+    loaded.iter().filter_map(lint).collect()
 }
 
-/// `None` if either can't be read. HAProxy then has the last word.
-fn is_foreign(certificate: &File, key: &File) -> Option<bool> {
-    let leaf = CertificateDer::from_pem_slice(certificate.content.bytes()).ok()?;
-    let key = any_supported_type(&PrivateKeyDer::from_pem_slice(key.content.bytes()).ok()?).ok()?;
-    let compared = CertifiedKey::new(vec![leaf], key).keys_match();
-    Some(compared == Err(Error::InconsistentKeys(InconsistentKeys::KeyMismatch)))
+/// `None` if we can't tell. HAProxy then has the last word.
+fn is_foreign(leaf: &Certificate, key: Vec<u8>) -> Option<bool> {
+    // An RSA key has its modulus, and OpenSSL writes an EC key with its point.
+    let has_core = memchr::memmem::find(&key, &leaf.key_core).is_some();
+    if has_core && !leaf.key_core.is_empty() {
+        return Some(false);
+    }
+    let has_room_for_it = key.len() > 2 * leaf.key_core.len() + 40;
+    let Ok(signer) = any_supported_type(&PrivateKeyDer::try_from(key).ok()?) else {
+        return (!has_core && (leaf.rsa_bits.is_some() || has_room_for_it)).then_some(true);
+    };
+    let compared =
+        CertifiedKey::new(vec![CertificateDer::from(leaf.der.clone())], signer).keys_match();
+    Some(
+        leaf.rsa_bits.is_some()
+            || compared == Err(Error::InconsistentKeys(InconsistentKeys::KeyMismatch)),
+    )
 }

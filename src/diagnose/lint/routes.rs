@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use crate::diagnose::blame::{Place, Problem};
+use super::Hit;
+use crate::api::Code;
+use crate::diagnose::blame::Place;
 use crate::diagnose::config::Line;
 use crate::diagnose::parsed::ParsedCandidate;
 use crate::diagnose::redact::{REDACTED, contains_token};
@@ -16,10 +18,10 @@ struct Routes<'a> {
     /// The expressions that are stored in each of HAProxy's variables.
     stored: HashMap<&'a str, Vec<&'a str>>,
     read_maps: HashSet<(String, String, String)>,
-    problems: Vec<Problem>,
+    problems: Vec<Hit>,
 }
 
-pub fn to_no_backend(parsed: &ParsedCandidate) -> Vec<Problem> {
+pub fn to_no_backend(parsed: &ParsedCandidate) -> Vec<Hit> {
     let config = &parsed.config;
     let backends = config.sections.iter().filter(|s| ["backend", "listen"].contains(&&*s.kind));
     let names =
@@ -83,10 +85,10 @@ impl Routes<'_> {
         if !self.read_maps.insert((map.name.clone(), prefix.into(), suffix.into())) {
             return;
         }
-        for (number, entry) in (1..).zip(map.content.text().lines().map(str::trim)) {
+        for (number, entry) in map.entries() {
             let value = entry.split_once([' ', '\t']).map_or("", |(_, value)| value.trim());
             let name = format!("{prefix}{value}{suffix}");
-            if entry.is_empty() || entry.starts_with('#') || self.backends.contains(&name) {
+            if self.backends.contains(&name) {
                 continue;
             }
             let place = Place::Line(map.name.clone(), number);
@@ -95,7 +97,7 @@ impl Routes<'_> {
                 "an entry of {} names the backend '{name}', which does not exist: {EFFECT}",
                 map.name
             );
-            self.problems.push(Problem { message, place });
+            self.problems.push(Hit::new(Code::UnknownBackend, place, message).loaded_at(line));
         }
     }
 
@@ -120,6 +122,6 @@ impl Routes<'_> {
 
     fn warn(&mut self, line: &Line, target: &str) {
         let message = format!("the rule names {target}, which does not exist: {EFFECT}");
-        self.problems.push(Problem { message, place: Place::of(line) });
+        self.problems.push(Hit::at(Code::UnknownBackend, line, message));
     }
 }

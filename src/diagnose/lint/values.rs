@@ -1,12 +1,15 @@
-//! Values that silently come out empty or short.
+//! Values that silently come out empty, short or unexpanded.
 
 use std::collections::HashSet;
 
-use crate::diagnose::blame::{Place, Problem};
-use crate::diagnose::config::{Line, Value};
+use super::Hit;
+use crate::api::Code;
+use crate::diagnose::blame::Place;
+use crate::diagnose::config::{Line, Value, Word};
+use crate::diagnose::model::Address;
 use crate::diagnose::parsed::ParsedCandidate;
 
-pub fn variables(parsed: &ParsedCandidate) -> Vec<Problem> {
+pub fn variables(parsed: &ParsedCandidate) -> Vec<Hit> {
     let is_directive = |line: &&Line| line.keyword().starts_with('.');
     let directives = parsed.config.lines.iter().filter(is_directive).flat_map(|line| &line.words);
     let tested: HashSet<_> = directives
@@ -20,7 +23,7 @@ pub fn variables(parsed: &ParsedCandidate) -> Vec<Problem> {
     let lines = parsed.config.lines.iter().filter(|line| !is_directive(line) && !is_guarded(line));
     let lint = |line| {
         empty_variables(line, parsed)
-            .map(move |message| Problem { message, place: Place::of(line) })
+            .map(move |message| Hit::at(Code::EmptyVariable, line, message))
     };
     lines.flat_map(lint).collect()
 }
@@ -49,7 +52,60 @@ pub fn empty_variables<'a>(
     })
 }
 
-pub fn cut_by_comments(parsed: &ParsedCandidate) -> Vec<Problem> {
+pub fn unquoted_variables(parsed: &ParsedCandidate) -> Vec<Hit> {
+    let lint = |line: &Line| {
+        let mut words = line.words.iter().filter(|word| !is_expanded_later(line, word));
+        let name = words.find_map(|word| unexpanded_variable(line, word, parsed))?;
+        let is_operators =
+            Place::of(line).origin(parsed).is_some_and(|it| it.object.kind.is_operators());
+        let fix = if is_operators {
+            r#"Give the value the format '"%s"'."#
+        } else {
+            "Put the word in double quotes."
+        };
+        let message = format!(
+            "HAProxy expands a variable only between double quotes, so here it takes the name {} \
+             itself for the value. {fix}",
+            parsed.show(name)
+        );
+        Some(Hit::at(Code::UnquotedVariable, line, message))
+    };
+    parsed.config.lines.iter().filter(|line| line.raw.contains('$')).filter_map(lint).collect()
+}
+
+/// HAProxy expands an address a second time, and a program's shell may expand its command.
+fn is_expanded_later(line: &Line, word: &Word) -> bool {
+    let takes_an_address = "bind dgram-bind source usesrc addr agent-addr socks4 socket log-stderr";
+    let before = line.words.iter().take_while(|it| it.span != word.span).last();
+    line.keyword() == "command"
+        || line.keyword().starts_with('.')
+        || Address::own_word(line) == Some(word)
+        || before.is_some_and(|before| takes_an_address.split(' ').any(|it| it == before.text))
+}
+
+/// A name that the environment lacks counts only as `${UPPER_CASE}` outside any quotes: a pattern or
+/// a page may well hold a dollar.
+fn unexpanded_variable<'a>(
+    line: &'a Line,
+    word: &Word,
+    parsed: &ParsedCandidate,
+) -> Option<&'a str> {
+    let written = &line.raw[word.span.clone()];
+    regex!(r"\\.|\$\{([A-Za-z_]\w*)(?:-[^}]*)?\}|\$([A-Za-z_]\w*)").captures_iter(written).find_map(
+        |found| {
+            let name = found.get(1).or(found.get(2))?.as_str();
+            let is_plain =
+                found.get(1).is_some() && name == name.to_uppercase() && !written.contains('\'');
+            // A password's hash has dollars too.
+            let is_set =
+                parsed.env.get(name).is_some() && !regex!(r"^'?\$\w{1,2}\$").is_match(written);
+            let is_expanded = word.variables.iter().any(|used| used.name == name);
+            (!is_expanded && (is_plain || is_set)).then_some(name)
+        },
+    )
+}
+
+pub fn cut_by_comments(parsed: &ParsedCandidate) -> Vec<Hit> {
     let message = "A # inside a value starts a comment, which cuts the value short. Put the value in \
         quotes or write \\#; before a real comment, leave a space.";
     let is_cut = |line: &&Line| {
@@ -60,6 +116,6 @@ pub fn cut_by_comments(parsed: &ParsedCandidate) -> Vec<Problem> {
         let is_closed = line.raw[..line.raw.len() - comment.len()].ends_with(['"', '\'']);
         line.is_cut_by_comment() && !reads_as_comment && !is_closed
     };
-    let problem = |line| Problem { message: message.to_owned(), place: Place::of(line) };
+    let problem = |line| Hit::at(Code::CommentCutsValue, line, message);
     parsed.config.lines.iter().filter(is_cut).map(problem).collect()
 }

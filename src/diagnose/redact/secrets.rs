@@ -28,7 +28,7 @@ pub struct Secrets {
     /// Names of sections, servers and files. They are shown even if a secret contains them.
     pub(super) public: HashSet<String>,
     credential_files: BTreeSet<String>,
-    /// The files that have keywords: the configs and their crt-lists.
+    /// The files that have keywords: the configs, their crt-lists and their SPOE files.
     config_files: BTreeSet<String>,
 }
 
@@ -36,6 +36,7 @@ impl Secrets {
     pub fn of(files: &Files, setting: &Setting, config: &Config, env: &Environment) -> Self {
         let (bundle, credential_files) = (&files.bundle, credential_files(files, config));
         let lists = config.binds().flat_map(|line| line.values("crt-list"));
+        let lists = lists.chain(config.spoe_filters().map(|(_, path)| path));
         let lists = lists.filter_map(|list| files.name_at(&list.text)).map(String::from);
         let config_files = lists.chain(files.configs.clone()).collect();
         let mut secrets = Self { credential_files, config_files, ..Self::default() };

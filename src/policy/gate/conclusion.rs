@@ -21,7 +21,7 @@ use super::summary::{ExtraCondition, Headline, Health, Summary};
 use super::target::{Conflict, LastWrite};
 use super::{certificates, danger, direct, guard, retention, status};
 use crate::api::names::annotation;
-use crate::api::{ConditionType, ConfigGate, ConfigGateStatus, Finding, Mode, Pin, Reason};
+use crate::api::{Code, ConditionType, ConfigGate, ConfigGateStatus, Finding, Mode, Pin, Reason};
 use crate::candidate::Digest;
 use crate::check::{Attempt, CheckHistory, CheckState, NotStarted, QUIET_QUEUE, refusal_reason};
 use crate::policy::pause::{Pause, Unmet, first_unmet};
@@ -124,9 +124,11 @@ pub fn conclude<'a>(
             Some(Restart { workload, annotation: annotation::ROLLOUT, value })
         }),
     };
+    let mut announcements = events::transitions(&kept, &summary);
+    announcements.extend(events::of_warnings(gate, &summary.headline, &mut memory.warned));
     Conclusion {
         status,
-        announcements: events::transitions(&kept, &summary),
+        announcements,
         revisit: timers.into_iter().flatten().fold(interval, Timestamp::min),
         refresh_pods: summary.refresh_pods,
         wake: summary.wake,
@@ -269,7 +271,7 @@ fn warn_of_idle_bypass(headline: &mut Headline, needed: &[String], history: &Che
         if headline.health == Health::Stalled {
             headline.message += &format!("; {warning}");
         }
-        headline.findings.push(Finding::warning(warning));
+        headline.findings.push(Finding::warning(warning).coded(Code::IdleBypass));
     }
 }
 

@@ -1,12 +1,13 @@
 //! One Event for each way in which a gate's next status differs from its last.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use kube::ResourceExt;
 
 use super::summary::{ExtraCondition, Headline, Health, Summary};
 use crate::api::names::can_exist;
-use crate::api::{ConditionType, ConfigGate, Culprit, Finding, HeldObject, Kind, Reason};
+use crate::api::{ConditionType, ConfigGate, Culprit, Finding, HeldObject, Kind, Reason, Severity};
+use crate::candidate::Digest;
 use crate::check::CheckHistory;
 use crate::cluster::events::Tone;
 
@@ -50,7 +51,7 @@ pub fn transitions(history: &CheckHistory<'_>, summary: &Summary<'_>) -> Vec<Ann
             message: message.clone(),
         });
         if *health == Health::Stalled && *reason != Reason::PartlyPromoted {
-            announcements.extend(to_culprits(gate, headline));
+            announcements.extend(to_culprits(gate, headline.blocking_findings(), *reason));
         }
     }
     announcements.extend(to_newly_held(gate, summary.held.as_deref().unwrap_or_default()));
@@ -77,9 +78,13 @@ fn of_condition(gate: &ConfigGate, condition: &ExtraCondition) -> Option<Announc
     is_news.then_some(Announcement { about: About::Condition, tone: tone(is_bad), reason, message })
 }
 
-fn to_culprits(gate: &ConfigGate, headline: &Headline) -> Vec<Announcement> {
+fn to_culprits<'a>(
+    gate: &ConfigGate,
+    findings: impl Iterator<Item = &'a Finding>,
+    reason: Reason,
+) -> Vec<Announcement> {
     let mut first_of: BTreeMap<(Kind, &str), &Finding> = BTreeMap::new();
-    for finding in headline.blocking_findings() {
+    for finding in findings {
         // We create no Events in another namespace.
         if let Some(Culprit { kind, name, namespace: None, .. }) = &finding.culprit
             && can_exist(name)
@@ -91,10 +96,36 @@ fn to_culprits(gate: &ConfigGate, headline: &Headline) -> Vec<Announcement> {
     let announce = |((kind, name), finding): ((Kind, &str), &Finding)| Announcement {
         about: About::Culprit(kind, name.to_owned()),
         tone: Tone::Warning,
-        reason: headline.reason,
+        reason,
         message: format!("{finding} (ConfigGate {})", gate.name_any()),
     };
     first_of.into_iter().take(CULPRIT_LIMIT).map(announce).collect()
+}
+
+/// Tells the object at fault of each warning that `warned` lacks, and updates that.
+pub fn of_warnings(
+    gate: &ConfigGate,
+    headline: &Headline,
+    warned: &mut BTreeSet<Digest>,
+) -> Vec<Announcement> {
+    // Lines move, and a message may name one.
+    let key = |it: &Finding| {
+        let culprit = it.culprit.as_ref().map(Culprit::to_string).unwrap_or_default();
+        Digest::of([culprit, regex!(r":[0-9]+").replace_all(&it.message, "").into_owned()])
+    };
+    let before = gate.status.iter().flat_map(|status| &status.findings);
+    warned.extend(before.map(key));
+    let is_refusal =
+        headline.health == Health::Stalled && headline.reason != Reason::PartlyPromoted;
+    let told: Vec<_> = headline.blocking_findings().filter(|_| is_refusal).collect();
+    let warnings = headline.findings.iter().filter(|it| it.severity == Severity::Warning);
+    let news = warnings.filter(|it| !warned.contains(&key(it)) && !told.contains(it));
+    let announcements = to_culprits(gate, news, Reason::ConfigWarning);
+    if headline.health == Health::Ready {
+        warned.clear();
+    }
+    warned.extend(headline.findings.iter().map(key));
+    announcements
 }
 
 fn to_newly_held(gate: &ConfigGate, held: &[HeldObject]) -> Vec<Announcement> {

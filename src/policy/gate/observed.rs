@@ -111,6 +111,8 @@ pub struct Memory {
     pub render_differs_since: Option<(Digest, Timestamp)>,
     /// The references that the operator was woken for, and what it had last written then.
     pub woken_for: Option<(Digest, String)>,
+    /// The warnings whose culprits have had their Event.
+    pub warned: BTreeSet<Digest>,
     pub drafts: Drafts,
     pub renders: Renders,
 }
@@ -120,8 +122,9 @@ impl Observed<'_> {
         let (mut checks, inputs) = (self.checks.clone(), self.inputs.as_ref().ok());
         let mode = self.gate.spec.mode;
         let guarded = (mode == Mode::Guard).then(Bundle::default);
-        checks.surroundings.in_service =
-            guarded.or(self.runtime_secret().map(Stored::files)).map(|it| it.digest());
+        let files = self.runtime_secret().map(Stored::files);
+        checks.surroundings.in_service = guarded.as_ref().or(files.as_ref()).map(Bundle::digest);
+        checks.surroundings.files_in_service = files;
         checks.surroundings.may_promote = mode == Mode::Direct;
         checks.surroundings.services = inputs.map(|inputs| inputs.services.clone());
         let latest = inputs.iter().flat_map(|it| it.sources.candidates());

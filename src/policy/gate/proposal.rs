@@ -89,5 +89,6 @@ pub fn headline_of_check(proposed: &Proposed, history: &CheckHistory<'_>) -> Hea
         let kinds = digests(&proposal.rollout.older);
         headline = Headline::of_objection(history, &kinds, proposal.digest());
     }
-    headline.with_findings(proposal.warnings.iter().cloned().chain(proposal.candidate.caveats()))
+    let request = Request::of_gate(history.gate());
+    headline.with_findings(request.remarks(&proposal.candidate, &proposal.warnings))
 }

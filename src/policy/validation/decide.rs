@@ -10,16 +10,18 @@ use kube::api::ObjectMeta;
 use super::observed::{Leftovers, Observed, Progress, Started, State, Timers};
 use super::status::Phase;
 use crate::api::names::{annotation, label};
-use crate::api::{ConditionType, ConfigValidation, Finding, Reason, names};
+use crate::api::{Code, ConditionType, ConfigValidation, Finding, Reason, names};
 use crate::candidate::Candidate;
-use crate::check::{Outcome, judge_runs};
+use crate::check::{Outcome, Run, Stage, judge_runs, second_look};
 use crate::cluster::{is_owned_by, retry};
 use crate::runner::CheckError;
 use crate::runner::job::secret::{Staged, belongs_to};
-use crate::runner::job::{self, does_the_same};
+use crate::runner::job::{self, STUBBED_NAMES, does_the_same};
 
 /// A gate creates the Secret just after the validation. If it takes longer, that replica has died.
 const STAGING_GRACE: Duration = Duration::from_secs(5);
+/// Ends the name of the Job that shows whether a crash repeats.
+const AFTER_CRASH: &str = "-2";
 const LAST_LOOK: Duration = Duration::from_secs(2);
 /// No watch tells us when a quota has counted a deletion.
 const QUOTA_POLL: Duration = Duration::from_secs(2);
@@ -30,8 +32,8 @@ const OWNERLESS_TTL: u32 = 10;
 pub enum Decision {
     /// Create the temporary Secret. The findings are the renderer's warnings.
     Stage(Candidate, Vec<Finding>),
-    /// Create the Job of this name.
-    StartJob(String, Box<Staged>),
+    /// Create the Job of this name. The findings are those of an earlier Job that the verdict needs.
+    StartJob(String, Box<Staged>, Vec<Finding>),
     /// Put a new mark on the Job, so that the Job controller tries its Pod again without backoff.
     PromptJob { job: String, mark: String, phase: Phase },
     /// Delete these objects, and the validation too if no time of its TTL is left.
@@ -45,9 +47,11 @@ pub fn decide(observed: &Observed, now: Timestamp) -> Decision {
     let decision = state.as_ref().map_err(Clone::clone).and_then(|state| match state {
         State::Queued => Ok(Decision::WriteStatus(Phase::Queued)),
         State::Unstaged(candidate, found) => Ok(Decision::Stage(candidate.clone(), found.clone())),
-        State::Staged(Some(staged)) => {
-            Ok(Decision::StartJob(names::check(validation.check_id()), staged.clone().into()))
-        }
+        State::Staged(Some(staged)) => Ok(Decision::StartJob(
+            names::check(validation.check_id()),
+            staged.clone().into(),
+            Vec::new(),
+        )),
         State::Staged(None) if may_await_secret(validation, *timers) => {
             Ok(Decision::WriteStatus(Phase::AwaitingSecret))
         }
@@ -166,20 +170,39 @@ fn follow_job(
                 true => CheckError::unchecked(Reason::ApiError, error.to_string()),
                 false => CheckError::Transient(error.clone()),
             })?;
-            let is_second = name != names::check(validation.check_id());
-            let mut outcome = judge_runs(&staged.candidate, runs, is_second, now);
-            if outcome.reason == Reason::Crashed && !is_second {
-                return Ok(Decision::StartJob(name + "-2", staged.clone().into()));
-            }
-            // The renderer's warnings were stored in the status when the candidate was staged.
-            outcome.findings.extend_from_slice(validation.findings());
-            return Ok(Decision::WriteStatus(Phase::Ended {
-                outcome,
-                image_id: Some(image_id.clone()),
-            }));
+            return Ok(after_runs(validation, &name, staged, (runs, image_id), now));
         }
     };
     Err(CheckError::unchecked(reason, message))
+}
+
+fn after_runs(
+    validation: &ConfigValidation,
+    job: &str,
+    staged: &Staged,
+    (runs, image_id): (&[(Stage, Run)], &str),
+    now: Timestamp,
+) -> Decision {
+    let first_job = names::check(validation.check_id());
+    let again = |suffix, findings| {
+        Decision::StartJob(format!("{first_job}{suffix}"), staged.clone().into(), findings)
+    };
+    // The status has the renderer's warnings, and the names that an earlier Job could not resolve.
+    let stored = validation.findings().iter().cloned();
+    let (names, warnings): (Vec<_>, Vec<_>) =
+        stored.partition(|it| it.has_code(Code::UnresolvedName));
+    let mut outcome = judge_runs(&staged.candidate, runs, job.ends_with(AFTER_CRASH), now);
+    if job.ends_with(STUBBED_NAMES) {
+        outcome = second_look::with_names(outcome, names);
+    } else if outcome.reason == Reason::Crashed {
+        return again(AFTER_CRASH, Vec::new());
+    } else if let hiding @ [_, ..] =
+        &second_look::hiding_names(&outcome, &staged.candidate, false)[..]
+    {
+        return again(STUBBED_NAMES, hiding.to_vec());
+    }
+    outcome.findings.extend(warnings);
+    Decision::WriteStatus(Phase::Ended { outcome, image_id: Some(image_id.to_owned()) })
 }
 
 /// From the Job's creation to the request to delete its Pod. The API server sets both times.

@@ -22,6 +22,8 @@ pub enum Phase {
     Started {
         job: String,
         candidate: Candidate,
+        /// Of the Job before it.
+        findings: Vec<Finding>,
     },
     Running {
         job: String,
@@ -77,7 +79,8 @@ pub fn status(
             next.findings = Finding::for_status(warnings);
             (Reason::Checking, "the candidate is staged".into())
         }
-        Phase::Started { job, .. } => {
+        Phase::Started { job, findings, .. } => {
+            next.findings = Finding::for_status(&[findings, &next.findings[..]].concat());
             (next.job_name, next.start_time) = (Some(job.clone()), Some(MicroTime(now)));
             running(job)
         }

@@ -82,7 +82,7 @@ fn decided_with(state: Result<State, CheckError>, timers: Timers) -> String {
     // The wall clock is years away from the objects' times, and must not matter.
     let observed = Observed { validation: validation(), job_policy: POLICY, timers, state };
     match decide(&observed, at(1_000_000_000)) {
-        Decision::StartJob(name, _) => format!("Start{}", name.replace(&names::check(ID), "")),
+        Decision::StartJob(name, ..) => format!("Start{}", name.replace(&names::check(ID), "")),
         Decision::WriteStatus(Phase::Ended { outcome, .. }) => outcome.reason.to_string(),
         Decision::WriteStatus(Phase::Running { time_left, .. }) => format!("Running {time_left:?}"),
         Decision::WriteStatus(Phase::Failing { is_first, .. }) => format!("Failing {is_first}"),
@@ -121,7 +121,7 @@ fn each_state_has_its_decision() {
         (started(exited(1, "[ALERT] (1) : wrong\n"), |_| ()), 0, "InvalidConfig"),
         (started(exited(139, ""), |_| ()), 0, "Start-2"),
         (
-            started(exited(139, ""), |it| it.job.metadata.name = Some("2".into())),
+            started(exited(139, ""), |it| it.job.metadata.name = Some("check-2".into())),
             0,
             "InvalidConfig",
         ),
@@ -181,7 +181,10 @@ fn the_status_is_written_only_when_it_changes() {
         (Phase::Queued, Some(Reason::Queued)),
         (Phase::Queued, None),
         (Phase::AwaitingSecret, None),
-        (Phase::Started { job: "j".into(), candidate: staged().candidate }, Some(Reason::Checking)),
+        (
+            Phase::Started { job: "j".into(), candidate: staged().candidate, findings: vec![] },
+            Some(Reason::Checking),
+        ),
         (running(), None),
         (failing(true), Some(Reason::ApiError)),
         (failing(false), None),

@@ -18,6 +18,10 @@ use crate::api::{ConfigValidation, PodSettings};
 use crate::candidate::{Candidate, volume_sources};
 use crate::check::{Command, Staging, commands, labels, writes_files};
 use crate::cluster::owner_reference;
+use crate::diagnose::with_stubbed_names;
+
+/// Ends the name of a second Job, in whose Pod every host name of the config resolves.
+pub(crate) const STUBBED_NAMES: &str = "-n";
 
 /// The UID of the user `haproxy` in the official image. `runAsNonRoot` needs a number.
 const HAPROXY_UID: i64 = 99;
@@ -44,6 +48,8 @@ pub fn job(
     secret: &ObjectMeta,
     policy: JobPolicy,
 ) -> Job {
+    let stubbed = name.ends_with(STUBBED_NAMES).then(|| with_stubbed_names(candidate, false).0);
+    let candidate = stubbed.as_ref().unwrap_or(candidate);
     let secret_uid = (annotation::SECRET_UID.to_owned(), secret.uid.clone().unwrap_or_default());
     Job {
         metadata: ObjectMeta {

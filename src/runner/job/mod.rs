@@ -8,6 +8,7 @@ pub mod secret;
 mod volumes;
 
 pub use launch::{read_log, start};
+pub(crate) use manifest::STUBBED_NAMES;
 pub use manifest::{JobPolicy, does_the_same, job, pod_of, template};
 pub use pod::{Exits, why_unscheduled};
 pub use progress::{had_a_pod, progress, timed_out};

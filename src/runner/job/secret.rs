@@ -7,7 +7,7 @@ use kube::{Api, Client, ResourceExt};
 
 use crate::api::names::{self, annotation};
 use crate::api::{Check, ConfigValidation, Reason};
-use crate::candidate::Candidate;
+use crate::candidate::{Candidate, Comparison};
 use crate::check::{Staging, unstage};
 use crate::cluster::During;
 use crate::runner::error::CheckError;
@@ -60,11 +60,17 @@ pub async fn load(
                 })?
             }
         };
+    let holder = if validation.spec.candidate.is_some() {
+        validation.annotations()
+    } else {
+        secret.annotations()
+    };
+    let comparison = Comparison::decode(holder.get(annotation::COMPARISON));
     let stored = Stored::from(secret);
     let bundle = unstage(stored.bundle(), &check);
     let setting =
         source::resolve(reader, &check, &Serving::default(), &bundle, Some(&stored)).await?;
-    let candidate = Candidate::new(bundle, setting);
+    let candidate = Candidate::new(bundle, setting).compared(comparison);
 
     let recorded = validation.status.as_ref().and_then(|status| status.digest.as_deref());
     let expected = validation.staged_digest().or(recorded);

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
+use k8s_openapi::api::core::v1::HostAlias;
 use tokio::process::Command;
 use uuid::Uuid;
 
@@ -40,6 +41,9 @@ pub async fn run(
     command.args(["run", "--rm", "--name", &name, "--entrypoint", &argv[0]]).args(RESTRICTIONS);
     command.args((!writes_files(candidate)).then_some("--read-only"));
     command.args(setting.pod.hostname.iter().map(|name| format!("--hostname={name}")));
+    for HostAlias { ip, hostnames } in setting.pod.host_aliases.iter().flatten() {
+        command.args(hostnames.iter().flatten().map(|name| format!("--add-host={name}:{ip}")));
+    }
     command.args(setting.pod.working_dir.iter().map(|folder| format!("--workdir={folder}")));
     for mount in &mounts.list {
         let mode = if mount.is_writable { "rw" } else { "ro" };

@@ -13,8 +13,8 @@ pub use process::find_program;
 use super::error::Fault;
 use crate::api::Reason;
 use crate::candidate::Candidate;
-use crate::check::{Command, Outcome, commands, judge_runs};
-use crate::diagnose::{excess_of_variables, redact};
+use crate::check::{Command, Outcome, commands, judge_runs, second_look};
+use crate::diagnose::{excess_of_variables, redact, with_stubbed_names};
 use mounts::Mounts;
 
 #[derive(Clone, Debug)]
@@ -49,6 +49,19 @@ impl Runner {
         if let Some(cause) = excess_of_variables(candidate.bundle(), candidate.setting()) {
             return Outcome::unchecked(Reason::BundleTooLarge, cause);
         }
+        let first = self.until_sure(candidate).await;
+        let names = second_look::hiding_names(&first, candidate, true);
+        if names.is_empty() {
+            return first;
+        }
+        second_look::with_names(
+            self.until_sure(&with_stubbed_names(candidate, true).0).await,
+            names,
+        )
+    }
+
+    /// A crash counts only if it repeats.
+    async fn until_sure(&self, candidate: &Candidate) -> Outcome {
         let first = self.attempt(candidate, false).await;
         let result = match first {
             Ok(outcome) if outcome.reason == Reason::Crashed => self.attempt(candidate, true).await,

@@ -12,6 +12,7 @@ use tempfile::TempDir;
 use crate::candidate::{Candidate, Content, EnvValue, absolute, pod_files};
 use crate::check::{Command, SUPPORT_DIR};
 use crate::diagnose::config::Environment;
+use crate::diagnose::with_aliases_applied;
 
 type Files = Vec<(String, Content)>;
 
@@ -34,11 +35,13 @@ impl Mounts {
         let support = commands.iter().flat_map(|command| &command.support);
         let support = support.map(|&(name, text)| (name.to_owned(), text.into()));
         let files = pod_files(candidate.bundle(), candidate.setting());
+        let has_aliases = relocate && candidate.setting().pod.host_aliases.is_some();
+        let edited = if has_aliases { with_aliases_applied(candidate) } else { BTreeMap::new() };
         let volume = |(path, is_writable): (String, bool)| {
             let below = files.iter().filter_map(|(at, file)| {
                 Some((
                     Path::new(at).strip_prefix(&path).ok()?.to_str()?.to_owned(),
-                    file.content.clone(),
+                    edited.get(at).unwrap_or(file.content).clone(),
                 ))
             });
             let below: Files = below.collect();

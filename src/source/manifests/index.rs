@@ -21,9 +21,26 @@ pub struct Manifests {
 }
 
 /// Reads files, the `.yaml`, `.yml` and `.json` files below folders, and `stdin` for `-`.
-pub fn read(paths: &[PathBuf], mut stdin: impl Read) -> Result<Manifests, Error> {
+pub fn read(paths: &[PathBuf], stdin: impl Read) -> Result<Manifests, Error> {
+    read_with_built(paths, stdin, &[])
+}
+
+/// Also reads what a program has built, each with the name by which errors speak of it.
+pub(crate) fn read_with_built(
+    paths: &[PathBuf],
+    mut stdin: impl Read,
+    built: &[(String, String)],
+) -> Result<Manifests, Error> {
     let mut manifests = Manifests::default();
     let mut budget = limits::Budget::default();
+    for (name, text) in built {
+        let file = name.as_str().into();
+        budget.read(text.len()).map_err(|cause| Error::Unreadable {
+            file: name.as_str().into(),
+            cause: cause.to_string(),
+        })?;
+        manifests.documents.extend(stream::parse(text, &file, &mut budget)?);
+    }
     for path in files::list(paths, &files::EXTENSIONS)? {
         let (file, text) = (files::name_of(&path), files::read(&path, &mut stdin, &mut budget)?);
         manifests.documents.extend(stream::parse(&text, &file, &mut budget)?);
@@ -57,13 +74,21 @@ impl Manifests {
 
     /// Where a finding's culprit is written: at the field or key, if the finding names one.
     pub fn locate(&self, namespace: &str, finding: &Finding) -> Option<Location> {
+        self.field_of(namespace, finding).map(|(document, path)| document.location_of(&path))
+    }
+
+    pub(crate) fn field_of(
+        &self,
+        namespace: &str,
+        finding: &Finding,
+    ) -> Option<(&Document, String)> {
         let culprit = finding.culprit.as_ref()?;
         let document = self.find(namespace, culprit)?;
         let path = match &culprit.key {
             Some(key) => document.path_of_key(key),
             None => render::field_of(finding).unwrap_or_default().to_owned(),
         };
-        Some(document.location_of(&path))
+        Some((document, path))
     }
 
     /// The text of a line, unless it came through a pipe other than standard input.

@@ -24,7 +24,8 @@ pub fn as_fault_of(change: &Change, finding: &Finding) -> Finding {
         (_, ChangeKind::Added) => format!("it clashes with {finding}"),
         (_, ChangeKind::Edited) => format!("its change breaks {finding}"),
     };
-    Finding::new(finding.severity, message).blaming(change.object.clone())
+    let moved = Finding::new(finding.severity, message).blaming(change.object.clone());
+    Finding { code: finding.code.clone(), ..moved }
 }
 
 /// With no trial to go by, blame moves from an unchanged object to the change that the message

@@ -6,10 +6,10 @@ use super::comparison::Comparison;
 use super::monitor::Monitor;
 use super::waking;
 use crate::api::Reason;
-use crate::candidate::Candidate;
 use crate::check::{Answer, NotStarted, deciding_digest};
 use crate::policy::gate::observed::Memory;
 use crate::policy::gate::summary::{ExtraCondition, Headline, Health, Phases, Summary};
+use crate::source::Request;
 
 /// Without a render of our own, how far back an attempt may be a variant of the refused write.
 const VARIANT_WINDOW: SignedDuration = SignedDuration::from_mins(10);
@@ -32,9 +32,10 @@ pub fn assess<'a>(
         Some(digest) => of_refused_write(monitor, digest),
         None => of_service(monitor, &comparison),
     };
-    let warnings = inputs.rendered.iter().flat_map(|built| built.warnings.clone());
-    let caveats = inputs.rendered().last().into_iter().flat_map(Candidate::caveats);
-    let headline = headline.with_findings(warnings.chain(caveats));
+    let remarks = inputs.rendered.as_ref().ok().and_then(|built| {
+        Some(Request::of_gate(gate).remarks(built.value.last()?, &built.warnings))
+    });
+    let headline = headline.with_findings(remarks.unwrap_or_default());
 
     let applied = inputs.in_service.first().map(|running| running.digest().to_string());
     let degraded = ExtraCondition::of_restart(

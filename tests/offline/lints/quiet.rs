@@ -1,0 +1,58 @@
+//! The lints on configs that others have written, and that are known to work.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::Path;
+
+use haproxy_preflight::diagnose::Diagnosis;
+use k8s_openapi::jiff::Timestamp;
+
+use crate::check_support::{candidate, entries, shared};
+
+/// These are about the day of the run, or about what only the case's pod has.
+const ELSEWHERE: [&str; 3] = ["certificate-expired", "certificate-expiring", "empty-variable"];
+
+fn lints_of(folder: &Path) -> BTreeSet<String> {
+    let files = entries(folder).into_iter().filter(|path| path.is_file());
+    let files: Vec<_> = files
+        .map(|it| (it.file_name().unwrap().to_str().unwrap().to_owned(), fs::read(it).unwrap()))
+        .collect();
+    let files = Vec::from_iter(files.iter().map(|(name, bytes)| (name.as_str(), bytes)));
+    let candidate = candidate(&files, None, |_| ());
+    let mut diagnosis = Diagnosis::new(&candidate);
+    diagnosis.add_lints(Timestamp::now());
+    let codes = diagnosis.findings().into_iter().filter_map(|finding| finding.code);
+    codes.filter(|code| !ELSEWHERE.contains(&code.as_str())).collect()
+}
+
+#[test]
+fn the_valid_cases_and_the_golden_renders_draw_only_true_findings() {
+    let is_valid = |case: &Path| {
+        fs::read_to_string(case.join("case.json")).is_ok_and(|it| it.contains(r#""kind": "valid""#))
+    };
+    let valid =
+        shared("cases").into_iter().filter(|case| is_valid(case)).map(|case| case.join("files"));
+    let golden = shared("operator/golden").into_iter().map(|case| case.join("expected"));
+    let folders = Vec::from_iter(valid.chain(golden).filter(|it| it.join("haproxy.cfg").exists()));
+    let mut found = BTreeMap::new();
+    for code in folders.iter().flat_map(|folder| lints_of(folder)) {
+        *found.entry(code).or_insert(0) += 1;
+    }
+    if !folders.is_empty() {
+        let expected = TRUE_FINDINGS.map(|(code, count)| (code.to_owned(), count));
+        assert_eq!((folders.len(), found), (175, expected.into()));
+    }
+}
+
+/// How many of the configs have each fault, by model-labelled review. Most golden renders come from
+/// random resources, with an address for a path or a rule after an unconditional `deny`.
+const TRUE_FINDINGS: [(&str, u32); 8] = [
+    ("acl-never-matches", 12),
+    ("comment-cuts-value", 1),
+    ("dead-list-entry", 3),
+    ("duplicate-bind", 17),
+    ("init-addr-without-resolvers", 1),
+    ("shadowed-rule", 15),
+    ("unknown-backend", 1),
+    ("unquoted-variable", 21),
+];
