@@ -109,7 +109,13 @@ pub fn loaded<'a>(parsed: &'a ParsedCandidate) -> Vec<Loaded<'a>> {
                 let chain = chains.entry(file.name.clone()).or_insert_with(parse).clone();
                 let key = key_of(&file, paths.1.as_deref(), parsed);
                 let filters = entry.iter().flat_map(|(_, filters)| filters.clone()).collect();
-                all.extend((!chain.is_empty()).then(|| Loaded { file, chain, key, user, filters }));
+                all.extend((!chain.is_empty()).then_some(Loaded {
+                    file,
+                    chain,
+                    key,
+                    user,
+                    filters,
+                }));
             }
         }
     }

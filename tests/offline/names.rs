@@ -18,12 +18,7 @@ fn an_unresolved_name_hides_no_fault_and_no_lint() {
         for (rules, flags, exit, expected) in [
             (LOG.to_owned(), "", 3, "unresolved-name"),
             (format!("{LOG}\ndefault_backend shpo"), "", 1, "haproxy unresolved-name"),
-            (
-                format!("timeout http-request 30\n{SERVER}"),
-                "",
-                3,
-                "unresolved-name timeout-without-unit",
-            ),
+            (format!("bind :8080\n{SERVER}"), "", 3, "unresolved-name duplicate-bind"),
             (format!("bind :8080\n{SERVER}"), "--strict", 1, "duplicate-bind unresolved-name"),
             (
                 format!("{LOG}\n{SERVER} check addr probe.invalid"),

@@ -21,7 +21,7 @@ fn tests<'a>(proxy: &'a Proxy<'a>) -> Vec<&'a Test<'a>> {
 pub fn dead_acls(proxies: &[Proxy], parsed: &ParsedCandidate) -> Vec<Hit> {
     let mut hits = Vec::new();
     for proxy in proxies {
-        for test in tests(proxy) {
+        for test in tests(proxy).into_iter().filter(|test| !repeats_its_sample(test)) {
             let dead_pattern = |Pattern { text, is_variable }: &Pattern| {
                 let why = why_dead(&test.sample, test.method, test.ignores_case, text)?;
                 let shown =
@@ -121,6 +121,16 @@ fn why_dead(
     })
 }
 
+/// As in `path /a || path /b`. The later patterns are then this test's too, and all is as meant.
+fn repeats_its_sample(test: &Test) -> bool {
+    test.patterns.windows(2).any(|pair| {
+        let (sample, method) = Sample::parse(&pair[1].text);
+        ["||", "or"].contains(&pair[0].text.as_str())
+            && sample == test.sample
+            && method == test.method
+    })
+}
+
 /// All that follows the sample and its flags is a pattern.
 fn misplaced_word(test: &Test) -> Option<String> {
     let texts = Vec::from_iter(test.patterns.iter().map(|it| it.text.as_str()));
@@ -129,11 +139,6 @@ fn misplaced_word(test: &Test) -> Option<String> {
         text.contains(['(', '_']) && sample.is_steady() || *text == "path" || *text == "src"
     };
     let is_plain = test.sample.is_path() || test.sample.is_host() || test.sample.fetch == "method";
-    // If the same sample follows, its patterns are this test's too, and all is as meant.
-    let is_same = |text: &&str| Sample::parse(text) == (test.sample.clone(), test.method);
-    if texts.windows(2).any(|pair| ["||", "or"].contains(&pair[0]) && is_same(&pair[1])) {
-        return None;
-    }
     texts.iter().enumerate().find_map(|(at, text)| match *text {
         "||" | "&&" | "or" | "OR" | "and" | "AND"
             if test.method != Method::Other && (is_plain || texts.get(at + 1).is_some_and(is_sample)) =>

@@ -48,7 +48,7 @@ pub fn rewritten_paths(proxies: &[Proxy], parsed: &ParsedCandidate) -> Vec<Hit> 
     hits
 }
 
-fn paths_meant_for<'a>(condition: &'a Condition) -> impl Iterator<Item = String> {
+fn paths_meant_for(condition: &Condition) -> impl Iterator<Item = String> {
     let tests = condition.terms().filter(|it| !it.is_negated).flat_map(|it| it.tests.iter());
     tests.filter(|test| test.sample.is_path()).flat_map(|test| {
         test.patterns.iter().filter_map(|pattern| match test.method {

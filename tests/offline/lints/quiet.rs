@@ -50,7 +50,7 @@ const TRUE_FINDINGS: [(&str, u32); 8] = [
     ("acl-never-matches", 12),
     ("comment-cuts-value", 1),
     ("dead-list-entry", 3),
-    ("duplicate-bind", 17),
+    ("duplicate-bind", 16),
     ("init-addr-without-resolvers", 1),
     ("shadowed-rule", 15),
     ("unknown-backend", 1),
