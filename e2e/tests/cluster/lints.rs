@@ -29,7 +29,7 @@ fn an_invalid_renewal_is_refused_and_an_early_one_goes_on_at_its_date() {
         let gate = ns.stalled("edge", "InvalidConfig").await;
         assert_eq!(gate["status"]["findings"][0]["code"], "invalid-renewal");
         assert_eq!(gate["status"]["findings"][0]["culprit"]["name"], "site-tls");
-        ns.preflight("validate edge").await.gave(1, &["would replace a valid one"]);
+        ns.preflight("validate --gate edge").await.gave(1, &["would replace a valid one"]);
 
         // Five minutes are allowed for the issuer's clock.
         let early = Certificate::valid(SITE, 300 + 40, 90 * DAY);
