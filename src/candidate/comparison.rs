@@ -41,13 +41,19 @@ impl Comparison {
     }
 
     /// Whether both refuse a candidate that has these warnings for the same faults, or for none.
-    pub(crate) fn agrees_with(&self, other: &Self, warnings: &WarningIds) -> bool {
-        self.errors().eq(other.errors())
+    pub(crate) fn agrees_with(
+        &self,
+        other: &Self,
+        warnings: &WarningIds,
+        warnings_fail: bool,
+    ) -> bool {
+        self.refusals(warnings_fail).eq(other.refusals(warnings_fail))
             && warnings.iter().all(|id| self.is_new(id) == other.is_new(id))
     }
 
-    fn errors(&self) -> impl Iterator<Item = &String> {
-        self.findings.iter().filter(|it| it.severity == Severity::Error).map(|it| &it.message)
+    fn refusals(&self, warnings_fail: bool) -> impl Iterator<Item = &String> {
+        let refuses = move |it: &&Finding| warnings_fail || it.severity == Severity::Error;
+        self.findings.iter().filter(refuses).map(|it| &it.message)
     }
 }
 
@@ -60,7 +66,7 @@ mod tests {
         let stored = r#"1:{"findings":[{"severity":"Error","message":"m"}],"knownWarnings":["a"]}"#;
         let comparison = Comparison::decode(Some(&stored.to_owned()));
         assert!(comparison.is_new("b") && !comparison.is_new("a"));
-        assert!(!comparison.agrees_with(&Comparison::default(), &WarningIds::new()));
+        assert!(!comparison.agrees_with(&Comparison::default(), &WarningIds::new(), false));
         assert_eq!(comparison.encode().unwrap(), stored);
         assert_eq!(Comparison::default().encode(), None);
     }

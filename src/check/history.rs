@@ -10,7 +10,7 @@ use super::staleness::{PassedCheck, Surroundings, services_named_by};
 use super::{Attempt, End, Outcome};
 use crate::api::names::annotation;
 use crate::api::{Bypass, Code, Condition, ConfigGate, Finding, Reason, Verdict};
-use crate::candidate::{Candidate, Comparison, Digest, SourceMap};
+use crate::candidate::{Candidate, Comparison, Digest, Setting, SourceMap};
 use crate::cluster::retry;
 use crate::diagnose;
 
@@ -123,8 +123,13 @@ impl<'a> CheckHistory<'a> {
         let then =
             self.stored.surroundings.comparisons.get(&attempt.uid).cloned().unwrap_or_default();
         let (today, ids) = (self.comparison(candidate), end.outcome.warning_ids.clone());
+        let Setting { refuse_new_warnings, strict, lints, .. } = candidate.setting();
+        let warnings_fail =
+            *refuse_new_warnings || (*strict && lints.contains_key(Code::RenewalDropsName.name()));
         // What HAProxy itself has refused stays refused.
-        if end.outcome.exit_code == Some(0) && !today.agrees_with(&then, &ids.unwrap_or_default()) {
+        if end.outcome.exit_code == Some(0)
+            && !today.agrees_with(&then, &ids.unwrap_or_default(), warnings_fail)
+        {
             return Some((attempt.uid.clone(), Timestamp::MIN));
         }
         if end.outcome.verdict == Verdict::Invalid {

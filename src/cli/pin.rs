@@ -79,6 +79,14 @@ fn choose(gate: &ConfigGate, asked: Option<u32>) -> Result<u32, Failure> {
             "ConfigGate {name} is suspended, so it would write nothing"
         )));
     }
+    if let Some(waiting) =
+        gate.condition(ConditionType::DependenciesReady).filter(|it| !it.is_true())
+    {
+        let cause = &waiting.message;
+        return Err(Failure::usage(format!(
+            "ConfigGate {name} writes nothing until its dependsOn is met or removed: {cause}"
+        )));
+    }
     let mut numbers = all.iter().map(|it| it.number);
     let in_service = all.first().map(|newest| newest.restores.unwrap_or(newest.number));
     match asked {

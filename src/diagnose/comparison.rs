@@ -6,7 +6,7 @@ use super::findings::FINDING_LIMIT;
 use super::lint;
 use super::parsed::ParsedCandidate;
 use super::warning_ids::lint_ids;
-use crate::candidate::{Bundle, Candidate, Comparison, WarningIds};
+use crate::candidate::{Bundle, Candidate, Comparison, Content, WarningIds};
 
 /// `applied_warnings` are those of the last check of `in_service`. Without them, no warning is new.
 pub(crate) fn compare(
@@ -17,12 +17,9 @@ pub(crate) fn compare(
 ) -> Comparison {
     let setting = candidate.setting();
     let applied_warnings = applied_warnings.filter(|_| setting.refuse_new_warnings);
-    let has_new_certificate = candidate.bundle().files().iter().any(|(name, content)| {
-        in_service.get(name) != Some(content) && content.text().contains("CERTIFICATE-----")
-    });
-    if candidate.bundle().files() == in_service.files()
-        || !(has_new_certificate || applied_warnings.is_some())
-    {
+    let is_pem = |it: &Content| memchr::memmem::find(it.bytes(), b"CERTIFICATE-----").is_some();
+    let may_matter = applied_warnings.is_some() || in_service.files().values().any(is_pem);
+    if candidate.bundle().files() == in_service.files() || !may_matter {
         return Comparison::default();
     }
     let new = &ParsedCandidate::new(candidate.bundle(), setting);

@@ -70,6 +70,11 @@ impl Loaded<'_> {
         !self.user.keyword().contains("server")
     }
 
+    /// Whether a client can get it. What a `crt-store` loads, only a bind puts to use.
+    pub fn is_offered(&self) -> bool {
+        matches!(self.user.keyword(), "bind" | "ssl-f-use")
+    }
+
     /// The names for which HAProxy picks it.
     pub fn names(&self) -> BTreeSet<&str> {
         match self.filters.is_empty() {
@@ -85,7 +90,10 @@ impl Loaded<'_> {
 pub fn loaded<'a>(parsed: &'a ParsedCandidate) -> Vec<Loaded<'a>> {
     let (mut all, mut chains) = (Vec::new(), HashMap::<_, Rc<[_]>>::new());
     let mut aliases: HashMap<String, Paths> = HashMap::new();
-    for user in &parsed.config.lines {
+    // Of a section's `ssl-f-use` lines, HAProxy loads the last first.
+    let (late, early): (Vec<_>, Vec<_>) =
+        parsed.config.lines.iter().partition(|it| it.keyword() == "ssl-f-use");
+    for user in early.into_iter().chain(late.into_iter().rev()) {
         for (path, entry) in
             uses_in(user, parsed).into_iter().take(LOAD_LIMIT.saturating_sub(all.len()))
         {
@@ -176,10 +184,11 @@ fn key_of<'a>(
     given: Option<&str>,
     parsed: &'a ParsedCandidate,
 ) -> Option<File<'a>> {
-    if pem::blocks(&file.content.text()).iter().any(Block::is_key) {
-        return Some(file.clone());
+    match given {
+        Some(path) => parsed.file(path),
+        None if pem::blocks(&file.content.text()).iter().any(Block::is_key) => Some(file.clone()),
+        None => key_beside(file, parsed),
     }
-    given.map_or_else(|| key_beside(file, parsed), |path| parsed.file(path))
 }
 
 /// The file in which HAProxy looks for a key that the certificate's own file lacks.

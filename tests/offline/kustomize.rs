@@ -45,6 +45,7 @@ fn a_kustomization_is_built_and_findings_point_at_its_sources() {
         ("preflight/name-references.yaml", &read("gitops/kustomize/name-references.yaml")),
         ("prod/kustomization.yaml", "resources: [../base]\nnamePrefix: prod-\nnamespace: prod"),
         ("broken/kustomization.yaml", "resources: [absent.yaml]"),
+        ("broken/haproxy.cfg", &config("")),
     ]);
     let check = |path| {
         run(preflight(repository.path())

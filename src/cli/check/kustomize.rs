@@ -24,6 +24,12 @@ pub fn file_at(path: &Path) -> Option<PathBuf> {
     candidates.chain(itself).find(|it| it.is_file())
 }
 
+/// The program that builds one, and its verb.
+pub fn program() -> Option<(PathBuf, &'static str)> {
+    let programs = [("kustomize", "build"), ("kubectl", "kustomize")];
+    programs.into_iter().find_map(|(name, verb)| Some((find_program(name)?, verb)))
+}
+
 /// The manifests, each with an annotation that says where it is from.
 pub fn build(file: &Path) -> Result<String, Failure> {
     let failed = |cause: &dyn std::fmt::Display| {
@@ -33,10 +39,8 @@ pub fn build(file: &Path) -> Result<String, Failure> {
             one_line(&cause.to_string())
         ))
     };
-    let programs = [("kustomize", "build"), ("kubectl", "kustomize")];
-    let found = programs.into_iter().find_map(|(name, verb)| Some((find_program(name)?, verb)));
     let (program, verb) =
-        found.ok_or_else(|| failed(&"neither kustomize nor kubectl is on PATH"))?;
+        program().ok_or_else(|| failed(&"neither kustomize nor kubectl is on PATH"))?;
 
     // Only a kustomization can ask for origins, and it may name a folder only by a relative path.
     let wrap = || {

@@ -39,12 +39,14 @@ pub async fn run(args: &Args) -> Result<Exit, Failure> {
     let built = kustomizations.iter().map(build).collect::<Result<Vec<_>, Failure>>();
     // A config beside a kustomization is checked on its own, unless the kustomization gives a subject.
     let beside = Vec::from_iter(kustomizations.iter().filter_map(|file| Plan::beside(file)));
-    let built = built.or_else(|failure| match beside.len() == kustomizations.len() {
-        true => {
-            caveats.push(failure.to_string());
-            Ok(Vec::new())
+    let built = built.or_else(|failure| {
+        match beside.len() == kustomizations.len() && kustomize::program().is_none() {
+            true => {
+                caveats.push(failure.to_string());
+                Ok(Vec::new())
+            }
+            false => Err(failure),
         }
-        false => Err(failure),
     })?;
     let manifests =
         manifests::read_with_built(&manifests, stdin().lock(), &built).map_err(Failure::usage)?;

@@ -6,6 +6,8 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::api::ObjectMeta;
 use serde_json::{Value, json};
 
+use kube::core::{Selector, SelectorExt};
+
 use crate::api::{ConfigValidationSpec, Finding, Kind, Omitted, Source};
 use crate::check::secret_data;
 use crate::cli::Failure;
@@ -63,8 +65,18 @@ impl<'a> Changes<'a> {
         let resources = InstanceResources::of_source(reader, source, &overrides).await?;
         let is_named = naming(source, resources.as_ref(), reader.namespace());
         // A ConfigMap that has lost its label is a change too, so labels don't decide here.
-        let has_fragments = source.files.iter().any(|file| file.fragments.is_some());
+        let selectors =
+            source.files.iter().filter_map(|file| file.fragments.clone()?.try_into().ok());
+        let selectors: Vec<Selector> = selectors.collect();
+        let has_fragments = !selectors.is_empty();
         for (kind, document) in data {
+            let labels = serde_json::from_value(document.json["metadata"]["labels"].clone())
+                .unwrap_or_default();
+            let is_used =
+                is_named(kind, document.name()) || selectors.iter().any(|it| it.matches(&labels));
+            if has_fragments && kind == Kind::ConfigMap && !is_used {
+                changes.leave_out(document, "its labels match no selector of the gate");
+            }
             match is_named(kind, document.name()) || (has_fragments && kind == Kind::ConfigMap) {
                 true => changes.documents.push(document),
                 false => changes.leave_out(document, "no file of the config comes from it"),

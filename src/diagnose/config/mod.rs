@@ -173,6 +173,19 @@ impl Line {
         self.words.windows(2).filter(move |pair| pair[0].text == option).map(|pair| &pair[1])
     }
 
+    /// Whether a variable makes up a whole word after the address, and so may be any option.
+    pub(crate) fn has_variable_options(&self) -> bool {
+        let is_variable =
+            |it: &Word| it.variables.iter().any(|used| it.text == format!("${{{}}}", used.name));
+        let values = ["crt", "crt-list", "ca-file", "name", "port", "init-addr", "weight"];
+        let start =
+            if self.keyword() == "server" { 2 } else { usize::from(self.keyword() == "bind") };
+        self.words
+            .windows(2)
+            .skip(start)
+            .any(|it| is_variable(&it[1]) && !values.contains(&&*it[0].text))
+    }
+
     /// A `#` touches the last word, so it was hardly meant to start a comment.
     pub fn is_cut_by_comment(&self) -> bool {
         self.words.last().is_some_and(|word| Some(word.span.end) == self.comment)

@@ -87,13 +87,14 @@ fn dates(certificate: &Certificate, file: &File, now: Timestamp) -> Option<Hit> 
     Some(Hit::new(code, Place::part_of(file, certificate.line), message))
 }
 
-pub fn older_winners(loaded: &[Loaded], now: Timestamp) -> Vec<Hit> {
+pub fn older_winners(loaded: &[Loaded], parsed: &ParsedCandidate, now: Timestamp) -> Vec<Hit> {
     let (mut winners, mut reported, mut hits) = (HashMap::new(), HashSet::new(), Vec::new());
-    for later in loaded.iter().filter(|it| it.user.keyword() == "bind") {
+    for later in loaded.iter().filter(|it| it.is_offered()) {
+        let section = parsed.config.section_of(later.user).map(std::ptr::from_ref);
+        let bind = (later.user.keyword() == "bind").then_some(later.user.number);
         for name in later.names() {
             // A client picks between an RSA and an ECDSA certificate, so both are served.
-            let rivals =
-                (&later.user.file, later.user.number, name, later.leaf().rsa_bits.is_some());
+            let rivals = (section, bind, name, later.leaf().rsa_bits.is_some());
             let first = *winners.entry(rivals).or_insert(later);
             let (old, new) = (first.leaf(), later.leaf());
             let is_older = old.not_after < new.not_after && old.not_before <= new.not_before;
@@ -118,14 +119,15 @@ pub fn older_winners(loaded: &[Loaded], now: Timestamp) -> Vec<Hit> {
     hits
 }
 
-/// Old authorities often stay in a file, so only the one that lasts longest counts.
-pub(super) fn lasting_authority(file: &File) -> Option<Certificate> {
-    pem::certificates(&file.content.text()).into_iter().max_by_key(|it| it.not_after)
+/// Old and future authorities often share a file, so only the valid one that lasts longest counts.
+pub(super) fn lasting_authority(file: &File, now: Timestamp) -> Option<Certificate> {
+    let all = pem::certificates(&file.content.text()).into_iter();
+    all.max_by_key(|it| (invalidity(it, now).is_none(), it.not_after))
 }
 
 pub fn authorities(parsed: &ParsedCandidate, now: Timestamp) -> Vec<Hit> {
     let lint = |(file, user): (File, _)| {
-        Some(dates(&lasting_authority(&file)?, &file, now)?.loaded_at(user))
+        Some(dates(&lasting_authority(&file, now)?, &file, now)?.loaded_at(user))
     };
     named_by("ca-file", parsed).into_iter().filter_map(lint).collect()
 }

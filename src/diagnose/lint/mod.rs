@@ -31,7 +31,7 @@ pub fn all(parsed: &ParsedCandidate, now: Timestamp) -> Vec<Hit> {
     let lints = [
         key_pairs::foreign_keys(loaded),
         certificates::served(loaded, parsed, now),
-        certificates::older_winners(loaded, now),
+        certificates::older_winners(loaded, parsed, now),
         certificates::authorities(parsed, now),
         certificates::revocation_lists(parsed, now),
         values::variables(parsed),

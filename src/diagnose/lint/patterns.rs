@@ -5,8 +5,10 @@ use std::collections::{HashMap, HashSet};
 use super::Hit;
 use crate::api::Code;
 use crate::diagnose::blame::Place;
-use crate::diagnose::config::BYTE_ORDER_MARK;
-use crate::diagnose::model::{Lookup, Method, Pattern, Proxy, Rule, Sample, Term, Test, lookups};
+use crate::diagnose::config::{BYTE_ORDER_MARK, Line};
+use crate::diagnose::model::{
+    Lookup, Method, Pattern, Proxy, Rule, Sample, Term, Test, cuts_port, lookups,
+};
 use crate::diagnose::parsed::ParsedCandidate;
 
 /// Each `acl` line, and each test between braces.
@@ -88,8 +90,8 @@ fn why_dead(
     if pattern.starts_with(BYTE_ORDER_MARK) {
         return Some("it starts with a byte order mark");
     }
-    let case = sample.converters.iter().rfind(|it| *it == "lower" || *it == "upper");
-    let case = case.filter(|_| !ignores_case && sample.is_text()).map(String::as_str);
+    let case = sample.converters.iter().rfind(|it| !cuts_port(it));
+    let case = case.filter(|_| !ignores_case).map(String::as_str);
     let is_whole_start = matches!(method, Method::Exact | Method::Prefix);
     // These two methods take the delimiters off both ends of a pattern.
     let is_by_parts = matches!(method, Method::Directory | Method::Domain);
@@ -103,6 +105,14 @@ fn why_dead(
         Some("upper") if pattern.contains(|c: char| c.is_ascii_lowercase()) => {
             "it has a small letter, and the converter upper leaves none"
         }
+        _ if pattern.contains(" # ") => "in a list, a comment needs a line of its own",
+        _ if is_path
+            && pattern.len() > 1
+            && (pattern.ends_with("/*") || pattern.starts_with("*.")) =>
+        {
+            "a * is plain text here, and path_beg or path_end needs none"
+        }
+        _ if is_host && pattern.contains(',') => "patterns have a space between them, and no comma",
         _ if (is_path || is_host) && pattern.contains([' ', '\t']) => {
             "a path or host has no space, and HAProxy takes all up to the line's end for the pattern"
         }
@@ -141,7 +151,7 @@ fn misplaced_word(test: &Test) -> Option<String> {
     let is_plain = test.sample.is_path() || test.sample.is_host() || test.sample.fetch == "method";
     texts.iter().enumerate().find_map(|(at, text)| match *text {
         "||" | "&&" | "or" | "OR" | "and" | "AND"
-            if test.method != Method::Other && (is_plain || texts.get(at + 1).is_some_and(is_sample)) =>
+            if test.method != Method::Other && ((is_plain && !text.contains(char::is_alphabetic)) || texts.get(at + 1).is_some_and(is_sample)) =>
         {
             Some(format!(
                 "here '{text}' and the words after it are only more patterns. Give each test an acl \
@@ -159,7 +169,8 @@ fn wrong_sni(test: &Test, proxy: &Proxy) -> Option<String> {
     let mut binds = proxy.binds().map(|bind| bind.has("ssl"));
     let message = match test.sample.name() {
         _ if test.patterns.is_empty() || proxy.binds().next().is_none() => return None,
-        "req.ssl_sni" if proxy.is_http() && binds.all(|ends_tls| ends_tls) => {
+        _ if proxy.binds().any(Line::has_variable_options) => return None,
+        "req.ssl_sni" if binds.all(|ends_tls| ends_tls) => {
             "req.ssl_sni never matches after a bind has ended TLS. Use ssl_fc_sni."
         }
         // Another frontend may hand its connections to a listen section.

@@ -25,19 +25,20 @@ pub fn renewals(
         let before = old_files.get(&it.file.name).copied();
         let won = new_winners.iter().filter(|(_, winner)| winner.file.name == it.file.name);
         let rivals = won.filter_map(|(name, _)| covering(&old_winners, name));
-        let mut replaced = before.into_iter().chain(rivals);
+        let mut replaced = Vec::from_iter(before.into_iter().chain(rivals));
+        replaced[usize::from(before.is_some())..].sort_by_key(|old| &old.file.name);
         let hit = match invalidity(it.leaf(), now) {
-            Some(_) if before.is_some_and(|before| before.leaf().der == it.leaf().der) => None,
-            Some(_) => {
-                replaced.find_map(|old| invalid_renewal(it.leaf(), old.leaf(), &it.file, now))
-            }
-            None => before.and_then(|before| dropped_names(it, before, &new_winners)),
+            // One that merely ages replaces only itself, and so nothing valid.
+            Some(_) => replaced
+                .iter()
+                .find_map(|old| invalid_renewal(it.leaf(), old.leaf(), &it.file, now)),
+            None => replaced.first().and_then(|old| dropped_names(it, old, &new_winners)),
         };
         hits.extend(hit.map(|hit| hit.loaded_at(it.user)));
     }
     for (file, user) in named_by("ca-file", parsed) {
-        let old = in_service.named(&file.name).as_ref().and_then(lasting_authority);
-        let both = lasting_authority(&file).zip(old);
+        let old = in_service.named(&file.name).and_then(|file| lasting_authority(&file, now));
+        let both = lasting_authority(&file, now).zip(old);
         let hit = both.and_then(|(new, old)| invalid_renewal(&new, &old, &file, now));
         hits.extend(hit.map(|hit| hit.loaded_at(user)));
     }
@@ -47,7 +48,7 @@ pub fn renewals(
 /// When the next certificate that is not yet valid becomes so.
 pub fn first_start(parsed: &ParsedCandidate, now: Timestamp) -> Option<Timestamp> {
     let authorities = named_by("ca-file", parsed);
-    let authorities = authorities.iter().filter_map(|(file, _)| lasting_authority(file));
+    let authorities = authorities.iter().filter_map(|(file, _)| lasting_authority(file, now));
     let leaves = loaded(parsed);
     let starts =
         leaves.iter().map(|it| it.leaf().not_before).chain(authorities.map(|it| it.not_before));
@@ -58,7 +59,7 @@ type Winners<'l> = HashMap<&'l str, &'l Loaded<'l>>;
 
 /// For each name, the first certificate that a client can get.
 fn winners<'l>(loaded: &'l [Loaded<'l>]) -> Winners<'l> {
-    let facing = loaded.iter().rev().filter(|it| it.faces_clients());
+    let facing = loaded.iter().rev().filter(|it| it.is_offered());
     facing.flat_map(|it| it.names().into_iter().map(move |name| (name, it))).collect()
 }
 

@@ -5,37 +5,47 @@ use regex::Regex;
 use super::Hit;
 use crate::api::Code;
 use crate::diagnose::blame::Place;
-use crate::diagnose::model::{Condition, Method, Proxy, Rule, Test};
+use crate::diagnose::model::{Condition, Method, Proxy, Rule, Sample, Test};
 use crate::diagnose::parsed::ParsedCandidate;
 
-/// Each path is taken through all rewrites, so the work is bounded: this many of them.
-const STEP_LIMIT: usize = 1_000_000;
+/// The work is bounded: this many comparisons with a pattern.
+const COMPARISON_LIMIT: usize = 5_000_000;
+/// For each route, this many of its paths are tried.
+const PATH_LIMIT: usize = 8;
 
 enum Rewrite {
+    /// `set-path`, in which `%[path]` may stand.
     Set(String),
     /// `replace-path`: if the expression matches anywhere, the whole path is replaced.
     Whole(Regex, String),
-    /// `regsub`: the match is replaced.
-    Part(Regex, String),
+    /// `regsub`: so many matches are replaced, or all for 0.
+    Part(Regex, String, usize),
     Unknown,
 }
 
 pub fn rewritten_paths(proxies: &[Proxy], parsed: &ParsedCandidate) -> Vec<Hit> {
-    let (mut hits, mut steps) = (Vec::new(), 0);
+    let (mut hits, mut compared) = (Vec::new(), 0);
     for proxy in proxies.iter().filter(|proxy| proxy.takes_connections()) {
-        let routes = proxy.rules.iter().filter(|rule| rule.set == "use_backend");
-        let mut routes = routes.filter(|rule| !rule.condition.is_negated).peekable();
-        if routes.peek().is_none() {
-            continue;
-        }
-        let rules = proxy.rules.iter().filter(|rule| rule.set == "http-request");
+        let of_set = |set| proxy.rules.iter().filter(move |rule| rule.set == set);
+        let rules = of_set("http-request").filter(|_| of_set("use_backend").next().is_some());
         let rewrites: Vec<_> = rules.filter_map(|rule| Some((rule, Rewrite::of(rule)?))).collect();
-        for route in routes.filter(|_| !rewrites.is_empty()) {
-            let mut paths = paths_meant_for(&route.condition).take_while(|_| {
-                steps += rewrites.len();
-                steps < STEP_LIMIT
-            });
-            hits.extend(paths.find_map(|path| diverting(&path, route, &rewrites)).map(|rewrite| {
+        let size: usize = rewrites.iter().map(|(rule, _)| rule.condition.size()).sum();
+        for route in of_set("use_backend").filter(|it| size > 0 && !it.condition.is_negated) {
+            compared += size * (route.condition.size() + PATH_LIMIT);
+            if compared > COMPARISON_LIMIT {
+                return hits;
+            }
+            let diverted = |meant: String| {
+                let (rewrite, path) = diverting(&meant, route, &rewrites)?;
+                let mut own = of_set("use_backend").filter(|it| it.verb() == route.verb());
+                let is_default = proxy
+                    .setting(&["default_backend"])
+                    .is_some_and(|it| it.word(1) == route.verb());
+                (!is_default && own.all(|it| holds(&it.condition, &path) == Some(false)))
+                    .then_some(rewrite)
+            };
+            let rewrite = paths_meant_for(&route.condition).take(PATH_LIMIT).find_map(diverted);
+            hits.extend(rewrite.map(|rewrite| {
                 let message = format!(
                     "the rule at {} has rewritten the path by the time that use_backend tests it, \
                      so the request goes elsewhere. Move the rewrite into the backend.",
@@ -48,9 +58,14 @@ pub fn rewritten_paths(proxies: &[Proxy], parsed: &ParsedCandidate) -> Vec<Hit> 
     hits
 }
 
+/// A URL without a query is its path.
+fn reads_path(sample: &Sample) -> bool {
+    matches!(sample.fetch.as_str(), "path" | "pathq" | "url") && sample.is_text()
+}
+
 fn paths_meant_for(condition: &Condition) -> impl Iterator<Item = String> {
     let tests = condition.terms().filter(|it| !it.is_negated).flat_map(|it| it.tests.iter());
-    tests.filter(|test| test.sample.is_path()).flat_map(|test| {
+    tests.filter(|test| reads_path(&test.sample)).flat_map(|test| {
         test.patterns.iter().filter_map(|pattern| match test.method {
             Method::Exact => Some(pattern.text.clone()),
             Method::Prefix | Method::Directory => {
@@ -61,28 +76,32 @@ fn paths_meant_for(condition: &Condition) -> impl Iterator<Item = String> {
     })
 }
 
-/// The first rewrite of this path, if the route's condition surely fails after all of them.
+fn holds(condition: &Condition, path: &str) -> Option<bool> {
+    // A regular expression would be compiled anew for each path.
+    let is_cheap = |test: &Test| reads_path(&test.sample) && test.method.is_literal();
+    condition.holds(|test| if is_cheap(test) { test.matches(path) } else { None })
+}
+
+/// The first rule that rewrites every request for the route, and this path after all rewrites.
 fn diverting<'a>(
     meant: &str,
     route: &Rule,
     rewrites: &[(&'a Rule<'a>, Rewrite)],
-) -> Option<&'a Rule<'a>> {
-    let holds = |condition: &Condition, path: &str| {
-        // A regular expression would be compiled anew for each path.
-        let is_cheap = |test: &Test| test.sample.is_path() && test.method.is_literal();
-        condition.holds(|test| if is_cheap(test) { test.matches(path) } else { None })
-    };
+) -> Option<(&'a Rule<'a>, String)> {
     let (mut path, mut first) = (meant.to_owned(), None);
     for (rule, rewrite) in rewrites {
-        let is_implied = first.is_none() && route.condition.implies(&rule.condition);
-        if is_implied || holds(&rule.condition, &path)? {
+        let applies = match first {
+            // A rule that takes only a part of them leaves the others to the route, as may be meant.
+            None => route.condition.implies(&rule.condition),
+            Some(_) => holds(&rule.condition, &path)?,
+        };
+        if applies {
             let next = rewrite.apply(&path).filter(|_| !rule.line.conditional)?;
             first = first.or((next != path).then_some(*rule));
             path = next;
         }
     }
-    let is_lost = holds(&route.condition, &path) == Some(false);
-    first.filter(|_| is_lost && holds(&route.condition, meant) != Some(false))
+    first.filter(|_| holds(&route.condition, meant) != Some(false)).zip(Some(path))
 }
 
 impl Rewrite {
@@ -91,15 +110,17 @@ impl Rewrite {
         let template = |text: &str| regex!(r"\\(\d)").replace_all(text, "$${$1}").into_owned();
         let is_plain = |text: &str| !text.contains(['%', '$']);
         let regsub = regex!(
-            r#"^%\[(?:path|pathq|url),regsub\(["']?([^,]+?)["']?,["']?([^,)"']*)["']?\)\]$"#
+            r#"^%\[(?:path|pathq|url),regsub\(["']?([^,]+?)["']?,["']?([^,)"']*)["']?(,g)?\)\]$"#
         );
         let known = match rule.verb() {
             "set-path" | "set-pathq" | "set-uri" => match regsub.captures(word(1)) {
                 Some(it) => {
-                    Regex::new(&it[1]).ok().map(|regex| Self::Part(regex, template(&it[2])))
+                    let count = usize::from(it.get(3).is_none());
+                    Regex::new(&it[1]).ok().map(|regex| Self::Part(regex, template(&it[2]), count))
                 }
-                None => (is_plain(word(1)) && word(1).starts_with('/'))
-                    .then(|| Self::Set(word(1).into())),
+                None => {
+                    is_plain(&word(1).replace("%[path]", "")).then(|| Self::Set(word(1).into()))
+                }
             },
             "replace-path" | "replace-pathq" | "replace-uri" => {
                 let regex = Regex::new(word(1)).ok().filter(|_| is_plain(word(2)));
@@ -114,14 +135,14 @@ impl Rewrite {
     fn apply(&self, path: &str) -> Option<String> {
         let mut new = String::new();
         match self {
-            Self::Set(text) => new += text,
+            Self::Set(text) => new += &text.replace("%[path]", path),
             Self::Whole(regex, template) => match regex.captures(path) {
                 Some(found) => found.expand(template, &mut new),
                 None => new += path,
             },
-            Self::Part(regex, template) => new += &regex.replace(path, template),
+            Self::Part(regex, template, count) => new += &regex.replacen(path, *count, template),
             Self::Unknown => return None,
         }
-        new.split('?').next().filter(|it| it.len() < 4096).map(String::from)
+        new.split('?').next().filter(|it| it.len() < 4096 && !it.contains("://")).map(String::from)
     }
 }

@@ -12,7 +12,9 @@ pub fn never_resolved(proxies: &[Proxy], parsed: &ParsedCandidate) -> Vec<Hit> {
     let is_docker =
         parsed.config.lines_in(&["resolvers"]).any(|it| it.word(2).starts_with(DOCKER_DNS));
     let lint = |server: Server| {
-        let address = server.address(&parsed.env).filter(|_| !server.is_disabled)?;
+        let address = server
+            .address(&parsed.env)
+            .filter(|it| !server.is_disabled && !it.line.has_variable_options())?;
         let labels = Vec::from_iter(address.host.split('.').skip_while(|it| it.starts_with('_')));
         let is_short = matches!(labels[..], [_] | [_, "default"] | [_, .., "svc"]);
         let methods = server.init_methods(&parsed.env);

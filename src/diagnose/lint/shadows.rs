@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::Hit;
 use crate::api::Code;
 use crate::diagnose::blame::Place;
-use crate::diagnose::model::{Proxy, Rule};
+use crate::diagnose::model::{Proxy, Rule, Test};
 use crate::diagnose::parsed::ParsedCandidate;
 
 /// Each rule is compared with all before it, so the work is bounded: this many pairs of patterns.
@@ -35,7 +35,7 @@ pub fn shadowed_rules(proxies: &[Proxy], parsed: &ParsedCandidate) -> Vec<Hit> {
                 Hit::at(Code::ShadowedRule, rule.line, message)
             }));
             if !rule.is_final() && may_change_a_sample(rule) {
-                before.clear();
+                before.retain(|(earlier, _)| is_unaffected(earlier, rule));
             } else if rule.is_final() && !rule.line.conditional && !disabled.contains(&rule.verb())
             {
                 before.push((rule, size));
@@ -53,6 +53,16 @@ fn does_the_same(one: &Rule, other: &Rule) -> bool {
 fn is_reserve(first: &Rule, rule: &Rule) -> bool {
     rule.set == "use_backend"
         && first.condition.terms().chain(rule.condition.terms()).next().is_none()
+}
+
+/// A rule that edits a header changes no path, method or source.
+fn is_unaffected(earlier: &Rule, by: &Rule) -> bool {
+    let header = by.action.get(1).map(|word| word.text.to_lowercase()).unwrap_or_default();
+    let is_other = |test: &Test| {
+        matches!(test.sample.name(), "path" | "method" | "src" | "ssl_fc")
+            || (test.sample.is_host() && header != "host")
+    };
+    ["set-header", "add-header"].contains(&by.verb()) && earlier.condition.tests().all(is_other)
 }
 
 fn may_change_a_sample(rule: &Rule) -> bool {

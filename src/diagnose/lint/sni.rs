@@ -30,7 +30,12 @@ fn waits(proxy: &Proxy) -> bool {
     let needs_data = regex!(r"req[._]|payload|wait_end|WAIT_END|HTTP|REQ_CONTENT|RDP_|lua\.|spoe");
     let lines =
         proxy.all_lines().filter(|it| it.keyword() == "tcp-request" && it.word(1) == "content");
+    // No rule runs after one that accepts every connection.
+    let lines =
+        lines.take_while(|it| it.conditional || it.word(2) != "accept" || it.words.len() > 3);
     let rules = proxy.rules.iter().filter(|rule| rule.set == "tcp-request content");
+    let rules = rules
+        .take_while(|it| it.line.conditional || it.verb() != "accept" || it.line.words.len() > 3);
     let mut texts = lines.chain(rules.flat_map(|it| it.condition.tests()).map(|it| it.line));
     proxy.setting(&["tcp-request", "inspect-delay"]).is_some()
         && texts.any(|line| needs_data.is_match(&line.raw))

@@ -6,14 +6,17 @@ use crate::diagnose::config::{Line, Word};
 use crate::diagnose::parsed::{File, ParsedCandidate};
 
 pub fn never_sent(parsed: &ParsedCandidate) -> Vec<Hit> {
-    let sends = parsed.config.lines.iter().flat_map(|line| line.words.windows(3));
-    let sends: Vec<_> = sends.filter(|words| words[0].text == "send-spoe-group").collect();
     let mut hits = Vec::new();
     for (line, file) in parsed
         .config
         .spoe_filters()
         .filter_map(|(line, path)| Some((line, parsed.file(&parsed.env.expand(path)?)?)))
     {
+        // A rule can only name an engine of its own proxy.
+        let own =
+            parsed.config.section_of(line).into_iter().flat_map(|it| parsed.config.lines_of(it));
+        let sends = own.flat_map(|line| line.words.windows(3));
+        let sends: Vec<_> = sends.filter(|words| words[0].text == "send-spoe-group").collect();
         let engine = line.values("engine").next().map(|word| word.text.as_str());
         let is_sent = |group: &String| {
             let names = |at: usize, name: &str, words: &[Word]| {
@@ -25,7 +28,7 @@ pub fn never_sent(parsed: &ParsedCandidate) -> Vec<Hit> {
             let (engine, group) = (parsed.show(engine.unwrap_or("ENGINE")), parsed.show(group));
             let message = format!(
                 "no rule sends the SPOE group '{group}', so the agent never gets its messages. Add \
-                 'http-request send-spoe-group {engine} {group}'."
+                 'http-request send-spoe-group {engine} {group}', or the same after 'http-response'."
             );
             Hit::at(Code::SpoeNeverSent, line, message)
         }));

@@ -11,7 +11,8 @@ const OPERATORS_DEFAULTS: &str = "unnamed_defaults_1";
 
 /// Nobody means fewer milliseconds than this.
 const SHORTEST: u64 = 100;
-const TIMEOUTS: &str = "client server tunnel http-request connect check queue resolve retry";
+const TIMEOUTS: &str =
+    "client server client-fin server-fin tunnel http-request connect check queue resolve retry";
 
 pub fn short_times(parsed: &ParsedCandidate) -> Vec<Hit> {
     // The operator turns each duration into a plain number.
@@ -46,9 +47,10 @@ fn times(line: &Line) -> Vec<&Word> {
         ("timeout", _) => return Vec::from_iter(of_timeout(1)),
         ("http-request" | "http-response", "set-timeout") => return Vec::from_iter(of_timeout(2)),
         ("server" | "server-template" | "default-server", _) => {
-            &["inter", "fastinter", "downinter"]
+            &["inter", "fastinter", "downinter", "agent-inter"]
         }
         ("tcp-request" | "tcp-response", _) => &["inspect-delay"],
+        ("hold", _) => &["valid"],
         ("stick-table" | "table", _) => &["expire"],
         ("hard-stop-after", _) => &["hard-stop-after"],
         ("stats", _) => &["timeout"],

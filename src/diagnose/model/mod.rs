@@ -9,7 +9,7 @@ mod rule;
 mod server;
 
 pub use condition::{Condition, Term};
-pub use pattern::{Lookup, Method, Pattern, Sample, Test, lookups};
+pub use pattern::{Lookup, Method, Pattern, Sample, Test, cuts_port, lookups};
 pub use proxy::{Proxy, proxies};
 pub use rule::Rule;
 pub use server::{Address, Server};

@@ -204,8 +204,8 @@ impl Sample {
     }
 }
 
-fn cuts_port(converter: &str) -> bool {
-    ["field(1,:)", "word(1,:)"].contains(&converter)
+pub fn cuts_port(converter: &str) -> bool {
+    ["field(1,:)", "word(1,:)", "host_only"].contains(&converter)
 }
 
 /// Splits at the commas outside parentheses.
@@ -272,11 +272,12 @@ impl<'a> Test<'a> {
 
     /// Whether it holds for all that this pattern of `other` matches.
     pub(super) fn covers(&self, other: &Self, pattern: &str) -> bool {
-        use Method::{Address, Exact, Prefix, Substring, Suffix};
+        use Method::{Address, Directory, Domain, Exact, Prefix, Substring, Suffix};
         let has_no_letters = !pattern.contains(char::is_alphabetic);
         let is_wide_enough = self.ignores_case || !other.ignores_case || has_no_letters;
         let can_tell = match (self.method, other.method) {
             (Prefix, Prefix) | (Suffix, Suffix) | (Address, Address) => true,
+            (Domain, Domain) | (Directory, Directory) => true,
             (Substring, Prefix | Suffix | Substring) => true,
             // A regular expression is only compared with itself: compiling each would take long.
             (own, Exact) => own.is_literal(),
@@ -321,5 +322,5 @@ pub fn lookups<'a>(line: &Line, parsed: &'a ParsedCandidate) -> Vec<Lookup<'a>> 
     let words = line.words.iter().filter(|word| word.text.contains(",map"));
     let texts: Vec<_> = words.filter_map(|word| parsed.env.expand(word)).collect();
     let pieces = texts.iter().flat_map(|text| text.split("%["));
-    pieces.filter_map(|piece| in_expression(piece.split(']').next()?)).collect()
+    pieces.filter_map(in_expression).collect()
 }

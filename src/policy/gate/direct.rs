@@ -80,6 +80,13 @@ pub fn summarize_unpromoted<'a>(
     let phases = refused.map_or(Phases::Unchanged, Phases::Refused);
     let last = written.or_else(|| LastWrite::of(observed.gate, observed.runtime_secret()));
     let degraded = match last.as_ref().and_then(|last| last.drift.as_ref()) {
+        Some(drift) if headline.health == Health::Ready => {
+            let message = format!(
+                "{drift}, and is not put back while the namespace has audit or the bypass label"
+            );
+            headline.restate(Health::Stalled, Reason::CannotRepair, &message);
+            Some(ExtraCondition::new(ConditionType::Degraded, true, Reason::CannotRepair, message))
+        }
         Some(drift) => {
             let message = format!("{drift}, and can't be repaired while the gate is not Ready");
             headline.message = format!("{}; {message}", headline.message);

@@ -7,7 +7,7 @@ use super::situation::Situation;
 use super::target::LastWrite;
 use crate::api::{ChangedObject, Mode, Reason, RevisionEntry, whole_seconds};
 use crate::candidate::Bundle;
-use crate::check::{Attempt, Outcome, refusal_reason};
+use crate::check::{Attempt, Outcome};
 use crate::revision::{Record, Revision};
 use crate::source::Ingredients;
 
@@ -115,11 +115,14 @@ pub fn surplus_revisions(observed: &Observed<'_>, acted: &Acted<'_>) -> Vec<u32>
     let (mut kept, mut surplus): (Vec<_>, Vec<_>) = unprotected.partition(|it| it.0 < limit);
 
     let is_new = |it: &&Attempt| observed.checks.attempts.iter().all(|known| known.uid != it.uid);
-    let mut refused =
-        acted.history.attempts().iter().filter(is_new).filter_map(|it| it.end.as_ref());
-    let lacks_room = refused.any(|end| lacks_a_secret(&end.outcome))
-        || acted.not_stored.iter().any(|error| refusal_reason(error) == Reason::QuotaExceeded);
-    if lacks_room && surplus.is_empty() {
+    let ended = acted.history.attempts().iter().filter(is_new).filter_map(|it| it.end.as_ref());
+    let of_checks =
+        ended.map(|end| &end.outcome).filter(|it| lacks_a_secret(it)).map(|it| it.message.clone());
+    let mut refusals = of_checks.chain(acted.not_stored.iter().map(ToString::to_string));
+    // If even all of them would not make room, they are worth more than the attempt.
+    let would_help =
+        refusals.any(|text| secrets_over_quota(&text).is_some_and(|over| over < kept.len()));
+    if would_help && surplus.is_empty() {
         surplus.extend(kept.pop());
     }
     surplus.into_iter().map(|(_, number)| number).collect()
@@ -127,4 +130,11 @@ pub fn surplus_revisions(observed: &Observed<'_>, acted: &Acted<'_>) -> Vec<u32>
 
 fn lacks_a_secret(failure: &Outcome) -> bool {
     failure.reason == Reason::QuotaExceeded && failure.message.contains("secrets=")
+}
+
+/// By how many Secrets a namespace is past its quota, going by the API server's refusal.
+fn secrets_over_quota(refusal: &str) -> Option<usize> {
+    let found =
+        regex!(r"used: \S*secrets=([0-9]+).*limited: \S*secrets=([0-9]+)").captures(refusal)?;
+    Some(found[1].parse::<usize>().ok()?.saturating_sub(found[2].parse().ok()?))
 }

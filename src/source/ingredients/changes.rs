@@ -60,7 +60,13 @@ impl Ingredients {
     /// Differs between two sets that give the same files from other objects or specs.
     pub fn fingerprint(&self) -> String {
         let own = self.0.iter().filter(|(_, it)| !matches!(it.body, Body::Named(_)));
-        Digest::of(own.map(|(object, it)| format!("{object}@{}", it.version()))).to_string()
+        let versions = own.map(|(object, it)| format!("{object}@{}", it.version()));
+        // A deleted object's group is known only from the revision.
+        let groups = self
+            .0
+            .iter()
+            .filter_map(|(object, it)| Some(format!("{object}:{}", it.group.as_ref()?)));
+        Digest::of(versions.chain(groups)).to_string()
     }
 
     /// A short digest of each certificate that `today` has in another version.
@@ -81,8 +87,10 @@ impl Ingredients {
         let is_pem = |it: &Content| memmem::find(it.bytes(), b"-----BEGIN ").is_some();
         self.0.iter().filter_map(move |(object, before)| {
             let now = today.0.get(object)?;
-            let (Body::Named(old), Body::Named(new)) = (&before.body, &now.body) else {
-                return None;
+            let (old, new, body): (_, _, fn(_) -> _) = match (&before.body, &now.body) {
+                (Body::Named(old), Body::Named(new)) => (old, new, Body::Named),
+                (Body::Fragment(old), Body::Fragment(new)) => (old, new, Body::Fragment),
+                _ => return None,
             };
             let renewed = old.iter().filter(|it| is_pem(it.1));
             let renewed: Vec<_> = renewed.filter_map(|(key, _)| new.get_key_value(key)).collect();
@@ -91,7 +99,15 @@ impl Ingredients {
             keys.extend(renewed.into_iter().map(|(key, content)| (key.clone(), content.clone())));
             let digest = Digest::short(digest.as_str()).to_owned();
             (keys != *old).then(|| {
-                (object, digest, Ingredient { body: Body::Named(keys), ..(**now).clone() })
+                (
+                    object,
+                    digest,
+                    Ingredient {
+                        body: body(keys),
+                        labels: before.labels.clone(),
+                        ..(**now).clone()
+                    },
+                )
             })
         })
     }

@@ -101,3 +101,21 @@ fn an_intermediate_of_the_right_name_and_another_key_fails_a_client() {
         }
     }
 }
+
+#[test]
+fn a_store_takes_the_key_that_it_names_and_a_future_authority_may_wait_beside_the_present_one() {
+    let Some(haproxy) = haproxies().pop().filter(|it| it.branch != "2.6") else { return };
+    let ((certificate, own), (_, other)) = (site(LONG_LIVED, None), site(LONG_LIVED, None));
+    let authorities =
+        authority("now", (2020, 2900), None).pem() + &authority("next", (2800, 2999), None).pem();
+    let store = "crt-store s\n load crt /usr/local/etc/haproxy/a.pem key /usr/local/etc/haproxy/a.key alias a\n";
+    for (inside, named, expected) in [(&own, &other, "key-mismatch"), (&other, &own, "")] {
+        let files = [
+            ("haproxy.cfg", store.to_owned() + &config("bind :8443 ssl crt @s/a ca-file @/ca.pem")),
+            ("a.pem", certificate.clone() + inside),
+            ("a.key", named.clone()),
+            ("ca.pem", authorities.clone()),
+        ];
+        assert_eq!(codes(&haproxy, &files).join(" "), expected);
+    }
+}

@@ -15,6 +15,25 @@ const SHOP: &str = "/\nHost: shop.example";
 /// The code, the config with `«fault|fix»` in it, a request, and the answer that the author wants.
 const FAULTS: &[(&str, &str, &str, &str)] = &[
     (
+        "path-rewritten",
+        "«http-request set-path /v1%[path]|»\nuse_backend b if { url_beg /api }",
+        "/api",
+        "b",
+    ),
+    ("acl-never-matches", "use_backend b if { path_beg /api/«*|» }", "/api/x", "b"),
+    (
+        "shadowed-rule",
+        "use_backend a if { hdr«_dom|»(host) example }\nuse_backend b if { hdr_dom(host) shop.example }",
+        SHOP,
+        "b",
+    ),
+    (
+        "shadowed-rule",
+        "http-request allow if { path«_beg|» /a }\nhttp-request set-header A b\nhttp-request deny if { path /a/b }\ndefault_backend a",
+        "/a/b",
+        "403",
+    ),
+    (
         "shadowed-rule",
         "use_backend a if { path_beg /shop«|/» }\nuse_backend b if { path_beg /shop-admin }",
         "/shop-admin",
@@ -189,7 +208,10 @@ fn what_only_resembles_a_fault_draws_no_lint() {
         "use_backend b if { path_end .png } { path_beg /img }",
         "use_backend b if { hdr(host),lower -i -m str Shop.example }",
         "use_backend b if { hdr_reg(host) ^a.*$ } { path_reg ^api }",
-        "use_backend b if { path_dir api }",
+        "use_backend b if { path_dir en de or }",
+        "http-request set-path /index if { path_beg /app/ } !{ path_end .js }\nuse_backend a if { path_beg /app/ }",
+        "http-request set-path /new if { path /old }\nuse_backend a if { path /old }\ndefault_backend a",
+        "use_backend %[req.hdr(host),map(@/list)]\nuse_backend %[req.hdr(host),regsub(^[^.]+,*),map(@/list)]\n---\n*.example a",
         "http-request replace-path ^/old/(.*) /new/\\1\nuse_backend b if { path_beg /new }",
         "http-request replace-path ^/v1/(.*) /v2/\\1\nuse_backend b if { path_beg /v1 /v2 }",
         "http-request deny if { url_sub ${jndi: } || { path_sub \\${SET} }",

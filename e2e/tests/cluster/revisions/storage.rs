@@ -130,3 +130,55 @@ fn edits_that_never_pause_still_ship_and_only_forwards() {
         assert!(shipped().is_sorted(), "{:?}", shipped());
     });
 }
+
+#[test]
+fn a_quota_that_no_revision_could_satisfy_costs_none() {
+    side_by_side(async |ns| {
+        for (number, answer) in [(1, "one"), (2, "two")] {
+            ns.apply(gate(&config(answer))).await;
+            ns.has_revision(number).await;
+        }
+        ns.nothing_left().await;
+        ns.quota("secrets", json!({"secrets": "1"})).await;
+        ns.apply(merged(gate(&config("three")), json!({"spec": {"retryInterval": "1s"}}))).await;
+        let is_third =
+            |it: &Object| it.name().ends_with("-3") && it.is("Ready", false, "QuotaExceeded");
+        ns.wait_any(VALIDATION, "be refused a third time", is_third).await;
+        assert_eq!(revision_secrets(ns).await.len(), 2);
+    });
+}
+
+#[test]
+fn a_new_target_gets_no_revision_that_its_image_refuses() {
+    side_by_side(async |ns| {
+        ns.apply(gate(&(config("new") + "  guid web\n"))).await;
+        ns.has_revision(1).await;
+        let moved = json!({"check": {"image": OLD_IMAGE}, "target": {"secretName": "other"}});
+        ns.patch(GATE, "edge", json!({"spec": moved})).await;
+        ns.stalled("edge", "InvalidConfig").await;
+        assert!(ns.find(SECRET, "other").await.is_none());
+    });
+}
+
+#[test]
+fn a_lost_revision_never_makes_isolation_go_back() {
+    side_by_side(async |ns| {
+        let edit = async |text: &str| ns.apply(fragment("team", json!({"cfg": text}))).await;
+        edit(&config("one")).await;
+        ns.apply(merged(gate_of_fragments(), isolating())).await;
+        ns.has_revision(1).await;
+        edit(&config("two")).await;
+        ns.has_revision(2).await;
+        edit(&broken_config()).await;
+        ns.holds(&["team"]).await;
+        let served = ns.get(SECRET, RUNTIME_SECRET).await;
+        for secret in
+            revision_secrets(ns).await.iter().filter(|it| it.name().contains("revision-2"))
+        {
+            ns.delete(SECRET, secret.name()).await;
+        }
+        ns.wait(GATE, "edge", "give up", |it| it.message().contains("nothing can be isolated"))
+            .await;
+        ns.assert_untouched(&served).await;
+    });
+}

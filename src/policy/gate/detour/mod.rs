@@ -18,9 +18,10 @@ use super::rollout::standing_failure;
 use super::situation::Situation;
 use super::summary::{Headline, Health};
 use super::target::{LastWrite, may_write};
-use crate::api::{Enforcement, FailedRollout, OnRefusal, Pin, Reason};
+use crate::api::{Enforcement, FailedRollout, Mode, OnRefusal, Pin, Reason};
 use crate::check::CheckHistory;
 use crate::policy::pause::Pause;
+use crate::revision::Listed;
 use crate::source::{Change, Ingredients};
 
 #[derive(Default)]
@@ -64,8 +65,10 @@ impl<'a> Detour<'a> {
             Situation::Pause(Pause::Waiting(_), None) => Self::default(),
             _ => return Ok(Self::default()),
         };
-        if detour.promotion.is_none() {
-            detour.promotion = put_back(observed)?;
+        if matches!(observed.enforcement, Enforcement::Audit | Enforcement::Lifted) {
+            detour.promotion.take_if(|promotion| promotion.repairs.is_some());
+        } else if detour.promotion.is_none() && may_write(observed) {
+            detour.put_back(observed, history)?;
         }
         Ok(detour)
     }
@@ -147,8 +150,9 @@ impl<'a> Detour<'a> {
         history: &CheckHistory<'a>,
     ) -> Result<(), Want> {
         let isolates = observed.gate.spec.on_refusal == OnRefusal::Isolate;
-        let newest = observed.shelf().and_then(|shelf| shelf.newest());
-        let Some(newest) = newest.filter(|it| it.record.ingredients.is_some()) else {
+        let Some(newest) =
+            revision_in_service(observed).filter(|it| it.record.ingredients.is_some())
+        else {
             return Ok(());
         };
         if observed.ingredients().is_none() || !(isolates || latest.health == Health::Stalled) {
@@ -205,6 +209,31 @@ impl<'a> Detour<'a> {
         }
     }
 
+    /// Mode `Direct`: the files that the gate last wrote need no new verdict to be written again.
+    fn put_back(
+        &mut self,
+        observed: &'a Observed<'a>,
+        history: &CheckHistory<'a>,
+    ) -> Result<(), Want> {
+        let (secret, Some(lost)) = (observed.runtime_secret(), revision_in_service(observed))
+        else {
+            return Ok(());
+        };
+        match LastWrite::of(observed.gate, secret) {
+            Some(last) if last.drift.is_some() => {
+                let opened = observed.alternatives.opened(lost.number())?;
+                self.promotion =
+                    opened.map(|it| Promotion::putting_back(observed, &lost.record, &it.revision));
+            }
+            // After a restore from backup, or for a new target, the pods may have another image.
+            None if secret.is_none() && self.cause.is_none() => {
+                self.serve_revision(observed, lost.number(), history)?
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
     /// The proposals that need a verdict, beside those of the latest inputs.
     pub fn trials(&self) -> impl Iterator<Item = &'a Proposal> {
         let trials = self.isolation.iter().flat_map(|isolation| &isolation.trials);
@@ -220,19 +249,14 @@ fn holds_some(observed: &Observed<'_>) -> bool {
     observed.gate.status.as_ref().is_some_and(|status| !status.held.is_empty())
 }
 
-/// Mode `Direct`: the files that the gate last wrote need no new verdict to be written again.
-fn put_back<'a>(observed: &'a Observed<'a>) -> Result<Option<Promotion<'a>>, Want> {
-    let (gate, secret) = (observed.gate, observed.runtime_secret());
-    let only_reports = matches!(observed.enforcement, Enforcement::Audit | Enforcement::Lifted);
-    if only_reports || !may_write(observed) {
-        return Ok(None);
-    }
-    let lost = observed.shelf().and_then(|shelf| match LastWrite::of(gate, secret) {
-        Some(last) => shelf.newest_with(last.files_digest()).filter(|_| last.drift.is_some()),
-        // A restore from backup may bring neither the status nor the runtime Secret.
-        None => shelf.newest().filter(|_| secret.is_none()),
-    });
-    let Some(lost) = lost else { return Ok(None) };
-    let opened = observed.alternatives.opened(lost.number())?;
-    Ok(opened.map(|it| Promotion::putting_back(observed, &lost.record, &it.revision)))
+/// The newest revision, unless later files went into service and could not be stored.
+fn revision_in_service<'a>(observed: &'a Observed<'_>) -> Option<&'a Listed> {
+    let (shelf, secret) = (observed.shelf()?, observed.runtime_secret());
+    let written = match observed.gate.spec.mode {
+        Mode::Operator => {
+            secret.filter(|it| it.editor().is_none()).map(|it| it.files().digest().to_string())
+        }
+        _ => LastWrite::of(observed.gate, secret).map(|last| last.files_digest().to_owned()),
+    };
+    written.map_or(shelf.newest(), |digest| shelf.newest_with(&digest))
 }

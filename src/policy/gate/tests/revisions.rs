@@ -60,6 +60,17 @@ fn a_lost_secret_is_put_back_unless_we_may_only_report() {
 }
 
 #[test]
+fn under_audit_even_a_ready_gate_only_reports_a_lost_secret() {
+    let mut world = world(5);
+    (world.enforcement, world.secret) = (Enforcement::Audit, None);
+    let world = world.after([Reconcile]);
+    assert_eq!(
+        (world.secret.is_none(), world.reason(Degraded)),
+        (true, Some(Reason::CannotRepair))
+    );
+}
+
+#[test]
 fn a_pin_serves_its_revision_only_on_a_verdict_that_holds() {
     let recheck =
         |verdict| pinned(world(5).after([Wait(4000)]), "1").after([Ends(0, verdict), Reconcile]);
