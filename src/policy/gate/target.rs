@@ -9,6 +9,7 @@ use crate::api::names::{self, label};
 use crate::api::{ConfigGate, InventoryEntry, Kind, Mode, OnRefusal};
 use crate::check::deciding_gate;
 use crate::cluster::{controller_of, owning_instance};
+use crate::revision::Listed;
 use crate::source::Stored;
 
 /// Why a gate is not the one in charge of its runtime Secret.
@@ -150,6 +151,18 @@ pub struct LastWrite {
     pub entry: InventoryEntry,
     /// Says so if someone has edited or deleted the Secret since.
     pub drift: Option<String>,
+}
+
+/// The newest revision, unless later files went into service and could not be stored.
+pub fn revision_in_service<'a>(observed: &'a Observed<'_>) -> Option<&'a Listed> {
+    let (shelf, secret) = (observed.shelf()?, observed.runtime_secret());
+    let written = match observed.gate.spec.mode {
+        Mode::Operator => {
+            secret.filter(|it| it.editor().is_none()).map(|it| it.files().digest().to_string())
+        }
+        _ => LastWrite::of(observed.gate, secret).map(|last| last.files_digest().to_owned()),
+    };
+    written.map_or(shelf.newest(), |digest| shelf.newest_with(&digest))
 }
 
 impl LastWrite {

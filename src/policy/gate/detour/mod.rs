@@ -17,11 +17,10 @@ use super::proposal::{Proposal, Proposed, Step};
 use super::rollout::standing_failure;
 use super::situation::Situation;
 use super::summary::{Headline, Health};
-use super::target::{LastWrite, may_write};
-use crate::api::{Enforcement, FailedRollout, Mode, OnRefusal, Pin, Reason};
+use super::target::{LastWrite, may_write, revision_in_service};
+use crate::api::{Enforcement, FailedRollout, OnRefusal, Pin, Reason};
 use crate::check::CheckHistory;
 use crate::policy::pause::Pause;
-use crate::revision::Listed;
 use crate::source::{Change, Ingredients};
 
 #[derive(Default)]
@@ -219,14 +218,15 @@ impl<'a> Detour<'a> {
         else {
             return Ok(());
         };
+        let has_never_written = observed.gate.status.iter().all(|it| it.inventory.is_empty());
         match LastWrite::of(observed.gate, secret) {
             Some(last) if last.drift.is_some() => {
                 let opened = observed.alternatives.opened(lost.number())?;
                 self.promotion =
                     opened.map(|it| Promotion::putting_back(observed, &lost.record, &it.revision));
             }
-            // After a restore from backup, or for a new target, the pods may have another image.
-            None if secret.is_none() && self.cause.is_none() => {
+            // A restore from backup may bring neither the status nor the Secret, and another image.
+            None if secret.is_none() && self.cause.is_none() && has_never_written => {
                 self.serve_revision(observed, lost.number(), history)?
             }
             _ => {}
@@ -247,16 +247,4 @@ impl<'a> Detour<'a> {
 
 fn holds_some(observed: &Observed<'_>) -> bool {
     observed.gate.status.as_ref().is_some_and(|status| !status.held.is_empty())
-}
-
-/// The newest revision, unless later files went into service and could not be stored.
-fn revision_in_service<'a>(observed: &'a Observed<'_>) -> Option<&'a Listed> {
-    let (shelf, secret) = (observed.shelf()?, observed.runtime_secret());
-    let written = match observed.gate.spec.mode {
-        Mode::Operator => {
-            secret.filter(|it| it.editor().is_none()).map(|it| it.files().digest().to_string())
-        }
-        _ => LastWrite::of(observed.gate, secret).map(|last| last.files_digest().to_owned()),
-    };
-    written.map_or(shelf.newest(), |digest| shelf.newest_with(&digest))
 }

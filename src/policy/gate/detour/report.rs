@@ -9,6 +9,7 @@ use crate::policy::gate::isolation::{Isolation, move_to_changes};
 use crate::policy::gate::observed::Observed;
 use crate::policy::gate::proposal::Step;
 use crate::policy::gate::summary::{Headline, Health, Phases, Summary};
+use crate::policy::gate::target::revision_in_service;
 
 const NEXT_SEARCH: SignedDuration = SignedDuration::from_secs(5);
 
@@ -36,8 +37,7 @@ pub fn report<'a>(
             report_isolation(summary, observed, isolation, is_served && !detour.is_behind);
         }
         (None, None) if is_refused && observed.gate.spec.on_refusal == OnRefusal::Isolate => {
-            let is_known = observed.shelf().and_then(|it| it.newest()?.record.ingredients.as_ref());
-            if is_known.is_none() {
+            if revision_in_service(observed).is_none_or(|it| it.record.ingredients.is_none()) {
                 summary.headline.message += "; nothing can be isolated, since no revision has the inputs of what is in service";
             }
         }
