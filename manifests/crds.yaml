@@ -1444,6 +1444,141 @@ spec:
                   refuseNewWarnings:
                     description: Fail on a warning that the config in service does not have.
                     type: boolean
+                  requestLists:
+                    description: More such lists. A gate's validation has all its tests here.
+                    items:
+                      description: >-
+                        Tests as their author wrote them, so that a fault in them is a finding of the
+                        check.
+                      properties:
+                        configMap:
+                          description: The ConfigMap that has them.
+                          nullable: true
+                          type: string
+                        key:
+                          description: The key there, or else the name of a file or field.
+                          type: string
+                        text:
+                          description: A list of tests, as YAML.
+                          type: string
+                      required:
+                      - key
+                      - text
+                      type: object
+                    type: array
+                  requests:
+                    description: >-
+                      After `haproxy -c`, send these requests through the config, with stand-ins for
+                      its servers.
+                    items:
+                      properties:
+                        expect:
+                          description: At least one of its fields.
+                          properties:
+                            backend:
+                              description: >-
+                                The backend that serves the request, by a server or by a rule's answer below
+                                400.
+                              nullable: true
+                              type: string
+                            closed:
+                              description: Whether HAProxy ends the connection, and neither answers nor passes it on.
+                              nullable: true
+                              type: boolean
+                            path:
+                              description: The path that the server gets. The query counts only if this has one.
+                              nullable: true
+                              type: string
+                            requestHeaders:
+                              additionalProperties:
+                                type: string
+                              description: Headers that the server gets. An empty value stands for none.
+                              type: object
+                            responseHeaders:
+                              additionalProperties:
+                                type: string
+                              description: Headers that the client gets. An empty value stands for none.
+                              type: object
+                            status:
+                              description: The response's status. A stand-in server answers 200.
+                              maximum: 65535.0
+                              minimum: 0.0
+                              nullable: true
+                              type: integer
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        from:
+                          description: "The client's address. Default: 203.0.113.1."
+                          nullable: true
+                          type: string
+                        headers:
+                          additionalProperties:
+                            type: string
+                          description: More headers, or another `Host`.
+                          type: object
+                        method:
+                          description: "Default: GET."
+                          nullable: true
+                          type: string
+                        name:
+                          description: "How a finding names the test. Default: its method and URL."
+                          nullable: true
+                          type: string
+                        url:
+                          description: >-
+                            With http or https. The port picks the bind, and the host is sent as SNI and as
+                            `Host`.
+                          type: string
+                      required:
+                      - expect
+                      - url
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  requestsFrom:
+                    description: ConfigMaps in which each key has a list of such requests, as YAML.
+                    nullable: true
+                    properties:
+                      matchExpressions:
+                        description: >-
+                          matchExpressions is a list of label selector requirements. The requirements are
+                          ANDed.
+                        items:
+                          description: >-
+                            A label selector requirement is a selector that contains values, a key, and an
+                            operator that relates the key and values.
+                          properties:
+                            key:
+                              description: key is the label key that the selector applies to.
+                              type: string
+                            operator:
+                              description: >-
+                                operator represents a key's relationship to a set of values. Valid operators
+                                are In, NotIn, Exists and DoesNotExist.
+                              type: string
+                            values:
+                              description: >-
+                                values is an array of string values. If the operator is In or NotIn, the values
+                                array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                array must be empty. This array is replaced during a strategic merge patch.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: >-
+                          matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                          matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                          "key", the operator is "In", and the values array contains only "value". The
+                          requirements are ANDed.
+                        type: object
+                    type: object
                   strict:
                     default: false
                     description: "Warnings fail the check too: HAProxy's, those of the older lints, and those of a lint that `lints` names."
@@ -3590,6 +3725,141 @@ spec:
                   refuseNewWarnings:
                     description: Fail on a warning that the config in service does not have.
                     type: boolean
+                  requestLists:
+                    description: More such lists. A gate's validation has all its tests here.
+                    items:
+                      description: >-
+                        Tests as their author wrote them, so that a fault in them is a finding of the
+                        check.
+                      properties:
+                        configMap:
+                          description: The ConfigMap that has them.
+                          nullable: true
+                          type: string
+                        key:
+                          description: The key there, or else the name of a file or field.
+                          type: string
+                        text:
+                          description: A list of tests, as YAML.
+                          type: string
+                      required:
+                      - key
+                      - text
+                      type: object
+                    type: array
+                  requests:
+                    description: >-
+                      After `haproxy -c`, send these requests through the config, with stand-ins for
+                      its servers.
+                    items:
+                      properties:
+                        expect:
+                          description: At least one of its fields.
+                          properties:
+                            backend:
+                              description: >-
+                                The backend that serves the request, by a server or by a rule's answer below
+                                400.
+                              nullable: true
+                              type: string
+                            closed:
+                              description: Whether HAProxy ends the connection, and neither answers nor passes it on.
+                              nullable: true
+                              type: boolean
+                            path:
+                              description: The path that the server gets. The query counts only if this has one.
+                              nullable: true
+                              type: string
+                            requestHeaders:
+                              additionalProperties:
+                                type: string
+                              description: Headers that the server gets. An empty value stands for none.
+                              type: object
+                            responseHeaders:
+                              additionalProperties:
+                                type: string
+                              description: Headers that the client gets. An empty value stands for none.
+                              type: object
+                            status:
+                              description: The response's status. A stand-in server answers 200.
+                              maximum: 65535.0
+                              minimum: 0.0
+                              nullable: true
+                              type: integer
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        from:
+                          description: "The client's address. Default: 203.0.113.1."
+                          nullable: true
+                          type: string
+                        headers:
+                          additionalProperties:
+                            type: string
+                          description: More headers, or another `Host`.
+                          type: object
+                        method:
+                          description: "Default: GET."
+                          nullable: true
+                          type: string
+                        name:
+                          description: "How a finding names the test. Default: its method and URL."
+                          nullable: true
+                          type: string
+                        url:
+                          description: >-
+                            With http or https. The port picks the bind, and the host is sent as SNI and as
+                            `Host`.
+                          type: string
+                      required:
+                      - expect
+                      - url
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  requestsFrom:
+                    description: ConfigMaps in which each key has a list of such requests, as YAML.
+                    nullable: true
+                    properties:
+                      matchExpressions:
+                        description: >-
+                          matchExpressions is a list of label selector requirements. The requirements are
+                          ANDed.
+                        items:
+                          description: >-
+                            A label selector requirement is a selector that contains values, a key, and an
+                            operator that relates the key and values.
+                          properties:
+                            key:
+                              description: key is the label key that the selector applies to.
+                              type: string
+                            operator:
+                              description: >-
+                                operator represents a key's relationship to a set of values. Valid operators
+                                are In, NotIn, Exists and DoesNotExist.
+                              type: string
+                            values:
+                              description: >-
+                                values is an array of string values. If the operator is In or NotIn, the values
+                                array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                array must be empty. This array is replaced during a strategic merge patch.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: >-
+                          matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                          matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                          "key", the operator is "In", and the values array contains only "value". The
+                          requirements are ANDed.
+                        type: object
+                    type: object
                   strict:
                     default: false
                     description: "Warnings fail the check too: HAProxy's, those of the older lints, and those of a lint that `lints` names."

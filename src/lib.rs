@@ -23,6 +23,7 @@ pub mod metrics;
 mod policy;
 pub mod render;
 mod revision;
+mod routing;
 pub mod runner;
 pub mod source;
 pub mod webhook;

@@ -56,6 +56,12 @@ load_haproxy_images() {
   quietly "$E2E/cluster" inside ctr -n k8s.io images tag docker.io/library/haproxy:{3.4,latest}
 
   overlay=$(mktemp -d)
+  chroot "$(haproxy_root 3.0)" /usr/bin/env LD_TRACE_LOADED_OBJECTS=1 /usr/sbin/haproxy |
+    grep -o '/[^ ]*' | sed 's|^/||' | (cd "$(haproxy_root 3.0)" && xargs cp --parents --dereference -t "$overlay" usr/sbin/haproxy)
+  load_image "haproxy-bare:3.0" '{"Env": ["PATH=/usr/sbin"]}' "$overlay"
+  rm -rf "$overlay"
+
+  overlay=$(mktemp -d)
   install -D "$E2E/fixtures/reload-wrapper" "$overlay/usr/local/bin/haproxy-reload-wrapper"
   load_image "haproxy-wrapper:3.0" "{$common, \"Entrypoint\": [\"haproxy-reload-wrapper\", \"-f\", \"$config\"]}" \
     "$(haproxy_root 3.0)" "$overlay"

@@ -27,6 +27,8 @@ pub const BYPASS_LABEL: &str = "haproxy-preflight.dev/bypass";
 pub const IMAGE: &str = "haproxy:3.0";
 pub const OLD_IMAGE: &str = "haproxy:2.6";
 pub const NEW_IMAGE: &str = "haproxy:3.4";
+/// HAProxy and its libraries, and not even a shell.
+pub const BARE_IMAGE: &str = "haproxy-bare:3.0";
 /// Nothing listens on that port of the node, so the pull fails at once.
 pub const MISSING_IMAGE: &str = "localhost:1/haproxy:3.0";
 

@@ -6,12 +6,14 @@ use k8s_openapi::api::core::v1::{
     EnvVar, HostAlias, LocalObjectReference, NodeAffinity, PodDNSConfig, PodSecurityContext,
     ResourceRequirements, SecurityContext, Toleration, Volume, VolumeMount,
 };
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::KubeSchema;
 use kube::core::{ApiResource, Duration, GroupVersionKind};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
-use super::{Code, DURATION, LintLevels, is_default, seconds};
+use super::request::tests_with_unknown_fields;
+use super::{Code, DURATION, LintLevels, RequestList, is_default, seconds};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, KubeSchema)]
 #[serde(rename_all = "camelCase")]
@@ -61,6 +63,16 @@ pub struct Check {
     /// After `haproxy -c`, really start HAProxy once. It takes no traffic, but may health-check servers.
     #[serde(default)]
     pub trial_start: bool,
+    /// After `haproxy -c`, send these requests through the config, with stand-ins for its servers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(schema_with = "tests_with_unknown_fields")]
+    pub requests: Vec<serde_json::Value>,
+    /// ConfigMaps in which each key has a list of such requests, as YAML.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub requests_from: Option<LabelSelector>,
+    /// More such lists. A gate's validation has all its tests here.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub request_lists: Vec<RequestList>,
     /// Settings of the check Pod, over those of the workload or Instance.
     #[serde(default, skip_serializing_if = "is_default")]
     pub pod: Box<PodSettings>,
@@ -97,6 +109,9 @@ impl Default for Check {
             lints: LintLevels::new(),
             refuse_new_warnings: false,
             trial_start: false,
+            requests: Vec::new(),
+            requests_from: None,
+            request_lists: Vec::new(),
             pod: Box::default(),
         }
     }

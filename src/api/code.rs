@@ -88,6 +88,8 @@ codes! {
 
     UnusableInput "unusable-input" Fixed "The inputs give no config to check";
     HaproxyFailed "haproxy-failed" Fixed "HAProxy crashed, or refused the config without naming the cause";
+    RequestFailed "request-failed" Fixed "A request did not fare as its test expects";
+    InvalidRequestTest "invalid-request-test" Fixed "A request test can't be read";
     UnresolvedName "unresolved-name" Fixed "A host name does not resolve";
     StubbedNames "stubbed-names" Fixed "Host names were not looked up";
     CheckDiffers "check-differs" Fixed "The check could not do all as the serving pod does";

@@ -27,6 +27,7 @@ mod kind;
 pub mod names;
 pub mod operator;
 mod reason;
+mod request;
 mod revision;
 mod rollout;
 mod schema;
@@ -46,6 +47,7 @@ pub use gate::{Bypass, ConfigGate, ConfigGateSpec, Dependency, Mode, OnRefusal, 
 pub use gate_status::{ConfigGateStatus, HistoryEntry, InventoryEntry};
 pub use kind::Kind;
 pub use reason::Reason;
+pub use request::{Expect, RequestList, RequestTest};
 pub use revision::{ChangeKind, ChangedObject, HeldObject, Pin, RevisionEntry};
 pub use rollout::{FailedRollout, RolloutPolicy, RolloutStatus};
 pub(crate) use schema::fault_in_gate;

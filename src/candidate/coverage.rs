@@ -19,6 +19,7 @@ impl Digest {
             orders_that_matter(files, setting).map(|orders| json!({"orders": orders})),
             (!setting.lints.is_empty()).then(|| json!({"lints": setting.lints})),
             setting.refuse_new_warnings.then(|| json!("refuseNewWarnings")),
+            (!setting.requests.is_empty()).then(|| json!({"requests": setting.requests})),
         ];
         let added: Vec<_> = added.into_iter().flatten().map(|part| part.to_string()).collect();
         if added.is_empty() {

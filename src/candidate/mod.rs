@@ -25,7 +25,7 @@ pub use setting::{DEFAULT_IMAGE, EnvValue, Setting};
 pub use source_map::{Origin, SourceMap};
 pub use volume::{CANDIDATE_SECRET, VolumeSource, secret_names, volume_sources};
 
-use crate::api::{Code, Finding};
+use crate::api::{Code, Finding, RequestList};
 
 /// Everything that can change a verdict, with its digest.
 #[derive(Clone, Debug)]
@@ -51,6 +51,15 @@ impl Candidate {
 
     pub fn digest(&self) -> &Digest {
         &self.digest
+    }
+
+    pub(crate) fn with_requests(self, requests: &[RequestList]) -> Self {
+        match self.setting.requests == requests {
+            true => self,
+            false => {
+                Self::new(self.bundle, Setting { requests: requests.to_vec(), ..self.setting })
+            }
+        }
     }
 
     pub(crate) fn compared(mut self, comparison: Comparison) -> Self {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use k8s_openapi::api::core::v1::EnvVarSource;
 
 use super::{CONFIG_DIR, CONFIG_FILE, Comparison, Content};
-use crate::api::{Check, LintLevels, PodSettings};
+use crate::api::{Check, LintLevels, PodSettings, RequestList};
 
 pub const DEFAULT_IMAGE: &str = "haproxy:latest";
 
@@ -24,6 +24,7 @@ pub struct Setting {
     pub lints: LintLevels,
     pub refuse_new_warnings: bool,
     pub comparison: Comparison,
+    pub requests: Vec<RequestList>,
     pub trial_start: bool,
     pub timeout: Duration,
     pub pod: PodSettings,
@@ -65,6 +66,7 @@ impl Setting {
             lints: LintLevels::new(),
             refuse_new_warnings: false,
             comparison: Comparison::default(),
+            requests: Vec::new(),
             trial_start: false,
             timeout: Check::default().timeout.into(),
             pod: PodSettings::default(),

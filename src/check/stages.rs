@@ -3,9 +3,15 @@
 use crate::candidate::Candidate;
 use crate::diagnose::config::{Config, Environment, Line};
 use crate::diagnose::has_suffixed_size;
+use crate::routing::{Plan, expectation};
 
 /// The directory in which a runner puts [`Command::support`].
 pub const SUPPORT_DIR: &str = "/haproxy-preflight";
+
+/// A writable directory, in which a runner puts our own program for [`Stage::Requests`].
+pub(crate) const HELPER_DIR: &str = "/haproxy-preflight-helper";
+pub(crate) const PROGRAM: &str = "haproxy-preflight";
+pub(crate) const LOADER: &str = "loader";
 
 /// HAProxy prints this after the whole config. It shows that no Lua script exited before that.
 pub(super) const END_MARK: &str = "haproxy-preflight: end of the config";
@@ -39,6 +45,8 @@ const STOP_LUA: SupportFile = ("stop.lua", "core.register_task(function() os.exi
 pub enum Stage {
     /// `haproxy -c`.
     ConfigCheck,
+    /// Our helper starts HAProxy with stand-in servers, and sends it the request tests.
+    Requests,
     /// HAProxy really starts, and stops itself. It must be pid 1, because it may signal pid 1.
     TrialStart,
 }
@@ -53,11 +61,12 @@ pub struct Command {
 
 impl Stage {
     /// In the order in which they run. The trial start is last, because it can pass with exit 42.
-    pub(crate) const ALL: [Self; 2] = [Self::ConfigCheck, Self::TrialStart];
+    pub(crate) const ALL: [Self; 3] = [Self::ConfigCheck, Self::Requests, Self::TrialStart];
 
     pub(super) fn of(candidate: &Candidate) -> impl Iterator<Item = Self> {
         Self::ALL.into_iter().filter(|stage| match stage {
             Self::ConfigCheck => true,
+            Self::Requests => !candidate.setting().requests.is_empty(),
             Self::TrialStart => candidate.setting().trial_start && !is_unstoppable(candidate),
         })
     }
@@ -66,6 +75,7 @@ impl Stage {
     pub(crate) const fn name(self) -> &'static str {
         match self {
             Self::ConfigCheck => "check",
+            Self::Requests => "requests",
             Self::TrialStart => "trial-start",
         }
     }
@@ -76,6 +86,13 @@ pub fn commands(candidate: &Candidate) -> Vec<Command> {
     let config = Config::of_candidate(candidate);
     let command = |stage| match stage {
         Stage::ConfigCheck => config_check(&config, candidate),
+        Stage::Requests => {
+            // Tests that can't be read are the judge's to report.
+            requests(
+                &expectation::plan(&expectation::read(candidate).unwrap_or_default()),
+                candidate,
+            )
+        }
         Stage::TrialStart => trial_start(&config, candidate),
     };
     Stage::of(candidate).map(command).collect()
@@ -96,6 +113,17 @@ fn config_check(config: &Config, candidate: &Candidate) -> Command {
     if runs_lua(config) {
         command.load(END);
     }
+    command
+}
+
+pub(crate) fn requests(plan: &Plan, candidate: &Candidate) -> Command {
+    let mut command = Command { stage: Stage::Requests, argv: Vec::new(), support: Vec::new() };
+    if !cfg!(target_feature = "crt-static") {
+        command.args(&[&format!("{HELPER_DIR}/{LOADER}"), "--library-path", HELPER_DIR]);
+    }
+    command.args(&[&format!("{HELPER_DIR}/{PROGRAM}"), "helper", "requests"]);
+    candidate.setting().config_files.iter().for_each(|file| command.args(&["-f", file]));
+    command.argv.extend(plan.encode());
     command
 }
 

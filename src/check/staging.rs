@@ -58,6 +58,9 @@ impl<'a> Staging<'a> {
             lints: setting.lints.clone(),
             refuse_new_warnings: setting.refuse_new_warnings,
             trial_start: setting.trial_start,
+            requests: Vec::new(),
+            requests_from: None,
+            request_lists: setting.requests.clone(),
             pod: Box::new(setting.pod.clone()),
         };
         Self { bundle, check, variables, comparison: &setting.comparison }

@@ -10,9 +10,10 @@ use super::stages::{
     END_MARK, OLD_SIZES_MARK, STOPPED_BY_LUA, SUPPORT_DIR, Stage, is_unstoppable, runs_lua,
     starts_a_master,
 };
-use crate::api::{Code, Finding, Reason, Verdict};
+use crate::api::{Code, Finding, Reason, Severity, Verdict};
 use crate::candidate::{Candidate, Setting};
-use crate::diagnose::{Diagnosis, Output};
+use crate::diagnose::{Diagnosis, MESSAGE_LIMIT, Output, redact, shorten};
+use crate::routing::{Observation, Report, Trouble, expectation};
 
 /// How many bytes of output a runner reads. The line that says "valid" comes last, after as many
 /// as 11,000 warnings of the longest common kind. The kubelet rotates a much longer log.
@@ -57,6 +58,17 @@ pub fn judge_runs(
                 warnings_are_fatal = output.warnings_were_fatal;
                 end_of_check(run, &output, candidate, &mut diagnosis)
             }
+            Stage::Requests => match failed_tests(run, candidate) {
+                Ok(failed) if failed.is_empty() => End::Passed,
+                Ok(failed) => {
+                    diagnosis.add_errors(failed);
+                    End::Refused
+                }
+                Err(cause) => {
+                    let message = format!("the request tests could not run: {cause}");
+                    return Outcome::unchecked(Reason::NoVerdict, message);
+                }
+            },
             Stage::TrialStart => end_of_trial(run, candidate, &mut diagnosis),
         };
         if !matches!(end, End::Passed) {
@@ -121,6 +133,49 @@ fn end_of_check(
         }
         code if CRASHES.contains(&code) => End::Crashed,
         _ => no_verdict("HAProxy ended without a verdict"),
+    }
+}
+
+fn failed_tests(run: &Run, candidate: &Candidate) -> Result<Vec<Finding>, String> {
+    let cases = match expectation::read(candidate) {
+        Ok(cases) => cases,
+        Err(faults) => return Ok(faults),
+    };
+    let observed = observations(run, cases.len(), candidate)?;
+    Ok(expectation::judge(&cases, &observed, candidate))
+}
+
+/// What became of `count` requests. The error is redacted.
+pub(crate) fn observations(
+    run: &Run,
+    count: usize,
+    candidate: &Candidate,
+) -> Result<Vec<Observation>, String> {
+    match Report::read(&run.output).filter(|_| run.exit_code == 0) {
+        Some(Report::Observed(all))
+            if all.iter().any(|it| it.trouble == Some(Trouble::TimedOut)) =>
+        {
+            Err("HAProxy left a request unanswered for 20s".to_owned())
+        }
+        Some(Report::Observed(all)) if all.len() == count => Ok(all),
+        Some(Report::HaproxyEnded(output)) => {
+            let mut diagnosis = Diagnosis::new(candidate);
+            diagnosis.add_check(&Output::parse(&output), false);
+            let errors =
+                diagnosis.findings().into_iter().filter(|it| it.severity == Severity::Error);
+            let first = errors.map(|it| format!(": {}", it.blaming(None))).next();
+            Err(format!("HAProxy ended while it had stand-in servers{}", first.unwrap_or_default()))
+        }
+        Some(Report::NotRun(cause)) => Err(redact(&cause, candidate)),
+        _ if run.is_cut() => Err("their results are too large to read".to_owned()),
+        _ => {
+            let last = redact(run.output.lines().last().unwrap_or_default(), candidate);
+            Err(format!(
+                "our helper ended with exit code {}: {}",
+                run.exit_code,
+                shorten(&last, MESSAGE_LIMIT)
+            ))
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod audit;
 mod check;
+mod compare;
 mod completions;
 mod connection;
 mod crds;
@@ -9,6 +10,7 @@ mod diff;
 mod duration;
 mod escape;
 mod exit;
+mod helper;
 mod history;
 mod interrupt;
 mod output;
@@ -48,6 +50,8 @@ struct Cli {
 enum Command {
     /// Check manifests, or a folder with an haproxy.cfg, with no cluster
     Check(check::Args),
+    /// Show which requests fare differently before and after a change, with no cluster
+    Compare(compare::Args),
     /// Write the files of an Instance's Secret, from manifests and with no cluster
     Render(render::Args),
     /// Ask the cluster whether a gate or an Instance would pass, with changes or with other images
@@ -68,6 +72,8 @@ enum Command {
     Crds,
     /// Print a shell's completions
     Completions(completions::Args),
+    #[command(subcommand, hide = true)]
+    Helper(helper::Args),
 }
 
 pub fn main() -> Exit {
@@ -105,6 +111,8 @@ fn dispatch(parser: clap::Command) -> Result<Exit, Failure> {
              status, history, rollback, resume and audit",
         )),
         Command::Check(args) => block_on(check::run(&args)),
+        Command::Compare(args) => block_on(compare::run(args)),
+        Command::Helper(args) => block_on(helper::run(args)),
         Command::Render(args) => render::run(&args),
         Command::Run(args) => run::run(args),
         Command::Crds => crds::run(),

@@ -1,8 +1,8 @@
 //! What the reconcilers share. None of it outlives the process, and none of it needs to.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::api::batch::v1::Job;
@@ -35,6 +35,8 @@ pub struct Options {
 pub struct Context {
     pub scope: Scope,
     pub options: Options,
+    /// Our own image, for the checks that have request tests.
+    pub helper_image: OnceLock<String>,
     pub gate_caches: Arc<GateCaches>,
     pub caches: Caches,
     pub queues: Queues,
@@ -111,6 +113,7 @@ impl Context {
             slots: Slots::new(options.max_jobs, &scope),
             scope,
             options,
+            helper_image: OnceLock::new(),
             gate_caches,
             caches,
             queues: Queues::default(),

@@ -47,6 +47,11 @@ impl Controller {
         Self(context)
     }
 
+    /// Names our own image, which a check with request tests needs. Only the first call counts.
+    pub fn set_helper_image(&self, image: String) {
+        self.0.helper_image.get_or_init(|| image);
+    }
+
     /// Fills the caches, which the webhook reads too, until the set is dropped. A task of the
     /// set that ends has panicked, and its cache is stale from then on.
     pub fn watch(&self) -> JoinSet<()> {

@@ -28,7 +28,8 @@ enum Source {
     Printed(String),
     Failure(Problem),
     Lint(Hit),
-    Compared(Finding),
+    /// Of the comparison, or of a request test.
+    Finished(Finding),
     /// A warning that fails the check, because the config in service doesn't have it.
     New(Box<Source>),
 }
@@ -102,10 +103,14 @@ impl<'a> Diagnosis<'a> {
             .push(Source::Failure(Problem { message: message.into(), place: Place::Nowhere }));
     }
 
+    pub(crate) fn add_errors(&mut self, errors: Vec<Finding>) {
+        self.errors.extend(errors.into_iter().map(Source::Finished));
+    }
+
     /// Adds our lints, and what the candidate's comparison has found.
     pub fn add_lints(&mut self, now: Timestamp) {
         let compared = &self.parsed.setting.comparison.findings;
-        let compared = compared.iter().map(|it| (it.severity, Source::Compared(it.clone())));
+        let compared = compared.iter().map(|it| (it.severity, Source::Finished(it.clone())));
         let compared = Vec::from_iter(compared);
         self.add_hits(lint::all(&self.parsed, now));
         self.add_ours(compared);
@@ -160,7 +165,7 @@ impl<'a> Diagnosis<'a> {
                 // Whether a name resolves is no part of the config.
                 Source::Check(..) if self.is_unresolved(&warning) => None,
                 Source::Check(text, _) => Some(namer.of_message(text, &self.parsed)),
-                Source::Compared(it) => it.code.as_ref().map(|it| namer.of_other(it, &self.parsed)),
+                Source::Finished(it) => it.code.as_ref().map(|it| namer.of_other(it, &self.parsed)),
                 _ => None,
             };
             match id.as_ref().is_some_and(|id| comparison.is_new(id)) {
@@ -191,7 +196,7 @@ impl<'a> Diagnosis<'a> {
         match warning {
             Source::Check(..) => are_fatal || *strict,
             Source::Lint(hit) => *strict && hit.code.fails_if_strict(lints),
-            Source::Compared(it) => *strict && it.code.iter().any(|code| lints.contains_key(code)),
+            Source::Finished(it) => *strict && it.code.iter().any(|code| lints.contains_key(code)),
             _ => false,
         }
     }
@@ -249,7 +254,7 @@ impl<'a> Diagnosis<'a> {
                 printed(format!("HAProxy also printed: {}", self.parsed.show(text)))
             }
             Source::Failure(problem) | Source::Lint(Hit { problem, .. }) => problem.clone(),
-            Source::Compared(finding) => printed(finding.message.clone()),
+            Source::Finished(finding) => printed(finding.message.clone()),
             Source::New(warning) => self.explain(warning),
         }
     }
@@ -265,7 +270,7 @@ impl<'a> Diagnosis<'a> {
         };
         match source {
             Source::Printed(_) => explained().0,
-            Source::Compared(finding) => Finding { severity, ..finding.clone() },
+            Source::Finished(finding) => Finding { severity, ..finding.clone() },
             Source::New(warning) => {
                 let finding = self.finding(severity, warning);
                 let message = format!(

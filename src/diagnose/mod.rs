@@ -30,6 +30,7 @@ mod silence;
 mod text;
 mod warning_ids;
 
+pub(crate) use blame::{Place, blame};
 pub(crate) use comparison::{compare, first_start};
 pub(crate) use excess::excess_of_variables;
 pub(crate) use files::Files;
@@ -40,6 +41,7 @@ pub(crate) use names::{
     resolved_at_start, unknown_services, with_aliases_applied, with_stubbed_names,
 };
 pub use output::{Level, Message, Output};
+pub(crate) use parsed::ParsedCandidate;
 pub use parsed::redact;
 pub(crate) use paths::files_read_by;
 pub(crate) use redact::redact_file;

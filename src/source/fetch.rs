@@ -9,6 +9,7 @@ use k8s_openapi::jiff::Timestamp;
 use super::input::status_of;
 use super::instance::PreparedRender;
 use super::object::{Key, Object};
+use super::request_lists;
 use super::rollout::{Rollout, WorkloadState};
 use super::snapshot::{BuildResult, PARALLEL_READS, Snapshot, View};
 use super::{
@@ -16,7 +17,8 @@ use super::{
     Request, Serving, Stored, setting,
 };
 use crate::api::{
-    Check, ConfigValidationSpec, Finding, Kind, Reason, Source, StandInSecret, Workload, names,
+    Check, ConfigValidationSpec, Finding, Kind, Reason, RequestList, Source, StandInSecret,
+    Workload, names,
 };
 use crate::candidate::{Bundle, CANDIDATE_SECRET, Candidate, Digest, Setting};
 use crate::cluster::{ApiError, PodKind};
@@ -99,6 +101,18 @@ impl Ingredients {
     /// Adds today's version of each object that only `base` has.
     pub async fn read_beside(&self, reader: &Reader, base: &Self) -> Result<Self, Error> {
         reader.build(|view| self.completed(view, base)).await
+    }
+
+    /// The check's request tests, with their ConfigMaps as these have them.
+    pub async fn request_lists(
+        &self,
+        mut snapshot: Snapshot,
+        check: &Check,
+    ) -> Result<Vec<RequestList>, Error> {
+        let objects = &self.as_objects(snapshot.namespace());
+        snapshot
+            .fetch_for(objects, &Overrides::default(), |view| request_lists::read(view, check))
+            .await
     }
 
     /// The files and the renderer's warnings. No other object is read.

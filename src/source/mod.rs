@@ -21,6 +21,7 @@ mod object;
 mod overrides;
 mod reader;
 mod request;
+mod request_lists;
 mod resource;
 mod rollout;
 pub mod running;

@@ -115,6 +115,9 @@ fn over(own: Check, asked: &Check) -> Check {
         lints: own.lints.into_iter().chain(asked.lints).collect(),
         refuse_new_warnings: own.refuse_new_warnings || asked.refuse_new_warnings,
         trial_start: own.trial_start || asked.trial_start,
+        requests: [own.requests, asked.requests].concat(),
+        requests_from: asked.requests_from.or(own.requests_from),
+        request_lists: [own.request_lists, asked.request_lists].concat(),
         pod: Box::new(overlay(*own.pod, *asked.pod)),
     }
 }

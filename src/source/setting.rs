@@ -6,7 +6,7 @@ use k8s_openapi::DeepMerge;
 
 use super::mirror::mirror;
 use super::snapshot::{BuildResult, View};
-use super::{Error, Serving, env, mounts};
+use super::{Error, Serving, env, mounts, request_lists};
 use crate::api::{Check, Code, PodSettings, Reason};
 use crate::candidate::{
     Bundle, CONFIG_DIR, CONFIG_FILE, Comparison, DEFAULT_IMAGE, Setting, absolute,
@@ -51,6 +51,7 @@ fn resolve(view: View, check: &Check, serving: &Serving, bundle: &Bundle) -> Bui
         lints: check.lints.clone(),
         refuse_new_warnings: check.refuse_new_warnings,
         comparison: Comparison::default(),
+        requests: request_lists::read(view, check)?,
         trial_start: check.trial_start,
         timeout: check.timeout.into(),
         mounted: mounts::contents(view, &pod.volumes)?,

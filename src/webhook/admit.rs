@@ -31,9 +31,11 @@ pub enum Written {
 }
 
 impl Written {
-    /// Whether the gate itself writes, as it does for a pin or while it isolates.
-    fn is_a_promotion(&self) -> bool {
-        matches!(self, Self::Secret(secret) if Stored::from((**secret).clone()).is_as_promoted())
+    /// The digest, if the gate itself writes, as it does for a pin or while it isolates.
+    fn promoted_digest(&self) -> Option<String> {
+        let Self::Secret(secret) = self else { return None };
+        let stored = Some(Stored::from((**secret).clone())).filter(Stored::is_as_promoted)?;
+        Some(stored.promotion()?.0.to_owned())
     }
 }
 
@@ -83,7 +85,7 @@ const UNGATED: Answer = Answer::Admit { reason: Reason::NotEnforced, warning: No
 
 impl Webhook {
     pub(super) async fn admit(&self, write: Write) -> Result<Answer, Error> {
-        let is_recorded = !write.dry_run && !write.object.is_a_promotion();
+        let is_recorded = !write.dry_run && write.object.promoted_digest().is_none();
         let gate =
             self.caches.operator_gate(&write.namespace, &write.instance).filter(|_| is_recorded);
         let answer = self.answer(write).await;
@@ -96,7 +98,8 @@ impl Webhook {
 
     async fn answer(&self, write: Write) -> Result<Answer, Error> {
         let Write { namespace, instance, object, dry_run } = write;
-        let is_a_promotion = object.is_a_promotion();
+        let promoted = object.promoted_digest();
+        let is_a_promotion = promoted.is_some();
         let reader = Reader::new(&self.client, &namespace, self.options.cross_namespace_secrets);
         let (instance, proposal) = tokio::try_join!(
             OperatorResource::instance(&reader, &instance),
@@ -120,6 +123,16 @@ impl Webhook {
             let kinds = self.caches.pod_kinds(&gate);
             let rollout = pods.rollout(&reader, &gate.spec.check, &candidates, &kinds).await?;
             (candidates, is_stalled) = (rollout.line_up(&candidates), rollout.is_stalled);
+        }
+        // The gate may have held a change of the request tests.
+        let attempts = promoted.iter().flat_map(|_| self.caches.checks(&gate).attempts);
+        if let Some(checked) =
+            Vec::from_iter(attempts).iter().find(|it| Some(&it.digest) == promoted.as_ref())
+        {
+            candidates = candidates
+                .into_iter()
+                .map(|it| it.with_requests(&checked.check.request_lists))
+                .collect();
         }
         let minds_the_pin = !is_a_promotion && !proposal.changes_the_pod;
         let closed = self.closed(&reader, &gate, minds_the_pin).await?;

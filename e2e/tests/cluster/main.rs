@@ -20,6 +20,7 @@ mod pods;
 mod promotion;
 mod refusal;
 mod replicas;
+mod requests;
 mod revisions;
 mod roles;
 mod schema;

@@ -4,16 +4,33 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::runner;
-use crate::api::{Code, LintLevel};
+use crate::api::{Code, LintLevel, RequestList};
 use crate::candidate::{EnvValue, Setting, absolute};
 use crate::cli::report::Format;
 use crate::cli::{Failure, duration};
+use crate::runner::local::Runner;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Manifests (files, folders, or - for standard input), a kustomization, a config, or a folder of configs
     #[arg(short, long = "filename", value_name = "PATH", required = true, num_args = 1..)]
     pub files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub options: Options,
+    /// A file with request tests. Repeat it for more
+    #[arg(long, value_name = "FILE")]
+    pub requests: Vec<PathBuf>,
+    #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
+    pub output: Format,
+}
+
+// What `compare` takes too.
+#[derive(Clone, clap::Args)]
+pub struct Options {
+    #[arg(skip)]
+    pub request_lists: Vec<RequestList>,
+    #[arg(skip)]
+    pub skips_requests: bool,
     /// Where the folder is in the pod [default: /usr/local/etc/haproxy]
     #[arg(long, value_name = "DIR", value_parser = absolute_path)]
     pub mount_path: Option<String>,
@@ -52,11 +69,13 @@ pub struct Args {
     /// How long HAProxy may take, such as 30s [default: 2m]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     timeout: Option<Duration>,
-    #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
-    pub output: Format,
 }
 
-impl Args {
+impl Options {
+    pub async fn choose_runner(&self) -> Result<Runner, Failure> {
+        self.runner.choose(self.image.is_some()).await
+    }
+
     pub fn variables(&self) -> Result<Vec<(String, EnvValue)>, Failure> {
         self.env.iter().map(|given| variable(given)).collect()
     }
@@ -65,6 +84,8 @@ impl Args {
     pub fn over(&self, mut setting: Setting) -> Setting {
         setting.args.extend(self.peer.iter().flat_map(|peer| ["-L".to_owned(), peer.clone()]));
         setting.lints.extend(self.lints.clone());
+        setting.requests.extend(self.request_lists.clone());
+        setting.requests.retain(|_| !self.skips_requests);
         Setting {
             image: self.image.clone().unwrap_or(setting.image),
             strict: setting.strict || self.strict,

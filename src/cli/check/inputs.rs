@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::args::Args;
+use super::args::Options;
 use super::folder::Plan;
 use super::kustomize;
 use crate::candidate::CONFIG_FILE;
@@ -25,9 +25,9 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    pub fn sort(args: &Args) -> Result<Self, Failure> {
+    pub fn sort(files: &[PathBuf], args: &Options) -> Result<Self, Failure> {
         let mut inputs = Self::default();
-        match &args.files[..] {
+        match files {
             [folder] if folder.is_dir() && !args.config.is_empty() => {
                 let inside = |path: &PathBuf| {
                     if path.starts_with(folder) { path.clone() } else { folder.join(path) }
@@ -50,8 +50,7 @@ impl Inputs {
                 "--mount-path is for a folder or a config file: in a gate, set check.mountPath",
             ));
         }
-        let folders: Vec<_> = args
-            .files
+        let folders: Vec<_> = files
             .iter()
             .filter(|path| path.is_dir() && kustomize::file_at(path).is_none())
             .cloned()

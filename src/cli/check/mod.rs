@@ -13,18 +13,19 @@ mod subject;
 
 use std::collections::BTreeSet;
 use std::io::stdin;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::report::{self, CheckReport};
 use super::{Exit, Failure, interrupt};
-use crate::api::{Kind, Reason, Verdict};
+use crate::api::{Kind, Reason, RequestList, Verdict};
 use crate::candidate::{Bundle, CONFIG_FILE, Candidate, Setting};
 use crate::check::Outcome;
 use crate::diagnose::Files;
 use crate::source::manifests::{self, Document, Manifests};
 use crate::source::{self, haproxy_containers};
-pub use args::Args;
+pub use args::{Args, Options};
 use folder::Plan;
+pub use folder::owner as folder_owner;
 use inputs::Inputs;
 use locate::Sources;
 use subject::Subject;
@@ -32,8 +33,32 @@ use subject::Subject;
 const SECTIONS_ALONE: &str = "Frontends, Backends, Listens and Resolvers are checked with their \
     Instance. If that is in a cluster, run: kubectl preflight validate -f PATH";
 
+pub struct Examined {
+    pub report: CheckReport,
+    /// With no stand-ins for its host names. `None` if the inputs give none.
+    pub candidate: Option<Candidate>,
+}
+
 pub async fn run(args: &Args) -> Result<Exit, Failure> {
-    let Inputs { mut folders, manifests, kustomizations, mut caveats } = Inputs::sort(args)?;
+    let request_lists =
+        args.requests.iter().map(|it| read_requests(it)).collect::<Result<_, _>>()?;
+    let mut options = args.options.clone();
+    options.request_lists = request_lists;
+    // Dropping the checks ends HAProxy and removes the copies of the keys.
+    let examined =
+        interrupt::on_signal()?.run_until_cancelled(examine(&args.files, &options)).await;
+    let examined = examined.ok_or_else(interrupt::failure)??;
+    report::print(&Vec::from_iter(examined.into_iter().map(|it| it.report)), args.output)
+}
+
+fn read_requests(path: &Path) -> Result<RequestList, Failure> {
+    let text = manifests::read_text(path).map_err(Failure::usage)?;
+    Ok(RequestList { config_map: None, key: path.display().to_string(), text })
+}
+
+/// Checks all that these paths hold.
+pub async fn examine(files: &[PathBuf], args: &Options) -> Result<Vec<Examined>, Failure> {
+    let Inputs { mut folders, manifests, kustomizations, mut caveats } = Inputs::sort(files, args)?;
     let build =
         |file: &PathBuf| Ok((format!("<built from {}>", file.display()), kustomize::build(file)?));
     let built = kustomizations.iter().map(build).collect::<Result<Vec<_>, Failure>>();
@@ -67,10 +92,7 @@ pub async fn run(args: &Args) -> Result<Exit, Failure> {
         return Err(Failure::usage([vec![cause.to_owned()], caveats].concat().join("\n")));
     };
     first.caveats.extend(caveats);
-    // Dropping the checks ends HAProxy and removes the copies of the keys.
-    let reports =
-        interrupt::on_signal()?.run_until_cancelled(check_all(subjects, &manifests, args)).await;
-    report::print(&reports.ok_or_else(interrupt::failure)??, args.output)
+    check_all(subjects, &manifests, args).await
 }
 
 /// What the manifests have of HAProxy that no subject covers.
@@ -115,17 +137,18 @@ fn lacks_a_volume(outcome: &Outcome, setting: &Setting) -> bool {
 async fn check_all(
     subjects: Vec<Subject<'_>>,
     manifests: &Manifests,
-    args: &Args,
-) -> Result<Vec<CheckReport>, Failure> {
+    args: &Options,
+) -> Result<Vec<Examined>, Failure> {
     let env = args.variables()?;
     let mut chosen = None;
     let (mut reports, mut unchecked) = (Vec::new(), Vec::new());
     for Subject { name, source, sources, prepared, mut caveats, is_discovered } in subjects {
+        let mut checked = None;
         let mut report = match prepared {
             Ok((candidate, warnings)) => {
                 let runner = match &chosen {
                     Some(runner) => runner,
-                    None => chosen.insert(args.runner.choose(args.image.is_some()).await?),
+                    None => chosen.insert(args.choose_runner().await?),
                 };
                 let mut setting = args.over(candidate.setting().clone());
                 setting.env.extend(env.clone());
@@ -151,7 +174,13 @@ async fn check_all(
                     outcome,
                     &Files::new(candidate.bundle(), candidate.setting()),
                 );
-                runner::describe(report, runner, &candidate.setting().image, has_target).await
+                runner::describe(
+                    report,
+                    runner,
+                    &checked.insert(candidate).setting().image,
+                    has_target,
+                )
+                .await
             }
             Err(error) => sources.report(
                 name,
@@ -162,15 +191,17 @@ async fn check_all(
         report.caveats.extend(caveats);
         report.source = Some(source);
         match is_discovered && report.verdict == Verdict::Unchecked {
-            true => unchecked.push(report),
-            false => reports.push(report),
+            true => unchecked.push(Examined { report, candidate: None }),
+            false => reports.push(Examined { report, candidate: checked }),
         }
     }
     // A chart may bring an HAProxy that we can't check. That must not fail the rest.
     match reports.last_mut() {
         None => reports = unchecked,
-        Some(last) => {
-            for CheckReport { subject, message, caveats, .. } in unchecked {
+        Some(Examined { report: last, .. }) => {
+            for CheckReport { subject, message, caveats, .. } in
+                unchecked.into_iter().map(|it| it.report)
+            {
                 last.caveats.extend(
                     [format!("no verdict for {subject}: {message}")].into_iter().chain(caveats),
                 );
@@ -180,7 +211,7 @@ async fn check_all(
     let mut said = BTreeSet::new();
     reports
         .iter_mut()
-        .for_each(|report| report.caveats.retain(|caveat| said.insert(caveat.clone())));
+        .for_each(|it| it.report.caveats.retain(|caveat| said.insert(caveat.clone())));
     Ok(reports)
 }
 

@@ -6,7 +6,7 @@ use crate::cli::report::CheckReport;
 use crate::cli::{Exit, Failure};
 use crate::runner::local::{Runner, find_program};
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Choice {
     /// The local HAProxy to run [default: the one on PATH, else docker or podman]
     #[arg(long, value_name = "PATH", conflicts_with = "engine")]

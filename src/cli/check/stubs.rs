@@ -14,6 +14,7 @@ use crate::api::Kind;
 use crate::candidate::{Candidate, Content, volume_sources};
 use crate::cli::Failure;
 use crate::diagnose::files_read_by;
+use crate::routing::expectation::STUB_NAME;
 use crate::source::manifests::Manifests;
 
 /// What a key is expected to hold.
@@ -63,8 +64,7 @@ impl Use {
 fn contents() -> Result<BTreeMap<Use, Content>, rcgen::Error> {
     let key = KeyPair::generate()?;
     let (private, public) = (key.serialize_pem(), key.public_key_pem());
-    let issuer =
-        CertifiedIssuer::self_signed(CertificateParams::new(["stub.invalid".into()])?, key)?;
+    let issuer = CertifiedIssuer::self_signed(CertificateParams::new([STUB_NAME.into()])?, key)?;
     let revocations = CertificateRevocationListParams {
         this_update: date_time_ymd(2000, 1, 1),
         next_update: date_time_ymd(2999, 1, 1),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::args::Args;
+use super::args::Options;
 use super::folder::{self, Folder, Plan};
 use super::locate::{Sources, position};
 use super::stubs::Stubs;
@@ -29,7 +29,7 @@ pub struct Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
-    pub fn of_folder(plan: &Plan, args: &Args) -> Result<Self, Failure> {
+    pub fn of_folder(plan: &Plan, args: &Options) -> Result<Self, Failure> {
         let mount_path = args.mount_path.as_deref().unwrap_or(CONFIG_DIR);
         let Folder { bundle, configs, paths } = folder::read(plan, mount_path)?;
         let given: Vec<_> =
@@ -50,7 +50,10 @@ impl<'a> Subject<'a> {
         })
     }
 
-    pub async fn of_manifests(manifests: &'a Manifests, args: &Args) -> Result<Vec<Self>, Failure> {
+    pub async fn of_manifests(
+        manifests: &'a Manifests,
+        args: &Options,
+    ) -> Result<Vec<Self>, Failure> {
         let mut stubs = args.stub_secrets.then(|| Stubs::new(manifests)).transpose()?;
         let mut subjects = Vec::new();
         for (document, mut gate) in chosen(gates(manifests)?, args.instance.as_deref())? {

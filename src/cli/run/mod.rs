@@ -11,6 +11,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use clap::ArgAction;
+use k8s_openapi::api::core::v1::Pod;
 use kube::{Api, Client, Config};
 use prometheus_client::registry::Registry;
 use tracing::info;
@@ -45,6 +46,9 @@ pub struct Args {
     /// How long a finished Job stays if the controller is not there to delete it
     #[arg(long, default_value = "60s", value_parser = duration)]
     job_ttl: Duration,
+    /// This program's image, which a check with request tests runs too [default: that of its own Pod]
+    #[arg(long, value_name = "IMAGE")]
+    helper_image: Option<String>,
     /// Follow the operator's references to Secrets in other namespaces
     #[arg(long)]
     cross_namespace_secrets: bool,
@@ -123,11 +127,16 @@ async fn serve(args: Args) -> Result<Exit, Failure> {
         },
         cross_namespace_secrets: args.cross_namespace_secrets,
     };
+    let helper_image = match args.helper_image {
+        None => own_image(Api::namespaced(client.clone(), &home), &replica).await,
+        given => given,
+    };
     let election =
         args.leader_elect.then(|| Election::new(Api::namespaced(client.clone(), &home), replica));
     let scope = Scope { client, namespace: args.namespace };
     let controller =
         Controller::new(scope, options, caches.clone(), events, metrics, &mut registry);
+    helper_image.into_iter().for_each(|image| controller.set_helper_image(image));
     let mut watches = controller.watch();
 
     let probes = Arc::new(health::Probes {
@@ -159,6 +168,13 @@ async fn serve(args: Args) -> Result<Exit, Failure> {
     };
     ended.map_err(|error| Failure::new(Exit::Unchecked, error))?;
     probes.fault.get().map_or(Ok(Exit::Valid), |fault| Err(Failure::new(Exit::Unchecked, fault)))
+}
+
+/// `None` outside a Pod. If the Pod can't be read, only request tests suffer, and they say why.
+async fn own_image(pods: Api<Pod>, name: &str) -> Option<String> {
+    let containers = pods.get(name).await.ok()?.spec?.containers;
+    let own = containers.iter().find(|it| it.name == "controller").or(containers.first())?;
+    own.image.clone()
 }
 
 async fn is_openshift(client: &Client) -> Result<bool, Failure> {

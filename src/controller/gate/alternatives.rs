@@ -6,7 +6,7 @@ use crate::api::ConfigGate;
 use crate::candidate::Candidate;
 use crate::check::services_named_by;
 use crate::cluster::{ApiError, PodKind};
-use crate::policy::gate::{Material, Observed, Opened, Proposal, Proposed, Want};
+use crate::policy::gate::{Material, Observed, Opened, Proposal, Proposed, Recipe, Want};
 use crate::revision;
 use crate::source::{self, InstancePods, InstanceResources, Reader, Request};
 
@@ -29,7 +29,7 @@ impl Builder<'_> {
                 observed.alternatives.revisions.insert(number, opened);
             }
             Want::Proposal(recipe, material) => {
-                let proposed = unless_transient(self.propose(*material).await)?;
+                let proposed = unless_transient(self.propose_for(&recipe, *material).await)?;
                 let candidates = proposed.iter().map(|it| &it.candidate).collect();
                 if let Ok(inputs) = &mut observed.inputs {
                     inputs.services.extend(existing_services(self.reader, candidates).await?);
@@ -51,6 +51,20 @@ impl Builder<'_> {
             today = unless_transient(latest.read_beside(self.reader, base).await)?.ok();
         }
         Ok(Some(Opened { revision, today }))
+    }
+
+    /// A ConfigMap of request tests is held like any other. The way back passes no test, since a
+    /// test for what it takes back would block it.
+    async fn propose_for(&self, recipe: &Recipe, material: Material) -> Proposed {
+        let (proposal, check) = (self.propose(material).await?, &self.gate.spec.check);
+        let requests = match (recipe, &proposal.ingredients) {
+            (Recipe::Holding(..) | Recipe::Draft(_), Some(mix)) if self.gate.pin().is_none() => {
+                mix.request_lists(self.reader.empty_snapshot(), check).await?
+            }
+            (Recipe::Draft(_), _) => return Ok(proposal),
+            _ => Vec::new(),
+        };
+        Ok(proposal.with_requests(&requests))
     }
 
     pub async fn propose(&self, Material { files, ingredients }: Material) -> Proposed {

@@ -30,8 +30,13 @@ pub async fn act(
             Phase::Staged(staged.map_err(|error| error.redacted(&candidate))?.candidate, warnings)
         }
         Decision::StartJob(name, staged, findings) => {
-            let started =
-                job::start(client, &name, validation, &staged, context.options.job_policy);
+            let started = job::start(
+                client,
+                &name,
+                validation,
+                &staged,
+                (context.options.job_policy, context.helper_image.get()),
+            );
             started.await.map_err(|error| error.redacted(&staged.candidate))?;
             Phase::Started { job: name, candidate: staged.candidate, findings }
         }

@@ -49,7 +49,7 @@ pub struct Test<'a> {
     /// Whether it has a list, which can also change while HAProxy runs, or an unknown variable.
     pub may_have_more: bool,
     /// The flags and patterns, to compare two tests of any method.
-    pub(super) spelling: Vec<String>,
+    pub spelling: Vec<String>,
 }
 
 /// A sample that is looked up in a map.

@@ -8,11 +8,17 @@ pub struct Server<'a> {
     pub init_addr: Option<&'a Word>,
     pub resolvers: Option<&'a Word>,
     pub is_disabled: bool,
+    pub uses_tls: bool,
+    pub sends_proxy_header: bool,
 }
 
 impl<'a> Server<'a> {
     pub(super) fn with_options_of(self, line: &'a Line) -> Self {
+        let has = |start: &str| line.words.iter().skip(1).any(|word| word.text.starts_with(start));
         Self {
+            uses_tls: line.has("ssl") || (self.uses_tls && !line.has("no-ssl")),
+            sends_proxy_header: has("send-proxy")
+                || (self.sends_proxy_header && !has("no-send-proxy")),
             line: Some(line),
             init_addr: line.values("init-addr").last().or(self.init_addr),
             resolvers: line.values("resolvers").last().or(self.resolvers),

@@ -78,6 +78,10 @@ fn in_service<'a>(
             let desired = inputs.desired.as_ref().ok();
             let same =
                 desired.filter(|it| it.candidate.bundle().files() == running.bundle().files());
+            // With the same files, a ConfigMap of request tests may still have changed.
+            let same = same.filter(|it| {
+                it.candidate.setting().requests.is_empty() || it.digest() == last.digest
+            });
             Some((running.bundle(), last.digest, same.and_then(|it| it.ingredients.as_ref())))
         }
         Situation::Monitor(inputs) => {

@@ -37,7 +37,7 @@ mod target;
 mod tests;
 
 pub use acted::Acted;
-pub use alternatives::{Alternatives, Material, Opened, Want};
+pub use alternatives::{Alternatives, Material, Opened, Recipe, Want};
 pub use conclusion::{Conclusion, conclude};
 pub use decision::{Decision, decide};
 pub use events::{About, Announcement};

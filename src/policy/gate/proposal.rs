@@ -2,7 +2,7 @@
 
 use super::checks::digests;
 use super::summary::{Headline, Health};
-use crate::api::{Finding, Mode};
+use crate::api::{Finding, Mode, RequestList};
 use crate::candidate::Candidate;
 use crate::check::{Answer, CheckHistory, Passed, Staging, answer_in_rollout};
 use crate::source::{self, Ingredients, Request, Rollout};
@@ -31,6 +31,12 @@ impl Proposal {
     /// Its files for each kind of pod.
     pub fn candidates(&self) -> impl Iterator<Item = &Candidate> + Clone {
         [&self.candidate].into_iter().chain(&self.rollout.older)
+    }
+
+    pub fn with_requests(mut self, requests: &[RequestList]) -> Self {
+        self.rollout.older =
+            self.rollout.older.into_iter().map(|it| it.with_requests(requests)).collect();
+        Self { candidate: self.candidate.with_requests(requests), ..self }
     }
 
     pub fn digest(&self) -> &str {

@@ -8,9 +8,9 @@ use kube::{Api, Client, ResourceExt};
 use serde_json::json;
 use tracing::info;
 
-use super::manifest::{JobPolicy, does_the_same, job, pod_of};
+use super::manifest::{JobPolicy, does_the_same, helper_of, job, pod_of};
 use super::secret::{Staged, verify_uid};
-use crate::api::ConfigValidation;
+use crate::api::{ConfigValidation, Reason};
 use crate::check::{OUTPUT_LIMIT, Run, Stage};
 use crate::cluster::{ApiError, During, is_owned_by, owner_reference};
 use crate::runner::error::CheckError;
@@ -22,11 +22,16 @@ pub async fn start(
     name: &str,
     validation: &ConfigValidation,
     staged: &Staged,
-    policy: JobPolicy,
+    (policy, helper_image): (JobPolicy, Option<&String>),
 ) -> Result<(), CheckError> {
     let namespace = validation.namespace().unwrap_or_default();
     let jobs = Api::<Job>::namespaced(client.clone(), &namespace);
-    let ours = job(name, validation, &staged.candidate, &staged.secret, policy);
+    let mut ours = job(name, validation, &staged.candidate, &staged.secret, policy);
+    if let Some(helper) = helper_of(&mut ours) {
+        let cause = "request tests need the controller's own image: start it with --helper-image";
+        let image = helper_image.ok_or_else(|| CheckError::unchecked(Reason::NoVerdict, cause))?;
+        helper.image = Some(image.clone());
+    }
     let created = jobs.create(&PostParams::default(), &ours).await;
     let job = match created.during("create the check's Job") {
         Err(error) if error.is_conflict() => {

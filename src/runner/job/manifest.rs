@@ -7,7 +7,7 @@ use std::time::Duration;
 use k8s_openapi::api::batch::v1::{Job, JobSpec};
 use k8s_openapi::api::core::v1::{
     Affinity, Capabilities, Container, KeyToPath, PodSecurityContext, PodSpec, PodTemplateSpec,
-    ResourceRequirements, SeccompProfile, SecurityContext,
+    ResourceRequirements, SeccompProfile, SecurityContext, Volume, VolumeMount,
 };
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -16,12 +16,15 @@ use super::volumes;
 use crate::api::names::{self, annotation};
 use crate::api::{ConfigValidation, PodSettings};
 use crate::candidate::{Candidate, volume_sources};
-use crate::check::{Command, Staging, commands, labels, writes_files};
+use crate::check::{Command, HELPER_DIR, Stage, Staging, commands, labels, writes_files};
 use crate::cluster::owner_reference;
 use crate::diagnose::with_stubbed_names;
 
 /// Ends the name of a second Job, in whose Pod every host name of the config resolves.
 pub(crate) const STUBBED_NAMES: &str = "-n";
+
+/// The name of the container that brings our own program, and of the volume that it copies it to.
+const HELPER: &str = "preflight-helper";
 
 /// The UID of the user `haproxy` in the official image. `runAsNonRoot` needs a number.
 const HAPROXY_UID: i64 = 99;
@@ -68,6 +71,12 @@ pub fn job(
         }),
         status: None,
     }
+}
+
+/// The container that still needs our own image, if the Job has one.
+pub fn helper_of(job: &mut Job) -> Option<&mut Container> {
+    let pod = job.spec.as_mut()?.template.spec.as_mut()?;
+    pod.init_containers.iter_mut().flatten().find(|container| container.name == HELPER)
 }
 
 pub fn pod_of(job: &Job) -> Option<&PodSpec> {
@@ -119,8 +128,24 @@ pub fn template(check_id: &str, candidate: &Candidate, policy: JobPolicy) -> Pod
     let mut pod_labels = BTreeMap::from(NO_MESH_LABELS.map(owned));
     pod_labels.extend(pod.labels.clone().into_iter().chain(labels(check_id)));
 
-    let (volumes, mounts) = volumes::of(candidate, &commands, &mut annotations);
+    let (mut volumes, mounts) = volumes::of(candidate, &commands, &mut annotations);
 
+    let needs_helper = commands.iter().any(|command| command.stage == Stage::Requests);
+    let helper_mount =
+        VolumeMount { name: HELPER.into(), mount_path: HELPER_DIR.into(), ..Default::default() };
+    volumes.extend(needs_helper.then(|| Volume {
+        name: HELPER.into(),
+        empty_dir: Some(Default::default()),
+        ..Volume::default()
+    }));
+    let helper = Container {
+        name: HELPER.to_owned(),
+        args: Some(vec!["helper".to_owned(), "install".to_owned()]),
+        volume_mounts: Some(vec![helper_mount.clone()]),
+        resources: Some(pod.resources.clone().unwrap_or_else(default_resources)),
+        security_context: Some(container_security(&pod, false)),
+        ..Container::default()
+    };
     let container = |command: Command| Container {
         name: command.stage.name().to_owned(),
         image: Some(candidate.setting().image_to_pull().to_owned()),
@@ -128,13 +153,23 @@ pub fn template(check_id: &str, candidate: &Candidate, policy: JobPolicy) -> Pod
         command: Some(command.argv),
         working_dir: pod.working_dir.clone(),
         env: Some(check.env.clone()),
-        volume_mounts: Some(mounts.clone()),
+        volume_mounts: Some(
+            mounts
+                .iter()
+                .cloned()
+                .chain((command.stage == Stage::Requests).then(|| helper_mount.clone()))
+                .collect(),
+        ),
         resources: Some(pod.resources.clone().unwrap_or_else(default_resources)),
         security_context: Some(container_security(&pod, writes_files(candidate))),
         ..Container::default()
     };
     // The kubelet runs init containers in order, and stops at the first that fails.
-    let mut init_containers: Vec<_> = commands.into_iter().map(container).collect();
+    let mut init_containers: Vec<_> = needs_helper
+        .then_some(helper)
+        .into_iter()
+        .chain(commands.into_iter().map(container))
+        .collect();
     let mut spec = PodSpec {
         containers: Vec::from_iter(init_containers.pop()),
         init_containers: Some(init_containers).filter(|list| !list.is_empty()),

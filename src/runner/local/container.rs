@@ -1,6 +1,7 @@
 //! Runs a stage in the target image, through docker or podman. Both take the same arguments.
 
-use std::fs;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
@@ -13,8 +14,9 @@ use super::mounts::{Mounts, variables};
 use super::process;
 use crate::api::Reason;
 use crate::candidate::Candidate;
-use crate::check::{Run, writes_files};
+use crate::check::{HELPER_DIR, Run, writes_files};
 use crate::runner::error::Fault;
+use crate::runner::helper;
 
 /// The same restrictions as in a check Pod's security context.
 const RESTRICTIONS: [&str; 3] =
@@ -30,6 +32,7 @@ pub async fn answers(engine: &Path) -> bool {
 
 pub async fn run(
     engine: &Path,
+    options: &[String],
     argv: &[String],
     mounts: &Mounts,
     candidate: &Candidate,
@@ -38,7 +41,10 @@ pub async fn run(
     pull(engine, setting.image_to_pull(), setting.timeout).await?;
     let name = format!("haproxy-preflight-{}", Uuid::new_v4());
     let mut command = Command::new(engine);
-    command.args(["run", "--rm", "--name", &name, "--entrypoint", &argv[0]]).args(RESTRICTIONS);
+    command
+        .args(["run", "--rm", "--name", &name, "--entrypoint", &argv[0]])
+        .args(RESTRICTIONS)
+        .args(options);
     command.args((!writes_files(candidate)).then_some("--read-only"));
     command.args(setting.pod.hostname.iter().map(|name| format!("--hostname={name}")));
     for HostAlias { ip, hostnames } in setting.pod.host_aliases.iter().flatten() {
@@ -63,6 +69,30 @@ pub async fn run(
         125..=127 => Err((Reason::ContainerConfigError, failure("start", &run))),
         _ => Ok(run),
     }
+}
+
+/// Our own program runs in the container, which has no network.
+pub async fn send(
+    engine: &Path,
+    argv: &[String],
+    mounts: &Mounts,
+    candidate: &Candidate,
+) -> Result<Run, Fault> {
+    let folder = mounts.own_file("helper");
+    let failed = |error| {
+        (
+            Reason::NoVerdict,
+            format!("can't put our helper into the container, which takes Linux: {error}"),
+        )
+    };
+    fs::create_dir(&folder).and_then(|()| helper::install(&folder)).map_err(failed)?;
+    // The image's user writes there. The mode of the folder above keeps others out.
+    fs::set_permissions(&folder, Permissions::from_mode(0o777)).map_err(failed)?;
+    let options =
+        ["--network=none".to_owned(), format!("--volume={}:{HELPER_DIR}:rw,z", folder.display())];
+    let argv = [argv, &[format!("--report={HELPER_DIR}/report")]].concat();
+    let ran = run(engine, &options, &argv, mounts, candidate).await?;
+    Ok(Run { output: fs::read_to_string(folder.join("report")).unwrap_or(ran.output), ..ran })
 }
 
 /// The pull is a separate command, so that its progress isn't taken for HAProxy's output.

@@ -1,6 +1,6 @@
 //! Runs a stage with this machine's `haproxy` program, without root.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -11,10 +11,12 @@ use tokio::process::Command;
 use super::mounts::{Mounts, variables};
 use super::process::{self, find_program};
 use crate::api::Reason;
-use crate::candidate::Candidate;
+use crate::candidate::{Candidate, Setting};
 use crate::check::{Run, Stage};
 use crate::diagnose::config::{Config, Environment};
+use crate::routing::Plan;
 use crate::runner::error::Fault;
+use crate::runner::traffic::{self, Session};
 
 /// A trial start gets its own network namespace, so it takes no traffic. The shell is root in
 /// that namespace, and brings up the loopback interface.
@@ -73,13 +75,8 @@ pub async fn run(
         words.push("-dr".into());
     }
 
-    let mut command = Command::new(&words[0]);
-    let working_dir = candidate.setting().pod.working_dir.as_deref();
-    let mounted = working_dir.filter(|folder| relocated(folder) != *folder).map(relocated);
-    let mounted = mounted.map(PathBuf::from).filter(|folder| folder.is_dir());
-    command.args(&words[1..]).current_dir(mounted.unwrap_or(mounts.empty_folder())).env_clear();
-    command.envs(KEPT_VARIABLES.iter().filter_map(|name| Some((name, env::var_os(name)?))));
-    command.envs(variables(candidate).iter().map(|(name, value)| (name, relocated(value))));
+    let mut command = as_in_the_pod(&words[0], mounts, candidate);
+    command.args(&words[1..]);
     let run = process::run(&mut command, candidate.setting().timeout).await;
     for path in created {
         // Usually the file is gone: HAProxy has removed it, or never created it.
@@ -90,6 +87,50 @@ pub async fn run(
         Some(line) if line.starts_with("unshare: ") => Err(cannot_isolate(line)),
         _ => Ok(Run { output: mounts.restore(run.output), ..run }),
     }
+}
+
+/// With the pod's variables and working directory.
+fn as_in_the_pod(program: &OsStr, mounts: &Mounts, candidate: &Candidate) -> Command {
+    let relocated = |text: &str| OsString::from_vec(mounts.relocate(text.as_bytes()));
+    let mut command = Command::new(program);
+    let working_dir = candidate.setting().pod.working_dir.as_deref();
+    let mounted = working_dir.filter(|folder| relocated(folder) != *folder).map(relocated);
+    let mounted = mounted.map(PathBuf::from).filter(|folder| folder.is_dir());
+    command.current_dir(mounted.unwrap_or(mounts.empty_folder())).env_clear();
+    command.envs(KEPT_VARIABLES.iter().filter_map(|name| Some((name, env::var_os(name)?))));
+    command.envs(variables(candidate).iter().map(|(name, value)| (name, relocated(value))));
+    command
+}
+
+/// Does here what our helper would do with this command line.
+pub async fn send(
+    program: &Path,
+    argv: &[String],
+    mounts: &Mounts,
+    candidate: &Candidate,
+) -> Result<Run, Fault> {
+    let Setting { config_files, timeout, .. } = candidate.setting();
+    let relocated =
+        |text: &String| String::from_utf8_lossy(&mounts.relocate(text.as_bytes())).into_owned();
+    let after_files = argv.iter().rposition(|word| word == "-f").map_or(0, |at| at + 2);
+    let failed = |cause: String| (Reason::NoVerdict, cause);
+    let plan = Plan::decode(&argv[after_files..])
+        .ok_or_else(|| failed("the plan can't be read".into()))?;
+    let folder = mounts.own_file("sockets");
+    fs::create_dir(&folder).map_err(|error| failed(error.to_string()))?;
+    let session = Session {
+        haproxy: as_in_the_pod(program.as_os_str(), mounts, candidate),
+        variables: variables(candidate)
+            .iter()
+            .map(|(name, value)| (name.clone(), relocated(value)))
+            .collect(),
+        configs: config_files.iter().map(|path| relocated(path).into()).collect(),
+        folder: &folder,
+    };
+    let report = tokio::time::timeout(*timeout, traffic::send(session, &plan)).await;
+    let report = report.map_err(|_| process::timed_out(*timeout))?;
+    let output = serde_json::to_string(&report).map_err(|error| failed(error.to_string()))?;
+    Ok(Run { exit_code: 0, output: mounts.restore(output) })
 }
 
 fn cannot_isolate(cause: &str) -> Fault {

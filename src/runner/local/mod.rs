@@ -13,8 +13,11 @@ pub use process::find_program;
 use super::error::Fault;
 use crate::api::Reason;
 use crate::candidate::Candidate;
-use crate::check::{Command, Outcome, commands, judge_runs, second_look};
+use crate::check::{
+    Command, Outcome, Run, Stage, commands, judge_runs, observations, requests, second_look,
+};
 use crate::diagnose::{excess_of_variables, redact, with_stubbed_names};
+use crate::routing::{Observation, Plan};
 use mounts::Mounts;
 
 #[derive(Clone, Debug)]
@@ -73,22 +76,54 @@ impl Runner {
 
     async fn attempt(&self, candidate: &Candidate, crashed_before: bool) -> Result<Outcome, Fault> {
         let commands = commands(candidate);
-        let mounts = Mounts::new(candidate, &commands, matches!(self, Self::Host(_)));
-        let mounts = mounts.map_err(|error| {
-            (Reason::MountFailed, format!("can't write the files to a temporary folder: {error}"))
-        })?;
+        let mounts = self.mounts(candidate, &commands)?;
         let mut runs = Vec::new();
-        for Command { stage, argv, .. } in commands {
-            let run = match self {
-                Self::Host(program) => host::run(program, stage, &argv, &mounts, candidate).await?,
-                Self::Container(engine) => {
-                    container::run(engine, &argv, &mounts, candidate).await?
-                }
-            };
-            if runs.push_mut((stage, run)).1.exit_code != 0 {
+        for command in &commands {
+            let run = self.run(command, &mounts, candidate).await?;
+            if runs.push_mut((command.stage, run)).1.exit_code != 0 {
                 break;
             }
         }
         Ok(judge_runs(candidate, &runs, crashed_before, Timestamp::now()))
+    }
+
+    /// Sends requests through a config that has passed its check. The error is redacted.
+    pub(crate) async fn observe(
+        &self,
+        candidate: &Candidate,
+        plan: &Plan,
+    ) -> Result<Vec<Observation>, String> {
+        let commands = [requests(plan, candidate)];
+        let run =
+            async { self.run(&commands[0], &self.mounts(candidate, &commands)?, candidate).await };
+        let run = run.await.map_err(|(_, cause)| redact(&cause, candidate))?;
+        observations(&run, plan.requests.len(), candidate)
+    }
+
+    fn mounts(&self, candidate: &Candidate, commands: &[Command]) -> Result<Mounts, Fault> {
+        Mounts::new(candidate, commands, matches!(self, Self::Host(_))).map_err(|error| {
+            (Reason::MountFailed, format!("can't write the files to a temporary folder: {error}"))
+        })
+    }
+
+    async fn run(
+        &self,
+        command: &Command,
+        mounts: &Mounts,
+        candidate: &Candidate,
+    ) -> Result<Run, Fault> {
+        let Command { stage, argv, .. } = command;
+        match (self, stage) {
+            (Self::Host(program), Stage::Requests) => {
+                host::send(program, argv, mounts, candidate).await
+            }
+            (Self::Host(program), _) => host::run(program, *stage, argv, mounts, candidate).await,
+            (Self::Container(engine), Stage::Requests) => {
+                container::send(engine, argv, mounts, candidate).await
+            }
+            (Self::Container(engine), _) => {
+                container::run(engine, &[], argv, mounts, candidate).await
+            }
+        }
     }
 }

@@ -34,8 +34,12 @@ pub async fn run(command: &mut Command, timeout: Duration) -> Result<Run, Fault>
     match tokio::time::timeout(timeout, run_to_end(command)).await {
         Ok(Ok(run)) => Ok(run),
         Ok(Err(error)) => Err((Reason::HAProxyNotFound, format!("can't run {name}: {error}"))),
-        Err(_) => Err((Reason::CheckTimedOut, format!("the check did not end within {timeout:?}"))),
+        Err(_) => Err(timed_out(timeout)),
     }
+}
+
+pub fn timed_out(timeout: Duration) -> Fault {
+    (Reason::CheckTimedOut, format!("the check did not end within {timeout:?}"))
 }
 
 async fn run_to_end(command: &mut Command) -> io::Result<Run> {

@@ -11,7 +11,7 @@ use crate::api::{Culprit, Kind};
 use crate::cluster::{ApiError, last_edit};
 use crate::source::object::{Key, Object, ObjectKind};
 use crate::source::snapshot::{BuildResult, Fetch, Query, View};
-use crate::source::{InstanceResources, OperatorResource, Request, Stored, files};
+use crate::source::{InstanceResources, OperatorResource, Request, Stored, files, request_lists};
 
 impl Ingredient {
     fn new(metadata: &ObjectMeta, body: Body) -> Arc<Self> {
@@ -50,6 +50,9 @@ impl Ingredients {
             all.add_data(view, stored, false, false);
         }
         for stored in files::selected(view, &request.source.files)? {
+            all.add_data(view, stored, true, false);
+        }
+        for stored in request_lists::selected(view, request.check)? {
             all.add_data(view, stored, true, false);
         }
         Ok(all)

@@ -53,6 +53,11 @@ fn is_wanted(entry: &Path, extensions: &[&str]) -> bool {
     !is_hidden && (entry.is_dir() || (is_listed && (entry.is_file() || !entry.exists())))
 }
 
+/// Any file that a person has saved, by the rules and limits of a manifest.
+pub fn read_text(path: &Path) -> Result<String, Error> {
+    read(path, std::io::empty(), &mut Budget::default())
+}
+
 pub fn read(path: &Path, stdin: impl Read, budget: &mut Budget) -> Result<String, Error> {
     let limit = budget.bytes_left() as u64 + 1;
     let mut bytes = Vec::new();

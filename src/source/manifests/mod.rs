@@ -14,7 +14,7 @@ mod yaml;
 
 pub use document::Document;
 pub use error::{Error, Location};
-pub(crate) use files::{EXTENSIONS, list as list_files};
+pub(crate) use files::{EXTENSIONS, list as list_files, read_text};
 pub(crate) use index::read_with_built;
 pub use index::{Manifests, read};
 pub(crate) use repository::Repository;

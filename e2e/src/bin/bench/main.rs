@@ -6,6 +6,7 @@ mod controller;
 mod fleet;
 mod isolation;
 mod latency;
+mod routing;
 mod scale;
 mod settled;
 mod stopwatch;
@@ -23,6 +24,7 @@ fn main() {
     scenario(&wanted, "latency", latency::run);
     scenario(&wanted, "burst", latency::burst);
     scenario(&wanted, "isolation", isolation::run);
+    scenario(&wanted, "routing", routing::run);
     scenario(&wanted, "webhook", webhook::run);
     scenario(&wanted, "fleet", fleet::run);
     scenario(&wanted, "fairness", fleet::fairness);

@@ -1,0 +1,272 @@
+//! Draws the requests that may tell two configs apart.
+//!
+//! Every rule gets a request that meets it. A rule that has changed or moved also gets all its near
+//! misses, and is combined with every other rule on a request's way.
+
+mod targets;
+mod values;
+mod wish;
+
+use std::collections::{HashMap, HashSet};
+
+use similar::{Algorithm, DiffOp, capture_diff_slices};
+
+use super::{Observation, Request};
+use crate::api::Finding;
+use crate::candidate::Candidate;
+use crate::diagnose::model::{Bind, Proxy, proxies};
+use crate::diagnose::{ParsedCandidate, Place, blame};
+use targets::Target;
+use wish::Wish;
+
+/// How many requests each step may add.
+const PLAIN_LIMIT: usize = 30_000;
+const CHANGED_LIMIT: usize = 4000;
+const COMBINED_LIMIT: usize = 4000;
+const UNCHANGED_LIMIT: usize = 2000;
+/// How many of a backend's ways in are tried.
+const ROUTE_LIMIT: usize = 4;
+
+#[derive(Default)]
+pub struct Drawn {
+    pub requests: Vec<Request>,
+    /// The first so many are the plain ones.
+    pub plain: usize,
+    /// Whether a step has reached its limit.
+    pub is_cut: bool,
+    indexes: HashMap<Request, usize>,
+    /// For each side, by a rule's place, the requests that were made for it.
+    meant_for: [HashMap<(String, u32), Vec<usize>>; 2],
+}
+
+/// A frontend, and what a request must be like to get from there to a proxy.
+type Way<'a> = (&'a Proxy<'a>, Wish);
+
+struct Side<'a> {
+    parsed: &'a ParsedCandidate<'a>,
+    targets: Vec<Target<'a>>,
+    is_changed: Vec<bool>,
+    /// By a section's label.
+    ways: HashMap<String, Vec<Way<'a>>>,
+}
+
+pub fn draw(before: &Candidate, after: &Candidate) -> Drawn {
+    let parsed = [before, after].map(|it| ParsedCandidate::new(it.bundle(), it.setting()));
+    let proxies = parsed.each_ref().map(proxies);
+    let mut sides = [0, 1].map(|side| Side::new(&proxies[side], &parsed[side]));
+    mark_changes(&mut sides);
+
+    let mut drawn = Drawn::default();
+    for (number, side) in sides.iter().enumerate().rev() {
+        let mut ways = Vec::from_iter(&side.ways);
+        ways.sort_by_key(|(label, _)| *label);
+        drawn.add(
+            side,
+            PLAIN_LIMIT,
+            None,
+            ways.into_iter().flat_map(|it| it.1.iter().take(1).cloned()),
+        );
+        for target in &side.targets {
+            let wishes = side.along_ways(target, &target.plain, 1);
+            drawn.add(side, PLAIN_LIMIT, Some((number, target)), wishes);
+        }
+    }
+    drawn.plain = drawn.requests.len();
+    let known = sides.each_ref().map(|side| {
+        HashSet::<_>::from_iter(side.targets.iter().flat_map(|it| &it.variants).map(|it| &it.1))
+    });
+    for (number, side) in sides.iter().enumerate() {
+        // In a long list that has changed, the patterns that the other side lacks come first.
+        let is_new = |pattern: &String| !known[1 - number].contains(pattern);
+        drawn.add_variants(side, number, (true, CHANGED_LIMIT), is_new);
+        drawn.add_variants(side, number, (true, CHANGED_LIMIT), |_| true);
+    }
+    sides.iter().for_each(|side| drawn.add_combinations(side));
+    let is_cut = drawn.is_cut;
+    drawn.add_variants(&sides[1], 1, (false, UNCHANGED_LIMIT), |_| true);
+    Drawn { is_cut, ..drawn }
+}
+
+/// What is in no longest common sequence of the two sides has changed or moved.
+fn mark_changes(sides: &mut [Side; 2]) {
+    let [old, new] = sides
+        .each_ref()
+        .map(|side| Vec::from_iter(side.targets.iter().map(|it| it.signature.clone())));
+    for step in capture_diff_slices(Algorithm::Patience, &old, &new) {
+        if let DiffOp::Equal { .. } = step {
+            sides[0].is_changed[step.old_range()].fill(false);
+            sides[1].is_changed[step.new_range()].fill(false);
+        }
+    }
+}
+
+impl<'a> Side<'a> {
+    fn new(proxies: &'a [Proxy<'a>], parsed: &'a ParsedCandidate<'a>) -> Self {
+        let targets = targets::of(proxies, parsed);
+        let mut ways: HashMap<_, Vec<_>> = HashMap::new();
+        for proxy in proxies.iter().filter(|it| it.takes_connections()) {
+            let default =
+                proxy.setting(&["default_backend"]).map(|it| format!("backend {}", it.word(1)));
+            for label in default.into_iter().chain([proxy.section.label()]) {
+                ways.entry(label).or_default().push((proxy, Wish::default()));
+            }
+        }
+        for target in targets.iter().filter(|it| it.proxy.takes_connections()) {
+            let Some(route) = &target.route else { continue };
+            let own = target.plain.iter().map(|wish| (target.proxy, wish.clone()));
+            ways.entry(format!("backend {route}")).or_default().extend(own);
+        }
+        Self { parsed, is_changed: vec![true; targets.len()], targets, ways }
+    }
+
+    /// These wishes of a target, each joined with the first ways to its proxy.
+    fn along_ways<'w>(
+        &self,
+        target: &Target,
+        wishes: impl IntoIterator<Item = &'w Wish>,
+        count: usize,
+    ) -> Vec<Way<'a>> {
+        let ways = self.ways.get(&target.proxy.section.label()).map_or(&[][..], Vec::as_slice);
+        let mut all = Vec::new();
+        for wish in wishes {
+            for (frontend, way) in ways.iter().take(count) {
+                let joined = way
+                    .and(wish)
+                    .into_iter()
+                    .chain(way.above(wish).filter(|_| count > 1 || way.and(wish).is_none()));
+                all.extend(joined.map(|it| (*frontend, it)));
+            }
+        }
+        all
+    }
+
+    fn targets(&self, is_changed: bool) -> impl Iterator<Item = &Target<'a>> {
+        self.targets
+            .iter()
+            .zip(&self.is_changed)
+            .filter(move |it| *it.1 == is_changed)
+            .map(|it| it.0)
+    }
+}
+
+impl Drawn {
+    /// Adds requests until there are `limit` in all.
+    fn add<'a>(
+        &mut self,
+        side: &Side,
+        limit: usize,
+        meant: Option<(usize, &Target)>,
+        wishes: impl IntoIterator<Item = Way<'a>>,
+    ) {
+        for (frontend, wish) in wishes {
+            let binds = frontend.binds().flat_map(|line| Bind::all_in(line, &side.parsed.env));
+            let binds = binds.filter(|it| !it.is_path() && !it.is_datagram).take(4);
+            for request in binds.filter_map(|bind| wish.at(&bind, frontend.is_http())) {
+                let next = self.requests.len();
+                if next >= limit {
+                    self.is_cut = true;
+                    return;
+                }
+                let index = *self.indexes.entry(request.clone()).or_insert(next);
+                self.requests.extend((index == next).then_some(request));
+                if let Some((number, Target { rule, .. })) = meant {
+                    let place = (rule.line.file.to_string(), rule.line.number);
+                    self.meant_for[number].entry(place).or_default().push(index);
+                }
+            }
+        }
+    }
+
+    /// Each target gets an equal share of `room`.
+    fn add_variants(
+        &mut self,
+        side: &Side,
+        number: usize,
+        (is_changed, room): (bool, usize),
+        is_wanted: impl Fn(&String) -> bool,
+    ) {
+        let limit = self.requests.len() + room;
+        let share = room.div_ceil(side.targets(is_changed).count().max(1));
+        for target in side.targets(is_changed) {
+            let wanted = target.variants.iter().filter(|it| is_wanted(&it.1)).map(|it| &it.0);
+            let meant = Some((number, target)).filter(|_| target.rule.condition.is_negated);
+            self.is_cut |= wanted.clone().count() > share;
+            self.add(side, limit, meant, side.along_ways(target, wanted.take(share), ROUTE_LIMIT));
+        }
+    }
+
+    /// A rule shows only where another lets the request come that far, or would have taken it.
+    fn add_combinations(&mut self, side: &Side) {
+        let share = COMBINED_LIMIT.div_ceil(side.targets(true).count().max(1));
+        let end = self.requests.len() + COMBINED_LIMIT;
+        for changed in side.targets(true).take(COMBINED_LIMIT / 10) {
+            let limit = end.min(self.requests.len() + share);
+            let own = changed.plain.iter().chain(changed.variants.iter().map(|it| &it.0)).take(24);
+            for (frontend, wish) in side.along_ways(changed, own, 1) {
+                let is_on_its_way = |it: &&Target| {
+                    [frontend, changed.proxy].iter().any(|proxy| std::ptr::eq(it.proxy, *proxy))
+                        || changed.route.as_ref() == Some(&it.proxy.section.name)
+                };
+                let others = side.targets.iter().filter(is_on_its_way);
+                // Both ways of meeting a condition, for one that has a negated term.
+                let negated = |it: &Target| {
+                    it.rule.condition.is_negated
+                        || it.rule.condition.terms().any(|it| it.is_negated)
+                };
+                let wishes = others.flat_map(|it| {
+                    it.plain.iter().chain(
+                        it.variants.iter().take(if negated(it) { 2 } else { 0 }).map(|it| &it.0),
+                    )
+                });
+                let joined = wishes.filter_map(|other| Some((frontend, wish.and(other)?)));
+                self.add(side, limit, None, joined);
+                if self.requests.len() >= limit {
+                    break;
+                }
+            }
+        }
+    }
+
+    /// The rules of one side, 0 or 1, that no request is known to have met.
+    pub fn unexercised(
+        &self,
+        side: usize,
+        candidate: &Candidate,
+        observed: &[Observation],
+    ) -> Vec<Finding> {
+        let parsed = &ParsedCandidate::new(candidate.bundle(), candidate.setting());
+        let answered = observed.iter().filter_map(|it| it.rule.as_ref());
+        let answered: HashSet<_> = answered
+            .filter_map(|(path, line)| Some((parsed.files.name_at(path)?, *line)))
+            .collect();
+        let entered: HashSet<_> =
+            observed.iter().flat_map(|it| [&it.frontend, &it.backend]).flatten().collect();
+        let mut findings = Vec::new();
+        for proxy in proxies(parsed).iter().filter(|it| it.section.kind != "defaults") {
+            for rule in &proxy.rules {
+                let (file, line) = (&*rule.line.file, rule.line.number);
+                let meant = self.meant_for[side].get(&(file.to_owned(), line));
+                let mut seen = meant.into_iter().flatten().map(|index| &observed[*index]);
+                let has_arrived = |it: &Observation| {
+                    [&it.frontend, &it.backend].contains(&&Some(proxy.section.name.clone()))
+                };
+                let is_met = match rule.set.as_str() {
+                    _ if answered.contains(&(file, line)) => true,
+                    "use_backend" if rule.verb().contains('%') => {
+                        seen.any(|it| it.backend.is_some())
+                    }
+                    "use_backend" => seen.any(|it| it.backend.as_deref() == Some(rule.verb())),
+                    "http-request" if rule.is_final() && rule.verb() != "allow" => false,
+                    _ if rule.condition.terms().next().is_none() => {
+                        entered.contains(&proxy.section.name)
+                    }
+                    _ => seen.any(has_arrived),
+                };
+                let finding =
+                    || Finding::warning(format!("{} {}", rule.set, parsed.show(rule.verb())));
+                findings.extend((!is_met).then(|| blame(finding(), &Place::of(rule.line), parsed)));
+            }
+        }
+        findings
+    }
+}
