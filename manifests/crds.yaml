@@ -1482,7 +1482,9 @@ spec:
                               nullable: true
                               type: string
                             closed:
-                              description: Whether HAProxy ends the connection, and neither answers nor passes it on.
+                              description: >-
+                                Whether HAProxy ends the connection, and neither answers nor passes it on. If
+                                true, it stands alone.
                               nullable: true
                               type: boolean
                             path:
@@ -1522,6 +1524,10 @@ spec:
                           type: string
                         name:
                           description: "How a finding names the test. Default: its method and URL."
+                          nullable: true
+                          type: string
+                        to:
+                          description: "The address that the client connects to, where several binds have the port. Default: the URL's."
                           nullable: true
                           type: string
                         url:
@@ -3763,7 +3769,9 @@ spec:
                               nullable: true
                               type: string
                             closed:
-                              description: Whether HAProxy ends the connection, and neither answers nor passes it on.
+                              description: >-
+                                Whether HAProxy ends the connection, and neither answers nor passes it on. If
+                                true, it stands alone.
                               nullable: true
                               type: boolean
                             path:
@@ -3803,6 +3811,10 @@ spec:
                           type: string
                         name:
                           description: "How a finding names the test. Default: its method and URL."
+                          nullable: true
+                          type: string
+                        to:
+                          description: "The address that the client connects to, where several binds have the port. Default: the URL's."
                           nullable: true
                           type: string
                         url:

@@ -23,6 +23,9 @@ pub struct RequestTest {
     /// The client's address. Default: 203.0.113.1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub from: Option<String>,
+    /// The address that the client connects to, where several binds have the port. Default: the URL's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub to: Option<String>,
     /// At least one of its fields.
     pub expect: Expect,
 }
@@ -45,7 +48,7 @@ pub struct Expect {
     /// Headers that the client gets. An empty value stands for none.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub response_headers: BTreeMap<String, String>,
-    /// Whether HAProxy ends the connection, and neither answers nor passes it on.
+    /// Whether HAProxy ends the connection, and neither answers nor passes it on. If true, it stands alone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub closed: Option<bool>,
 }

@@ -50,21 +50,33 @@ impl Kind {
     }
 }
 
-/// A backend that is gone, and a new one with the same servers.
+/// A backend that is gone, and a new one with the same lines or, failing that, the same servers.
 pub fn renames(before: &Candidate, after: &Candidate) -> Renames {
-    let [old, new] = [before, after].map(|candidate| {
+    let [mut old, mut new] = [before, after].map(|candidate| {
         let parsed = &ParsedCandidate::new(candidate.bundle(), candidate.setting());
-        let servers = |proxy: &Proxy| {
-            let words = proxy.servers().into_iter().filter_map(|it| Address::own_word(it.line?));
-            (proxy.section.name.clone(), BTreeSet::from_iter(words.map(|word| word.text.clone())))
+        let marks = |proxy: &Proxy| {
+            let servers = proxy.servers().into_iter().filter_map(|it| Address::own_word(it.line?));
+            let lines = proxy.lines.iter().flat_map(|line| &line.words);
+            let marks: [Vec<_>; 2] = [
+                lines.map(|it| it.text.clone()).collect(),
+                servers.map(|it| it.text.clone()).collect(),
+            ];
+            (proxy.section.name.clone(), marks)
         };
-        BTreeMap::from_iter(proxies(parsed).iter().map(servers).filter(|it| !it.1.is_empty()))
+        BTreeMap::from_iter(proxies(parsed).iter().map(marks))
     });
-    let added: BTreeMap<_, _> =
-        new.iter().filter(|it| !old.contains_key(it.0)).map(|it| (it.1, it.0)).collect();
-    let gone = old.iter().filter(|it| !new.contains_key(it.0));
-    gone.filter_map(|(name, servers)| Some((name.clone(), (*added.get(servers)?).clone())))
-        .collect()
+    old.retain(|name, _| new.remove(name).is_none());
+    let mut renames = Renames::new();
+    for mark in 0..2 {
+        old.retain(|name, own| {
+            let twin = new.iter().find(|(_, it)| it[mark] == own[mark] && !own[mark].is_empty());
+            let Some(twin) = twin.map(|it| it.0.clone()) else { return true };
+            new.remove(&twin);
+            renames.insert(name.clone(), twin);
+            false
+        });
+    }
+    renames
 }
 
 fn is_denied(seen: &Observation) -> bool {

@@ -66,9 +66,14 @@ fn read_list(list: &RequestList, room: usize) -> Result<Vec<Case<'_>>, (Option<u
         ));
     }
     let case = |(number, test): (usize, RequestTest)| {
-        let expects_something = || Some(()).filter(|()| test.expect != Expect::default());
-        let request =
-            expects_something().ok_or("it expects nothing").and_then(|()| Request::of(&test));
+        let others = Expect { closed: None, ..test.expect.clone() } != Expect::default();
+        let request = match (test.expect.closed, others) {
+            (None, false) => Err("it expects nothing"),
+            (Some(true), true) => {
+                Err("it expects a closed connection, and also something that needs an open one")
+            }
+            _ => Request::of(&test),
+        };
         let request = request.map_err(|fault| (None, format!("request test {number}: {fault}")))?;
         Ok(Case { list, name: test.name, request, expect: test.expect })
     };
@@ -135,7 +140,7 @@ pub fn unmet(expect: &Expect, seen: &Observation) -> Option<(String, String)> {
     match expect.closed {
         Some(true) if !seen.is_closed() => return Some(("a closed connection".to_owned(), fate())),
         Some(true) => return None,
-        _ if seen.is_closed() => return Some(("an answer".to_owned(), fate())),
+        _ if seen.trouble.is_some() => return Some(("an answer".to_owned(), fate())),
         _ => {}
     }
     if let Some(names) = seen.foreign_certificate.as_ref().filter(|it| *it != STUB_NAME) {

@@ -69,7 +69,7 @@ impl Observation {
     }
 
     pub fn is_closed(&self) -> bool {
-        self.trouble.is_some() && self.forwarded.is_none()
+        matches!(self.trouble, Some(Trouble::Closed | Trouble::HandshakeFailed))
     }
 
     /// Such as `403` or `backend shop`.
@@ -78,7 +78,7 @@ impl Observation {
             (Some(backend), None | Some(200), _) => format!("backend {backend}"),
             (Some(backend), Some(status), _) => format!("{status} from backend {backend}"),
             (None, Some(status), _) => status.to_string(),
-            (.., Some(Trouble::NoBind)) => "no bind on that port".to_owned(),
+            (.., Some(Trouble::NoBind)) => "no bind for that port and scheme".to_owned(),
             (.., Some(Trouble::HandshakeFailed)) => "a failed TLS handshake".to_owned(),
             (.., Some(Trouble::TimedOut)) => "no answer in time".to_owned(),
             _ => "a closed connection".to_owned(),

@@ -1,7 +1,6 @@
 //! A request that is ready to be sent.
 
 use std::collections::BTreeSet;
-use std::fmt;
 use std::net::{IpAddr, Ipv4Addr};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -26,6 +25,7 @@ pub struct Request {
     /// The names are in lower case.
     pub headers: Headers,
     pub from: IpAddr,
+    pub to: Option<IpAddr>,
 }
 
 /// What a runner sends.
@@ -37,6 +37,8 @@ pub struct Plan {
 }
 
 impl Request {
+    /// For a drawn request whose host doesn't matter.
+    pub const ANY_HOST: &str = "other.example";
     pub const USUAL_SOURCE: IpAddr = IpAddr::V4(Ipv4Addr::new(203, 0, 113, 1));
 
     /// An error quotes nothing, since a URL or a header may have a password.
@@ -68,6 +70,7 @@ impl Request {
             return Err("one of its headers has a character that HTTP forbids");
         }
         let from = test.from.as_deref().map_or(Ok(Self::USUAL_SOURCE), str::parse);
+        let to = test.to.as_deref().map(str::parse).transpose();
         let query = url.query().map(|query| format!("?{query}")).unwrap_or_default();
         Ok(Self {
             is_tls,
@@ -80,6 +83,9 @@ impl Request {
                 .iter()
                 .map(|(name, value)| (name.to_lowercase(), value.clone()))
                 .collect(),
+            to: to
+                .map_err(|_| "its to is not an IP address")?
+                .or(host.trim_matches(['[', ']']).parse().ok()),
             from: from.map_err(|_| "its from is not an IP address")?,
         })
     }
@@ -91,6 +97,7 @@ impl Request {
             method: Some(self.method.clone()).filter(|it| it != "GET"),
             headers: self.headers.clone(),
             from: (self.from != Self::USUAL_SOURCE).then(|| self.from.to_string()),
+            to: self.to.map(|it| it.to_string()),
             expect,
         }
     }
@@ -109,13 +116,18 @@ impl Request {
     pub fn host_header(&self) -> &str {
         self.headers.get("host").unwrap_or(&self.host)
     }
-}
 
-impl fmt::Display for Request {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.method, self.url())?;
-        self.headers.iter().try_for_each(|(name, value)| write!(f, " with {name}: {value}"))?;
-        if self.from == Self::USUAL_SOURCE { Ok(()) } else { write!(f, " from {}", self.from) }
+    /// In words. `show` redacts each part on its own, so that one secret doesn't hide the rest.
+    pub fn describe(&self, show: impl Fn(&str) -> String) -> String {
+        let host = if self.host == Self::ANY_HOST { self.host.clone() } else { show(&self.host) };
+        let url = Self { host, target: show(&self.target), ..self.clone() }.url();
+        let mut text = format!("{} {url}", show(&self.method));
+        text.extend(
+            self.headers.iter().map(|(name, value)| format!(" with {name}: {}", show(value))),
+        );
+        text.extend((self.from != Self::USUAL_SOURCE).then(|| format!(" from {}", self.from)));
+        text.extend(self.to.map(|to| format!(" to {to}")));
+        text
     }
 }
 

@@ -144,7 +144,8 @@ impl<'a> Rewriter<'a> {
             (_, "stats", "socket") | (_, "option", "transparent" | "external-check") => {
                 words.clear()
             }
-            (_, "filter", "spoe" | "fcgi-app" | "opentracing") => words.clear(),
+            (_, "filter", "spoe" | "fcgi-app" | "opentracing" | "cache") => words.clear(),
+            (_, "http-request", "cache-use") | (_, "http-response", "cache-store") => words.clear(),
             _ if line.has("send-spoe-group")
                 || line.has("expect-proxy")
                 || line.has("expect-netscaler-cip") =>
@@ -211,6 +212,12 @@ impl<'a> Rewriter<'a> {
 
     fn servers(&mut self, proxy: &Proxy<'a>) {
         let servers = proxy.servers();
+        if proxy.setting(&["mode"]).is_some_and(|line| line.word(1) == "log") {
+            return servers
+                .iter()
+                .filter_map(|it| it.line)
+                .for_each(|it| self.edit(it, String::new()));
+        }
         let dispatch = proxy.lines.iter().find(|line| line.keyword() == "dispatch");
         let mut socket = self.stand_in.servers[0].0.clone();
         if !proxy.is_http() && (dispatch.is_some() || !servers.is_empty()) {

@@ -30,8 +30,13 @@ pub fn deciding_place(
     (request, seen): (&Request, &Observation),
     parsed: &ParsedCandidate,
 ) -> Option<Place> {
-    if let Some((path, line)) = seen.rule.as_ref().filter(|_| seen.forwarded.is_none()) {
+    if let Some((path, line)) =
+        seen.rule.as_ref().filter(|_| seen.forwarded.is_none() && seen.status >= Some(400))
+    {
         return Some(Place::Line(parsed.files.name_at(path)?.to_owned(), *line));
+    }
+    if seen.forwarded.is_none() && seen.status.is_some_and(|status| status != 503) {
+        return answering_rule(proxies, request, seen);
     }
     let (frontend, backend) = (seen.frontend.as_ref()?, seen.backend.as_ref()?);
     let frontend =
@@ -54,6 +59,23 @@ pub fn deciding_place(
     }
     possible.extend(frontend.setting(&["default_backend"]).filter(|it| it.word(1) == backend));
     if let [only] = possible[..] { Some(Place::of(only)) } else { None }
+}
+
+/// HAProxy names a rule that denies, but none that redirects, returns or asks for a password.
+fn answering_rule(proxies: &[Proxy], request: &Request, seen: &Observation) -> Option<Place> {
+    let named =
+        |name: &Option<String>| proxies.iter().find(|it| Some(&it.section.name) == name.as_ref());
+    let backend = named(&seen.backend).filter(|_| seen.backend != seen.frontend);
+    let rules = named(&seen.frontend).into_iter().chain(backend).flat_map(|it| &it.rules);
+    let answering = rules.filter(|it| {
+        it.set == "redirect"
+            || (it.set == "http-request" && ["redirect", "return", "auth"].contains(&it.verb()))
+    });
+    let results = answering.map(|rule| (rule, rule.condition.holds(|test| result(test, request))));
+    match Vec::from_iter(results.filter(|it| it.1 != Some(false)))[..] {
+        [(rule, _)] | [(rule, Some(true)), ..] => Some(Place::of(rule.line)),
+        _ => None,
+    }
 }
 
 fn entry_for(

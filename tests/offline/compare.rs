@@ -27,6 +27,19 @@ fn each_change_is_told_with_an_example_and_the_gravest_first() {
     let Some(haproxy) = haproxies().pop() else { return };
     for (text, first_line) in [
         (
+            "default_backend a\n«http-request del-header X-User|»",
+            "other header GET other.example:8080/ with x-user: ",
+        ),
+        ("stats enable\n«stats auth a:b|»", "now allowed GET other.example:8080/haproxy?"),
+        (
+            "http-request deny if { path«,url_dec|» -m beg /admin }\ndefault_backend a",
+            "now allowed GET other.example:8080/%61dmin",
+        ),
+        (
+            "frontend one\nbind 192.0.2.1:81\nfrontend two\nbind 192.0.2.2:81\n«http-request deny|»\ndefault_backend a",
+            "now allowed GET other.example:81/ to 192.0.2.2",
+        ),
+        (
             "http-request deny if { path_beg /admin } !{ src 10.0.0.0/«16|8» }\ndefault_backend «b|a»",
             "now allowed GET other.example:8080/admin from 10.",
         ),
@@ -67,6 +80,7 @@ fn each_change_is_told_with_an_example_and_the_gravest_first() {
 fn a_refactoring_or_a_random_value_is_no_difference() {
     for haproxy in haproxies() {
         for text in [
+            "default_backend «old|new»\nbackend «old|new»\nhttp-request return status 200",
             "«use_backend a if { path_beg /a /b }|acl x path_beg /b\nacl x path -m beg /a\nuse_backend a if x»",
             "«use_backend a if { path /a }|»\nuse_backend b if { path /b }\n«|use_backend a if { path /a }»",
             "default_backend «old|new»\nbackend «old|new»\nserver s 192.0.2.3:80",
@@ -86,7 +100,9 @@ fn a_refactoring_or_a_random_value_is_no_difference() {
 #[test]
 fn it_names_what_it_could_not_exercise_and_refuses_an_invalid_side() {
     let Some(haproxy) = haproxies().pop() else { return };
-    let folder = sides("http-request deny if { ssl_c_used }\nuse_backend «a|b» if { path /x }");
+    let folder = sides(
+        "http-request deny if { ssl_c_used }\nhttp-request redirect location / if { path /r }\nuse_backend «a|b» if { path /x }",
+    );
     let ran = compare(&haproxy, folder.path(), &["-o", "markdown"]);
     for text in [
         "| rerouted | `GET other.example:8080/x",
@@ -94,7 +110,9 @@ fn it_names_what_it_could_not_exercise_and_refuses_an_invalid_side() {
         "may still differ",
     ] {
         assert!(
-            ran.stdout.contains(text) && !ran.stdout.contains("use_backend"),
+            ran.stdout.contains(text)
+                && !ran.stdout.contains("use_backend")
+                && !ran.stdout.contains("redirect"),
             "{text}: {ran:#?}"
         );
     }

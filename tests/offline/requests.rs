@@ -83,6 +83,10 @@ fn every_kind_of_expectation_holds_where_it_is_true() {
 fn a_failed_or_faulty_test_says_what_is_wrong_and_where() {
     let Some(haproxy) = haproxies().pop() else { return };
     for (test, shows) in [
+        (r#"url: "http://a:81/", expect: {closed: true}"#, "got no bind for that port"),
+        (r#"url: "https://a:8080/", expect: {closed: true}"#, "got no bind for that port"),
+        (r#"url: "http://a:8080/", expect: {closed: true, path: /}"#, "needs an open one"),
+        (r#"url: "http://a:8080/old", expect: {status: 200}"#, "got 301\n  --> ./haproxy.cfg:16:"),
         (
             r#"url: "http://a:8080/admin", expect: {backend: shop}"#,
             "expects backend shop, and got 403\n  --> ./haproxy.cfg:14:",
@@ -107,7 +111,7 @@ fn a_failed_or_faulty_test_says_what_is_wrong_and_where() {
             r#"url: "https://pay.example:8443/", expect: {status: 200}"#,
             "a certificate for its host, and got one for site.example",
         ),
-        (r#"url: "http://a/", expect: {status: 200}"#, "got no bind on that port"),
+        (r#"url: "http://a/", expect: {status: 200}"#, "got no bind for that port"),
         (r#"url: "http://a:8080/", expect: {closed: true}"#, "expects a closed connection"),
         (r#"url: "http://a:8080/", expect: {staus: 200}"#, "unknown field `staus`"),
         (r#"url: "http://a:8080/", header: {}, expect: {status: 200}"#, "unknown field `header`"),

@@ -72,15 +72,18 @@ impl Experiment<'_> {
             self.observe(repeated(tried().flatten().map(|it| it.0))).await?;
         let mut again = old_again.chunks(REPEATS).zip(new_again.chunks(REPEATS));
         let parsed = self.sides.map(|it| ParsedCandidate::new(it.bundle(), it.setting()));
-        let show = |text: &str| shorten(&parsed[1].show(&parsed[0].show(text)), TEXT_LIMIT);
+        let show = |text: &str| {
+            let parts = text.split('?').map(|part| parsed[1].show(&parsed[0].show(part)));
+            shorten(&Vec::from_iter(parts).join("?"), TEXT_LIMIT)
+        };
         let mut differences = Vec::new();
         for (examples, group) in tried().zip(groups.values()) {
             let steady = examples.iter().zip(again.by_ref()).filter(|((_, it), (old, new))| {
                 old.iter().zip(*new).all(|(old, new)| between(old, new, &renames).contains(it))
             });
             if let Some(((request, it), _)) = Vec::from_iter(steady).first() {
-                let [request, before, after] =
-                    [&request.to_string(), &it.before, &it.after].map(|it| show(it));
+                let (request, before, after) =
+                    (request.describe(show), show(&it.before), show(&it.after));
                 differences.push(Found {
                     kind: it.kind,
                     request,
@@ -129,8 +132,9 @@ impl Experiment<'_> {
         let expected = telling.map(|(_, (request, seen))| (request, expectation(request, seen)));
         // A request may have been drawn from a token, and tests are not secret.
         let is_public = |(request, expect): &(&Request, Expect)| {
-            let text = format!("{request} {:?} {:?}", expect.path, expect.response_headers);
-            parsed.show(&text) == text
+            let mut texts = expect.path.iter().chain(expect.response_headers.values());
+            request.describe(|it| parsed.show(it)) == request.describe(str::to_owned)
+                && texts.all(|text| parsed.show(text) == *text)
         };
         let chosen = Vec::from_iter(expected.filter(is_public).take(TEST_LIMIT));
         let plan = Plan {

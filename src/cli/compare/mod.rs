@@ -49,6 +49,11 @@ pub async fn run(mut args: Args) -> Result<Exit, Failure> {
     let compared = interrupt::on_signal()?.run_until_cancelled(compare(&args)).await;
     let compared = compared.ok_or_else(interrupt::failure)??;
     if let Some(path) = &args.write_requests {
+        if compared[0].tests.is_empty() {
+            return Err(Failure::usage(
+                "no request can be written: each has a secret, or a fate that varies",
+            ));
+        }
         let yaml = serde_saphyr::to_string(&compared[0].tests).map_err(Failure::usage)?;
         let written = fs::File::create_new(path).and_then(|mut it| it.write_all(yaml.as_bytes()));
         written

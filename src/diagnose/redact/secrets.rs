@@ -1,7 +1,10 @@
 //! An index of what is secret in one candidate.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashSet};
+
+use regex::Captures;
 
 use super::file::credential_files;
 use super::roles::{Role, roles};
@@ -147,6 +150,15 @@ impl Secrets {
         self.hide(value);
         if (SHORTEST_ATOM..LONGEST_TEXT).contains(&value.trim().len()) {
             self.values.push((value.trim().to_owned(), stand_in.to_owned()));
+            // As the converter `url_enc` writes it.
+            let escape = |found: &Captures| {
+                String::from_iter(found[0].bytes().map(|it| format!("%{it:02X}")))
+            };
+            if let Cow::Owned(encoded) =
+                regex!(r"[^A-Za-z0-9._~-]").replace_all(value.trim(), escape)
+            {
+                self.values.push((encoded, stand_in.to_owned()));
+            }
         }
     }
 

@@ -17,7 +17,7 @@ use crate::candidate::Candidate;
 use crate::diagnose::model::{Bind, Proxy, proxies};
 use crate::diagnose::{ParsedCandidate, Place, blame};
 use targets::Target;
-use wish::Wish;
+use wish::{Part, Wish};
 
 /// How many requests each step may add.
 const PLAIN_LIMIT: usize = 30_000;
@@ -66,6 +66,7 @@ pub fn draw(before: &Candidate, after: &Candidate) -> Drawn {
             None,
             ways.into_iter().flat_map(|it| it.1.iter().take(1).cloned()),
         );
+        drawn.add(side, PLAIN_LIMIT, None, side.own_pages(&proxies[number]));
         for target in &side.targets {
             let wishes = side.along_ways(target, &target.plain, 1);
             drawn.add(side, PLAIN_LIMIT, Some((number, target)), wishes);
@@ -117,6 +118,22 @@ impl<'a> Side<'a> {
             ways.entry(format!("backend {route}")).or_default().extend(own);
         }
         Self { parsed, is_changed: vec![true; targets.len()], targets, ways }
+    }
+
+    /// The pages that HAProxy serves by itself, with no rule.
+    fn own_pages(&self, proxies: &[Proxy]) -> Vec<Way<'a>> {
+        let mut all = Vec::new();
+        for proxy in proxies {
+            let stats = proxy.setting(&["stats", "uri"]).map(|line| line.word(2));
+            let stats = stats.or(proxy.setting(&["stats"]).map(|_| "/haproxy?stats"));
+            let paths =
+                stats.into_iter().chain(proxy.setting(&["monitor-uri"]).map(|line| line.word(1)));
+            let way = self.ways.get(&proxy.section.label()).and_then(|ways| ways.first());
+            all.extend(paths.filter_map(|path| {
+                Some((way?.0, way?.1.overruled_by(&Wish::of(Part::Path, path))))
+            }));
+        }
+        all
     }
 
     /// These wishes of a target, each joined with the first ways to its proxy.
@@ -256,7 +273,12 @@ impl Drawn {
                         seen.any(|it| it.backend.is_some())
                     }
                     "use_backend" => seen.any(|it| it.backend.as_deref() == Some(rule.verb())),
-                    "http-request" if rule.is_final() && rule.verb() != "allow" => false,
+                    "http-request" if ["deny", "tarpit"].contains(&rule.verb()) => false,
+                    "http-request" | "redirect" if rule.is_final() && rule.verb() != "allow" => {
+                        seen.any(|it| {
+                            has_arrived(it) && it.forwarded.is_none() && it.status != Some(403)
+                        })
+                    }
                     _ if rule.condition.terms().next().is_none() => {
                         entered.contains(&proxy.section.name)
                     }

@@ -31,6 +31,7 @@ struct Reader<'a> {
     /// The sample that `set-var` first stores in each variable.
     stored: HashMap<&'a str, Sample>,
     backends: Vec<&'a str>,
+    proxies: &'a [Proxy<'a>],
 }
 
 pub fn of<'a>(proxies: &'a [Proxy<'a>], parsed: &'a ParsedCandidate<'a>) -> Vec<Target<'a>> {
@@ -46,7 +47,7 @@ pub fn of<'a>(proxies: &'a [Proxy<'a>], parsed: &'a ParsedCandidate<'a>) -> Vec<
     });
     let backends =
         proxies.iter().filter(|it| it.section.kind == "backend").map(|it| &*it.section.name);
-    let reader = Reader { parsed, stored: stored.collect(), backends: backends.collect() };
+    let reader = Reader { parsed, stored: stored.collect(), backends: backends.collect(), proxies };
     rules().flat_map(|(proxy, rule)| reader.targets(proxy, rule)).collect()
 }
 
@@ -160,6 +161,21 @@ impl<'a> Reader<'a> {
                 .extend(names.filter_map(|name| {
                     self.wish(&Sample::parse(&found[2]).0, Method::Exact, name)
                 }));
+        }
+        // A client may send a header that the rule is there to remove, or that it trusts.
+        let named = rule.action.get(1).map_or("", |word| &word.text);
+        if rule.verb().ends_with("-header") && !named.eq_ignore_ascii_case("host") {
+            wishes.push(Wish::of(Part::Header(named.to_lowercase()), "forged"));
+        }
+        if rule.verb() == "set-src" {
+            let tests =
+                self.proxies.iter().flat_map(|it| &it.rules).flat_map(|it| it.condition.tests());
+            let sources =
+                tests.filter(|it| it.method == Method::Address).flat_map(|it| it.patterns.first());
+            let addresses = sources.flat_map(|it| hits(Method::Address, &it.text).pop()).take(8);
+            wishes.extend(
+                addresses.filter_map(|it| self.wish(&Sample::parse(named).0, Method::Address, &it)),
+            );
         }
         let first = plain.first().cloned().unwrap_or_default();
         wishes.iter().map(|it| (first.and(it).unwrap_or(it.clone()), String::new())).collect()

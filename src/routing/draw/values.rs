@@ -45,7 +45,13 @@ pub fn misses(method: Method, pattern: &str) -> Vec<String> {
         format!("/x{hit}"),
     ];
     let changed = [hit.to_uppercase(), hit.to_lowercase(), shorter, hit.replacen('.', "x", 1)];
-    changed.into_iter().chain(others).filter(|it| *it != hit).collect()
+    let respelt = match hit.strip_prefix('/').and_then(|rest| rest.split_at_checked(1)) {
+        Some((first, rest)) => {
+            vec![format!("/%{:02x}{rest}", first.as_bytes()[0]), format!("/{hit}")]
+        }
+        None => vec![format!("{hit}:80")],
+    };
+    changed.into_iter().chain(others).chain(respelt).filter(|it| *it != hit).collect()
 }
 
 /// The same expression always gives the same values.

@@ -1,12 +1,11 @@
 //! A request of which only some parts are chosen yet.
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 
 use crate::api::RequestTest;
 use crate::diagnose::model::{Bind, Method, Sample};
 use crate::routing::Request;
-
-const ANY_HOST: &str = "other.example";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Part {
@@ -114,7 +113,11 @@ impl Wish {
             }
         }
         headers.extend((!cookies.is_empty()).then(|| ("cookie".to_owned(), cookies.join("; "))));
-        let written = get(Part::Host).unwrap_or(ANY_HOST);
+        // HAProxy refuses a WebSocket handshake that has no key.
+        if headers.contains_key("upgrade") {
+            headers.insert("sec-websocket-key".to_owned(), "a".to_owned());
+        }
+        let written = get(Part::Host).unwrap_or(Request::ANY_HOST);
         let host =
             written.split(':').next().filter(|it| regex!(r"^[\w-]+(\.[\w-]+)*$").is_match(it));
         headers.extend((host != Some(written)).then(|| ("host".to_owned(), written.to_owned())));
@@ -126,13 +129,15 @@ impl Wish {
         let scheme = if is_tls { "https" } else { "http" };
         let url = format!(
             "{scheme}://{}:{port}{path}{mark}{}",
-            host.unwrap_or(ANY_HOST),
+            host.unwrap_or(Request::ANY_HOST),
             query.join("&")
         );
         let (method, from) =
             (get(Part::Method).map(String::from), get(Part::Source).map(String::from));
+        let to = Some(bind.host.clone())
+            .filter(|it| it.parse().is_ok_and(|it: IpAddr| !it.is_unspecified()));
         let request =
-            Request::of(&RequestTest { url, method, headers, from, ..RequestTest::default() });
+            Request::of(&RequestTest { url, method, headers, from, to, ..RequestTest::default() });
         // A stand-in server opens no tunnel, and our client sends no body.
         let has_body = ["content-length", "transfer-encoding"]
             .iter()

@@ -49,10 +49,10 @@ impl<'a> Client<'a> {
         seen
     }
 
-    /// Of the binds on its port: the one on the URL's own address, else one on all, else the first.
+    /// Of the binds on its port: the one on the request's address, else one on all, else the first.
     fn listener(&self, request: &Request) -> Option<&Listener> {
         let rank = |it: &&Listener| match it.bind.host.parse::<IpAddr>() {
-            _ if it.bind.host == request.host.trim_matches(['[', ']']) => 0,
+            Ok(address) if Some(address) == request.to => 0,
             Ok(address) if address.is_unspecified() => 1,
             Ok(address) if address.is_loopback() => 3,
             _ => 2,
@@ -70,7 +70,8 @@ impl<'a> Client<'a> {
         port: u16,
         seen: &mut Observation,
     ) -> Result<(), Trouble> {
-        let listener = self.listener(request).ok_or(Trouble::NoBind)?;
+        let listener = self.listener(request).filter(|it| request.is_tls || !it.bind.ends_tls);
+        let listener = listener.ok_or(Trouble::NoBind)?;
         seen.frontend = Some(listener.frontend.clone());
         let mut stream =
             UnixStream::connect(&listener.socket).await.map_err(|_| Trouble::Closed)?;
@@ -82,6 +83,7 @@ impl<'a> Client<'a> {
         let host = request.host.trim_matches(['[', ']']);
         let name = ServerName::try_from(host.to_owned()).map_err(|_| Trouble::HandshakeFailed)?;
         let stream = self.tls.connect(name, stream).await.map_err(|error| match error.kind() {
+            io::ErrorKind::InvalidData if !listener.bind.ends_tls => Trouble::NoBind,
             io::ErrorKind::InvalidData => Trouble::HandshakeFailed,
             _ => Trouble::Closed,
         })?;
@@ -93,7 +95,7 @@ impl<'a> Client<'a> {
 
 fn proxy_header(request: &Request, port: u16, listener: &Listener) -> String {
     let own = listener.bind.host.parse().ok().filter(|it: &IpAddr| !it.is_unspecified());
-    let own = own.filter(|it| it.is_ipv4() == request.from.is_ipv4());
+    let own = request.to.or(own).filter(|it| it.is_ipv4() == request.from.is_ipv4());
     let (family, usual) = match request.from {
         IpAddr::V4(_) => ("TCP4", Ipv4Addr::new(192, 0, 2, 1).into()),
         IpAddr::V6(_) => ("TCP6", Ipv6Addr::new(0x2001, 0xdb8, 0, 0, 0, 0, 0, 1).into()),
