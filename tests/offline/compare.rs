@@ -25,6 +25,7 @@ fn sides(text: &str) -> tempfile::TempDir {
 #[test]
 fn each_change_is_told_with_an_example_and_the_gravest_first() {
     let Some(haproxy) = haproxies().pop() else { return };
+    let padding = regex::Regex::new(r" +(\(and \d+ more\) +)?").unwrap();
     for (text, first_line) in [
         (
             "default_backend a\n«http-request del-header X-User|»",
@@ -65,8 +66,7 @@ fn each_change_is_told_with_an_example_and_the_gravest_first() {
         ),
     ] {
         let ran = compare(&haproxy, sides(text).path(), &[]);
-        let words =
-            regex::Regex::new(r" +(\(and \d+ more\) +)?").unwrap().replace_all(&ran.stdout, " ");
+        let words = padding.replace_all(&ran.stdout, " ");
         assert!(
             ran.code == 1 && words.starts_with(first_line),
             "{text}: {}{}",
