@@ -13,3 +13,5 @@ resources:
   - service.yaml
   - network-policy.yaml
   - webhook.yaml
+# For the verdict at apply. docs/security.md says what its rights allow.
+# components: [standby]

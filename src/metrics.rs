@@ -16,6 +16,8 @@ pub struct Metrics {
     check_duration: Histogram,
     webhook_decisions: Counters,
     webhook_duration: Histogram,
+    apply_decisions: Counters,
+    apply_duration: Histogram,
     reconcile_errors: Counters,
 }
 
@@ -28,6 +30,8 @@ impl Metrics {
         };
         let checks = counters("checks", "Checks that have ended");
         let webhook_decisions = counters("webhook_decisions", "Answers of the webhook");
+        let apply_decisions =
+            counters("apply_decisions", "Verdicts at apply, on the inputs of gates");
         let reconcile_errors =
             counters("reconcile_errors", "Reconciles that failed and are retried");
         let mut seconds = |name: &str, help: &str, first: f64, count: u16| {
@@ -40,6 +44,8 @@ impl Metrics {
             check_duration: seconds("check_duration", "From a Job's start to its verdict", 0.5, 10),
             webhook_decisions,
             webhook_duration: seconds("webhook_duration", "The time to an answer", 0.005, 12),
+            apply_decisions,
+            apply_duration: seconds("apply_duration", "The time to a verdict at apply", 0.02, 11),
             reconcile_errors,
         }
     }
@@ -57,6 +63,11 @@ impl Metrics {
         let labels = vec![("decision", decision.to_owned()), ("reason", reason.to_string())];
         self.webhook_decisions.get_or_create(&labels).inc();
         self.webhook_duration.observe(took.as_secs_f64());
+    }
+
+    pub(crate) fn apply_answered(&self, decision: &'static str, took: Duration) {
+        self.apply_decisions.get_or_create(&vec![("decision", decision.to_owned())]).inc();
+        self.apply_duration.observe(took.as_secs_f64());
     }
 
     /// Starts the series at 0, since `rate` misses a first value that is already 1.

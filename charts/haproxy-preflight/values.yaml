@@ -31,6 +31,10 @@ crds:
   # Upgraded with the release, and kept when it is uninstalled.
   install: true
 
+standbyJobs:
+  # For the verdict at apply: lets the controller keep Jobs started ahead, and exec in their Pods.
+  enabled: false
+
 certManager:
   # Take the webhook's certificate from cert-manager. Otherwise the controller makes its own.
   enabled: false

@@ -55,7 +55,8 @@ impl Cluster {
     pub async fn install(&self, manifests: &str, image: &str) {
         let script = r#"
             cp -r "$MANIFESTS" "$OVERLAY/manifests"
-            echo "{resources: [manifests], images: [{name: haproxy-preflight, newTag: ${IMAGE##*:}}]}" \
+            standby=$(cd "$OVERLAY" && find manifests -name standby)
+            echo "{resources: [manifests], components: [$standby], images: [{name: haproxy-preflight, newTag: ${IMAGE##*:}}]}" \
                 >"$OVERLAY/kustomization.yaml"
             kubectl apply -k "$OVERLAY""#;
         let overlay = tempfile::tempdir().expect("a temporary folder");

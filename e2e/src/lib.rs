@@ -20,6 +20,7 @@ mod recording;
 mod replica;
 mod runner;
 mod skip;
+mod standby;
 mod validation;
 mod wait;
 

@@ -69,8 +69,13 @@ impl Object {
 
     /// Whether this is a check's Job, Pod or temporary Secret.
     pub fn belongs_to_a_check(&self) -> bool {
-        self.name().starts_with("haproxy-check-")
-            || self["metadata"]["labels"]["haproxy-preflight.dev/check-id"].is_string()
+        let is_labelled = self["metadata"]["labels"]["haproxy-preflight.dev/check-id"].is_string();
+        self.name().starts_with("haproxy-check-") || (is_labelled && !self.is_a_standby())
+    }
+
+    /// Whether this is a standby's Job or Pod.
+    pub fn is_a_standby(&self) -> bool {
+        self.name().starts_with("haproxy-standby-")
     }
 }
 

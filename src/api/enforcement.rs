@@ -13,6 +13,24 @@ pub enum Enforcement {
     Off,
 }
 
+/// What a bad write of an input gets at `kubectl apply`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum OnApply {
+    Warn,
+    Refuse,
+}
+
+impl OnApply {
+    pub fn of(labels: &BTreeMap<String, String>) -> Option<Self> {
+        match labels.get(label::ON_APPLY)?.as_str() {
+            _ if labels.contains_key(label::BYPASS) => None,
+            "warn" => Some(Self::Warn),
+            "refuse" => Some(Self::Refuse),
+            _ => None,
+        }
+    }
+}
+
 impl Enforcement {
     pub fn of(labels: &BTreeMap<String, String>) -> Self {
         match labels.get(label::MODE).map(String::as_str) {

@@ -42,6 +42,7 @@ pub use code::{Code, LintLevel, LintLevels};
 pub use condition::{Condition, ConditionStatus, ConditionType, Conditions};
 pub use crds::crds;
 pub use enforcement::Enforcement;
+pub(crate) use enforcement::OnApply;
 pub use finding::{Culprit, Finding, Severity};
 pub use gate::{Bypass, ConfigGate, ConfigGateSpec, Dependency, Mode, OnRefusal, Target};
 pub use gate_status::{ConfigGateStatus, HistoryEntry, InventoryEntry};

@@ -13,6 +13,10 @@ pub mod label {
     pub const MODE: &str = "haproxy-preflight.dev/mode";
     /// On a namespace: lifts the webhook, whatever its value.
     pub const BYPASS: &str = "haproxy-preflight.dev/bypass";
+    /// On a namespace: `warn` or `refuse`, for the verdict at apply.
+    pub const ON_APPLY: &str = "haproxy-preflight.dev/on-apply";
+    /// On a standby's Job and Pod: a hash of their check environment.
+    pub const STANDBY: &str = "haproxy-preflight.dev/standby";
     /// On a gate's validations and on the runtime Secret that it writes.
     pub const GATE: &str = "haproxy-preflight.dev/gate";
     /// On a check's Job, Pod and temporary Secret.
@@ -31,6 +35,8 @@ pub mod annotation {
     pub const PIN: &str = "haproxy-preflight.dev/pin";
     /// On an input: objects with the same value are held or shipped together.
     pub const SHIP_WITH: &str = "haproxy-preflight.dev/ship-with";
+    /// On an input or a workload: each new value lets one write past the verdict at apply.
+    pub const FORCE: &str = "haproxy-preflight.dev/force";
     /// On the Secrets of a revision: `1:`, then what a listing needs to know of it, as JSON.
     pub const REVISION: &str = "haproxy-preflight.dev/revision";
     /// The operator's, on its pod template under `rolloutOnConfigChange`.

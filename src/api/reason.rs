@@ -35,7 +35,7 @@ reasons! {
     JobDeleted, ForeignJob, CandidateMissing, CandidateChanged, ApiError,
     // Worth knowing.
     Repaired, RestartUnsafe, RenderDiffers, CannotRepair, CertificateExpiring, OperatorError,
-    SecretMissing, CannotRoll, ConfigWarning,
+    SecretMissing, CannotRoll, ConfigWarning, Forced,
 }
 
 display_variant_name!(Reason);

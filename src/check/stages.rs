@@ -116,12 +116,17 @@ fn config_check(config: &Config, candidate: &Candidate) -> Command {
     command
 }
 
+/// The command line that gives our own program this task inside the target image.
+pub(crate) fn helper(task: &str) -> Vec<String> {
+    let loader =
+        [&format!("{HELPER_DIR}/{LOADER}"), "--library-path", HELPER_DIR].map(String::from);
+    let loader = loader.into_iter().filter(|_| !cfg!(target_feature = "crt-static"));
+    loader.chain([&format!("{HELPER_DIR}/{PROGRAM}"), "helper", task].map(String::from)).collect()
+}
+
 pub(crate) fn requests(plan: &Plan, candidate: &Candidate) -> Command {
-    let mut command = Command { stage: Stage::Requests, argv: Vec::new(), support: Vec::new() };
-    if !cfg!(target_feature = "crt-static") {
-        command.args(&[&format!("{HELPER_DIR}/{LOADER}"), "--library-path", HELPER_DIR]);
-    }
-    command.args(&[&format!("{HELPER_DIR}/{PROGRAM}"), "helper", "requests"]);
+    let mut command =
+        Command { stage: Stage::Requests, argv: helper("requests"), support: Vec::new() };
     candidate.setting().config_files.iter().for_each(|file| command.args(&["-f", file]));
     command.argv.extend(plan.encode());
     command

@@ -12,7 +12,7 @@ use super::stages::{
 };
 use crate::api::{Code, Finding, Reason, Severity, Verdict};
 use crate::candidate::{Candidate, Setting};
-use crate::diagnose::{Diagnosis, MESSAGE_LIMIT, Output, redact, shorten};
+use crate::diagnose::{Diagnosis, MESSAGE_LIMIT, Output, Traced, redact, shorten};
 use crate::routing::{Observation, Report, Trouble, expectation};
 
 /// How many bytes of output a runner reads. The line that says "valid" comes last, after as many
@@ -45,18 +45,41 @@ pub fn judge_runs(
     crashed_before: bool,
     now: Timestamp,
 ) -> Outcome {
+    judge(&mut Diagnosis::new(candidate), candidate, runs, crashed_before, now)
+}
+
+/// All findings of these runs. The error says why they tell nothing about the config.
+pub(crate) fn trace_runs(
+    candidate: &Candidate,
+    runs: &[(Stage, Run)],
+    now: Timestamp,
+) -> Result<Vec<Traced>, String> {
     let mut diagnosis = Diagnosis::new(candidate);
+    let outcome = judge(&mut diagnosis, candidate, runs, false, now);
+    match outcome.is_about_config() || outcome.reason == Reason::NameNotResolved {
+        true => Ok(diagnosis.traced()),
+        false => Err(outcome.message),
+    }
+}
+
+fn judge(
+    diagnosis: &mut Diagnosis,
+    candidate: &Candidate,
+    runs: &[(Stage, Run)],
+    crashed_before: bool,
+    now: Timestamp,
+) -> Outcome {
     let (mut end, mut exit_code, mut warnings_are_fatal) = (End::Passed, 0, false);
     for stage in Stage::of(candidate) {
         let Some((_, run)) = runs.iter().find(|(ran, _)| *ran == stage) else {
             let cause = format!("the {} did not run", stage.name().replace('-', " "));
-            return unchecked(Reason::NoVerdict, &cause, 0, &diagnosis);
+            return unchecked(Reason::NoVerdict, &cause, 0, diagnosis);
         };
         end = match stage {
             Stage::ConfigCheck => {
                 let output = run.read();
                 warnings_are_fatal = output.warnings_were_fatal;
-                end_of_check(run, &output, candidate, &mut diagnosis)
+                end_of_check(run, &output, candidate, diagnosis)
             }
             Stage::Requests => match failed_tests(run, candidate) {
                 Ok(failed) if failed.is_empty() => End::Passed,
@@ -69,7 +92,7 @@ pub fn judge_runs(
                     return Outcome::unchecked(Reason::NoVerdict, message);
                 }
             },
-            Stage::TrialStart => end_of_trial(run, candidate, &mut diagnosis),
+            Stage::TrialStart => end_of_trial(run, candidate, diagnosis),
         };
         if !matches!(end, End::Passed) {
             exit_code = run.exit_code;
@@ -81,9 +104,9 @@ pub fn judge_runs(
         End::Crashed if crashed_before => diagnosis.add_crash(exit_code),
         End::Crashed => {
             let cause = "HAProxy crashed, and only a crash that repeats counts against the config";
-            return unchecked(Reason::Crashed, cause, exit_code, &diagnosis);
+            return unchecked(Reason::Crashed, cause, exit_code, diagnosis);
         }
-        End::Unchecked(reason, cause) => return unchecked(reason, cause, exit_code, &diagnosis),
+        End::Unchecked(reason, cause) => return unchecked(reason, cause, exit_code, diagnosis),
     }
     if runs.iter().any(|(_, run)| run.output.contains(OLD_SIZES_MARK)) {
         diagnosis.add_ignored_suffixes();
@@ -92,10 +115,10 @@ pub fn judge_runs(
     let warning_ids = diagnosis.refuse_new_warnings();
     let warnings_fail = diagnosis.weigh_warnings(warnings_are_fatal);
     if diagnosis.only_names_fail(warnings_are_fatal) {
-        return unchecked(Reason::NameNotResolved, NAME_NOT_RESOLVED, exit_code, &diagnosis);
+        return unchecked(Reason::NameNotResolved, NAME_NOT_RESOLVED, exit_code, diagnosis);
     }
     let is_valid = matches!(end, End::Passed) && diagnosis.error_count() == 0 && !warnings_fail;
-    let mut outcome = Outcome { warning_ids, ..decided(&diagnosis, is_valid, exit_code) };
+    let mut outcome = Outcome { warning_ids, ..decided(diagnosis, is_valid, exit_code) };
     if candidate.setting().trial_start && is_unstoppable(candidate) {
         let cause = "with master-worker, it needs os in tune.lua.openlibs to end";
         let caveat = Finding::warning(format!("the trial start was left out: {cause}"));

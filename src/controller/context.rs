@@ -24,6 +24,7 @@ use crate::policy::gate::Memory;
 use crate::policy::wake::Wakes;
 use crate::runner::JobPolicy;
 use crate::source::Reader;
+use crate::webhook::Applies;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -38,6 +39,7 @@ pub struct Context {
     /// Our own image, for the checks that have request tests.
     pub helper_image: OnceLock<String>,
     pub gate_caches: Arc<GateCaches>,
+    pub applies: Arc<Applies>,
     pub caches: Caches,
     pub queues: Queues,
     pub inputs: InputIndex,
@@ -109,7 +111,16 @@ impl Context {
             namespaces: Cache::default(),
             instances: Cache::new(Kind::Instance.resource()),
         };
+        let Options { job_policy, cross_namespace_secrets, .. } = options;
+        let applies = Applies::new(
+            gate_caches.clone(),
+            events.clone(),
+            metrics.clone(),
+            job_policy,
+            cross_namespace_secrets,
+        );
         Self {
+            applies: Arc::new(applies),
             slots: Slots::new(options.max_jobs, &scope),
             scope,
             options,
@@ -141,6 +152,7 @@ impl Context {
 
     /// Reconciles the gates that have read this object, or with `None` any object of the kind.
     pub fn input_changed(&self, kind: &str, object: Option<&ObjectMeta>) {
+        self.applies.inputs.changed(kind, object);
         let gates = match object {
             Some(object) => self.inputs.readers_of(kind, object),
             None => self.inputs.readers_of_any(kind),
@@ -161,6 +173,7 @@ impl Context {
         let Caches { jobs, check_pods, temporary_secrets, namespaces, .. } = &self.caches;
         tokio::join!(
             self.gate_caches.filled(),
+            self.applies.standbys.jobs.filled(),
             jobs.filled(),
             check_pods.filled(),
             temporary_secrets.filled()

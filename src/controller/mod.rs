@@ -6,6 +6,7 @@ mod enrolment;
 mod gate;
 mod gauges;
 mod leader;
+mod on_apply;
 mod serving_pods;
 mod slots;
 mod spec_changes;
@@ -29,6 +30,7 @@ use crate::check::GateCaches;
 use crate::cluster::Scope;
 use crate::cluster::events::Recorder;
 use crate::metrics::Metrics;
+use crate::webhook::Applies;
 use context::Context;
 
 pub struct Controller(Arc<Context>);
@@ -50,6 +52,11 @@ impl Controller {
     /// Names our own image, which a check with request tests needs. Only the first call counts.
     pub fn set_helper_image(&self, image: String) {
         self.0.helper_image.get_or_init(|| image);
+    }
+
+    /// What the webhook needs for the verdict at apply.
+    pub(crate) fn applies(&self) -> &Arc<Applies> {
+        &self.0.applies
     }
 
     /// Fills the caches, which the webhook reads too, until the set is dropped. A task of the
@@ -79,6 +86,7 @@ async fn lead(context: Arc<Context>) {
     tokio::join!(
         sweep::run(context.clone()),
         pass_slow_checks(&context),
+        on_apply::keep_standbys(&context),
         driver::drive("gate", &context, &gate_caches.gates, &queues.gates, gate::reconcile),
         driver::drive(
             "validation",

@@ -3,6 +3,7 @@
 use std::fmt::Debug;
 use std::sync::Arc;
 
+use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::{ConfigMap, Event as ClusterEvent, Pod, Secret, Service};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use k8s_openapi::jiff::Timestamp;
@@ -15,11 +16,12 @@ use tokio::task::JoinSet;
 
 use super::context::Context;
 use super::spec_changes::SpecChangeFilter;
-use super::{gate, serving_pods};
+use super::{gate, on_apply, serving_pods};
 use crate::api::names::{self, label};
 use crate::api::{ConditionType, ConfigGate, Kind, WorkloadKind};
 use crate::check::{StoredGate, StoredValidation, reported_obstacle};
 use crate::cluster::{Cache, Change, controller_of, follow};
+use crate::runner::standby::is_standby;
 use crate::source::status_of;
 
 /// The watches end when the set is dropped.
@@ -33,8 +35,9 @@ pub fn spawn(context: &Arc<Context>) -> JoinSet<()> {
     watches.add(scope.api(), all(), move |context, event| on_gate(context, &mut gates, event));
     watches.add(scope.api(), all(), on_validation);
     watches.add(scope.api(), all(), on_secret);
-    watches.add(scope.api(), checks(), |c, event| on_check_object(c, &c.caches.jobs.record(event)));
+    watches.add(scope.api(), checks(), on_job);
     watches.add(scope.api(), checks(), on_check_pod);
+    watches.tasks.spawn(on_apply::follow_inputs(context.clone()));
     watches.tasks.spawn(serving_pods::follow(context.clone()));
     watches.add(scope.api(), all().fields("reason=FailedCreate"), |c, event| {
         on_cluster_event(c, &c.caches.failed_creates, event);
@@ -176,8 +179,14 @@ fn on_instance(context: &Arc<Context>, event: Event<DynamicObject>) {
     on_namespace(context, &event, |instance| instance.namespace().unwrap_or_default());
 }
 
+fn on_job(context: &Arc<Context>, event: Event<Job>) {
+    let event = context.applies.standbys.jobs.record_if(event, is_standby);
+    on_check_object(context, &context.caches.jobs.record_if(event, |job| !is_standby(job)));
+}
+
 fn on_check_pod(context: &Arc<Context>, event: Event<Pod>) {
-    let event = context.caches.check_pods.record(event);
+    let event = context.applies.standbys.pods.record_if(event, is_standby);
+    let event = context.caches.check_pods.record_if(event, |pod| !is_standby(pod));
     if let Event::Delete(pod) = &event {
         for waiting in context.slots.pod_is_gone(&pod.namespace().unwrap_or_default()) {
             context.queues.validations.push_object(&waiting);

@@ -6,18 +6,24 @@ use super::blame::{Place, Problem, blame};
 use super::config::Config;
 use super::follow_on::{fold_repeats, without_follow_ons};
 use super::lint::Hit;
+use super::mask::Mask;
+use super::nature::{self, Nature};
 use super::output::{Level, Message, Output};
 use super::parsed::ParsedCandidate;
 use super::text::shorten;
+use super::traced::Traced;
 use super::warning_ids::{ID_LIMIT, Namer};
 use super::{explain, lint, locate};
 use crate::api::{Code, Finding, Severity};
-use crate::candidate::{Candidate, Setting, WarningIds};
+use crate::candidate::{Candidate, Digest, Setting, WarningIds};
 
 /// The most findings of one check, counting the one that says how many were cut.
 pub const FINDING_LIMIT: usize = 20;
 /// The most characters of one finding's message.
 pub const MESSAGE_LIMIT: usize = 600;
+
+/// HAProxy itself gives up on a file after 50 errors.
+const TRACE_LIMIT: usize = 200;
 
 enum Source {
     /// A message of `haproxy -c`, and the lines on which it repeats.
@@ -38,6 +44,7 @@ enum Source {
 pub struct Diagnosis<'a> {
     parsed: ParsedCandidate<'a>,
     version: Option<String>,
+    parser_failed: bool,
     errors: Vec<Source>,
     warnings: Vec<Source>,
 }
@@ -45,7 +52,13 @@ pub struct Diagnosis<'a> {
 impl<'a> Diagnosis<'a> {
     pub fn new(candidate: &'a Candidate) -> Self {
         let parsed = ParsedCandidate::new(candidate.bundle(), candidate.setting());
-        Self { parsed, version: None, errors: Vec::new(), warnings: Vec::new() }
+        Self {
+            parsed,
+            version: None,
+            parser_failed: false,
+            errors: Vec::new(),
+            warnings: Vec::new(),
+        }
     }
 
     pub fn config(&self) -> &Config {
@@ -55,6 +68,7 @@ impl<'a> Diagnosis<'a> {
     /// Adds the output of `haproxy -c`. After a pass, alerts come from Lua and count as warnings.
     pub fn add_check(&mut self, output: &Output, passed: bool) {
         self.version.clone_from(&output.version);
+        self.parser_failed = output.parser_failed;
         let mut errors = Vec::new();
         for Message { level, text } in without_follow_ons(&output.messages, &self.parsed) {
             match level {
@@ -236,6 +250,46 @@ impl<'a> Diagnosis<'a> {
             findings.push(Finding::new(severity, message).coded(Code::FindingsCut));
         }
         findings
+    }
+
+    /// As [`Self::findings`], with room for far more, and with each repeat on its own.
+    pub(crate) fn traced(&self) -> Vec<Traced> {
+        let sources = [(Severity::Error, &self.errors), (Severity::Warning, &self.warnings)];
+        let mut all = Vec::new();
+        for (severity, sources) in sources {
+            all.extend(sources.iter().flat_map(|it| self.trace(severity, it)).take(TRACE_LIMIT));
+        }
+        all
+    }
+
+    fn trace(&self, severity: Severity, source: &Source) -> Vec<Traced> {
+        let (parsed, problem) = (&self.parsed, self.explain(source));
+        let words = |place: &Place| {
+            Some(Digest::of(place.config_line(parsed)?.words.iter().map(|word| &word.text)))
+        };
+        let Source::Check(text, repeats) = source else {
+            let finding = self.finding(severity, source);
+            let is_expired =
+                finding.has_code(Code::InvalidRenewal) && finding.message.contains(" expired on ");
+            let nature = match finding.has_code(Code::KeyMismatch) {
+                true => nature::of_file(&problem, parsed),
+                false if is_expired => Nature::Final,
+                false => Nature::Repairable,
+            };
+            return vec![Traced { nature, line: words(&problem.place), ..finding.into() }];
+        };
+        let first = self.finding(severity, &Source::Check(text.clone(), Vec::new()));
+        let (nature, line) = (
+            nature::of_message(text, &problem, self.parser_failed, parsed),
+            locate::config_line(text, parsed),
+        );
+        let at = |place: &Place| Traced {
+            finding: blame(first.clone(), place, parsed),
+            nature,
+            line: words(place),
+            mask: Mask::of(place, line, parsed),
+        };
+        [&problem.place].into_iter().chain(repeats).map(at).collect()
     }
 
     fn explain(&self, source: &Source) -> Problem {

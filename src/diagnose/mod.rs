@@ -17,8 +17,10 @@ mod findings;
 mod follow_on;
 mod lint;
 mod locate;
+mod mask;
 pub(crate) mod model;
 mod names;
+mod nature;
 mod output;
 mod parsed;
 mod paths;
@@ -28,6 +30,7 @@ mod section_map;
 mod served;
 mod silence;
 mod text;
+mod traced;
 mod warning_ids;
 
 pub(crate) use blame::{Place, blame};
@@ -37,9 +40,11 @@ pub(crate) use files::Files;
 pub use files::{MountedFile, mounted_files};
 pub use findings::{Diagnosis, FINDING_LIMIT, MESSAGE_LIMIT};
 pub(crate) use lint::has_suffixed_size;
+pub(crate) use mask::Mask;
 pub(crate) use names::{
     resolved_at_start, unknown_services, with_aliases_applied, with_stubbed_names,
 };
+pub(crate) use nature::Nature;
 pub use output::{Level, Message, Output};
 pub(crate) use parsed::ParsedCandidate;
 pub use parsed::redact;
@@ -50,3 +55,4 @@ pub use section_map::map_by_sections;
 pub(crate) use served::certificates_in;
 pub use served::{NEAR_END, Served, certificates};
 pub(crate) use text::shorten;
+pub(crate) use traced::Traced;

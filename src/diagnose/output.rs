@@ -53,6 +53,8 @@ pub struct Output {
     pub shows_usage: bool,
     /// It stopped because of `zero-warning` or `-dW`.
     pub warnings_were_fatal: bool,
+    /// It stopped at a file that it could not parse, so it has tied no name to its section.
+    pub(super) parser_failed: bool,
     /// The lines that are in no message.
     printed: Vec<String>,
     /// The tagged message that an indented line would continue.
@@ -122,6 +124,7 @@ impl Output {
             _ => text,
         };
         self.warnings_were_fatal |= text.starts_with("Some warnings were found");
+        self.parser_failed |= text.starts_with("Error(s) found in configuration file");
         self.open = Some(Message { level, text: text.to_owned() });
     }
 

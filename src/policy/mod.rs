@@ -1,6 +1,7 @@
 //! Every decision of the controller and the webhook, as pure functions of what they have observed.
 
 pub mod admission;
+pub mod apply;
 pub mod enrolment;
 pub mod finalizer;
 pub mod gate;
@@ -8,5 +9,6 @@ pub mod pause;
 pub mod refusal;
 #[cfg(test)]
 mod samples;
+pub mod standby;
 pub mod validation;
 pub mod wake;

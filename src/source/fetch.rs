@@ -146,7 +146,7 @@ pub async fn render_instance(
     render_aside(reader.build(|view| resources.prepare_render(view)).await?).await
 }
 
-async fn render_aside(render: PreparedRender) -> Result<(Bundle, Vec<Finding>), Error> {
+pub(super) async fn render_aside(render: PreparedRender) -> Result<(Bundle, Vec<Finding>), Error> {
     let task = tokio::task::spawn_blocking(move || render.run());
     task.await.map_err(|error| Error::new(Reason::RenderFailed, error))?
 }

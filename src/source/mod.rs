@@ -1,7 +1,8 @@
 //! Fetches a snapshot of the inputs from a cluster or from manifests, and builds candidates from it.
 //!
-//! Only `reader`, `fetch`, `running` and `manifests` do I/O. The other modules are pure.
+//! Only `reader`, `fetch`, `salvage`, `running` and `manifests` do I/O. The other modules are pure.
 
+mod applied;
 mod command_line;
 pub(crate) mod dependencies;
 mod deprecated;
@@ -25,6 +26,7 @@ mod request_lists;
 mod resource;
 mod rollout;
 pub mod running;
+mod salvage;
 mod serving;
 mod setting;
 mod snapshot;
@@ -32,6 +34,7 @@ mod stored;
 mod unknowable;
 mod workload;
 
+pub(crate) use applied::Applied;
 pub use deprecated::*;
 pub(crate) use discovery::{haproxy_containers, ungated_workloads};
 pub use env::with_ordered_entries;
@@ -47,6 +50,7 @@ pub use reader::Reader;
 pub use request::Request;
 pub use resource::{OperatorResource, OperatorStatus};
 pub(crate) use rollout::{Rollout, WorkloadState};
+pub(crate) use salvage::Salvaged;
 pub use serving::Serving;
 pub(crate) use snapshot::Snapshot;
 pub use stored::Stored;

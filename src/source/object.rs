@@ -5,7 +5,7 @@ use std::fmt;
 use k8s_openapi::api::core::v1::PodTemplateSpec;
 
 use super::{OperatorResource, Stored};
-use crate::api::{Kind, WorkloadKind};
+use crate::api::{Culprit, Kind, WorkloadKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum ObjectKind {
@@ -34,12 +34,17 @@ impl Key {
         Self { kind: ObjectKind::Config(kind), namespace: namespace.into(), name: name.into() }
     }
 
+    /// `namespace` counts unless the object names its own.
+    pub fn of(object: &Culprit, namespace: &str) -> Self {
+        Self::new(object.kind, object.namespace.as_deref().unwrap_or(namespace), &object.name)
+    }
+
     pub fn workload(kind: WorkloadKind, namespace: &str, name: &str) -> Self {
         Self { kind: ObjectKind::Workload(kind), namespace: namespace.into(), name: name.into() }
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Object {
     Resource(OperatorResource),
     /// A Secret or ConfigMap.

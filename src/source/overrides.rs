@@ -15,6 +15,8 @@ use crate::api::{ConfigValidationSpec, Kind};
 pub struct Overrides {
     pub(super) replaced: HashMap<Key, Object>,
     pub(super) removed: Vec<Key>,
+    /// Whether they stand for what is stored, or about to be. They then have a stored object's rights.
+    pub(super) are_real: bool,
 }
 
 impl Overrides {

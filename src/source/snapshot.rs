@@ -160,7 +160,7 @@ impl<'a> View<'a> {
     }
 
     pub fn is_replaced(self, kind: Kind, name: &str) -> bool {
-        self.overrides.replaced.contains_key(&self.key(kind, name))
+        !self.overrides.are_real && self.overrides.replaced.contains_key(&self.key(kind, name))
     }
 
     /// The key of an object in the snapshot's namespace.
@@ -205,7 +205,9 @@ impl<'a> View<'a> {
     /// Refuses to remove an object that doesn't exist. After a typo, a check would otherwise pass
     /// with the real object still in it.
     pub fn check_removals(self) -> BuildResult<()> {
-        for key @ Key { kind, name, .. } in &self.overrides.removed {
+        for key @ Key { kind, name, .. } in
+            self.overrides.removed.iter().filter(|_| !self.overrides.are_real)
+        {
             if self.snapshot.get(key.clone())?.is_none() {
                 return Err(Error::not_found(format!("{kind} {name}, named in without,")).into());
             }

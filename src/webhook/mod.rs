@@ -1,6 +1,7 @@
-//! Admits or refuses the operator's writes. Every replica answers.
+//! Admits or refuses the operator's writes, and people's applies. Every replica answers.
 
 mod admit;
+mod apply;
 mod certificate;
 mod hold;
 mod identity;
@@ -11,6 +12,7 @@ mod state;
 use std::net::TcpListener;
 use std::sync::Arc;
 
+pub(crate) use apply::Applies;
 pub use state::{Options, Webhook};
 
 impl Webhook {

@@ -54,9 +54,7 @@ impl Gated for StatefulSet {
 pub fn parse<K: Gated>(
     bytes: &[u8],
 ) -> Result<(AdmissionResponse, Option<Write>), (StatusCode, &'static str)> {
-    let review = serde_json::from_slice::<AdmissionReview<K>>(bytes).ok();
-    let request: Option<AdmissionRequest<K>> = review.and_then(|review| review.try_into().ok());
-    let request = request.ok_or((StatusCode::BAD_REQUEST, "the body is not an AdmissionReview"))?;
+    let request = request_in::<K>(bytes)?;
     let response = AdmissionResponse::from(&request);
     let AdmissionRequest { object, old_object, namespace, dry_run, .. } = request;
     let write = object.zip(namespace).and_then(|(mut object, namespace)| {
@@ -71,4 +69,12 @@ pub fn parse<K: Gated>(
         is_gated.then(|| Write { namespace, instance, object: object.written(), dry_run })
     });
     Ok((response, write))
+}
+
+pub fn request_in<K: Resource + DeserializeOwned>(
+    bytes: &[u8],
+) -> Result<AdmissionRequest<K>, (StatusCode, &'static str)> {
+    let review = serde_json::from_slice::<AdmissionReview<K>>(bytes).ok();
+    let request = review.and_then(|review| review.try_into().ok());
+    request.ok_or((StatusCode::BAD_REQUEST, "the body is not an AdmissionReview"))
 }

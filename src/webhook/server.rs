@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use axum::body::{Body, to_bytes};
+use axum::body::{Body, Bytes, to_bytes};
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::routing::post;
@@ -19,9 +19,10 @@ use kube::core::admission::AdmissionReview;
 use tracing::{Instrument, debug, info_span, warn};
 
 use super::admit::Write;
-use super::review::parse;
+use super::apply;
+use super::review::{parse, request_in};
 use super::state::Webhook;
-use crate::api::Reason;
+use crate::api::{OnApply, Reason};
 use crate::candidate::Digest;
 use crate::check::{Answer, Refusal};
 
@@ -86,6 +87,8 @@ async fn review(
     let (response, write) = match resource.as_str() {
         "secrets" => parse::<Secret>(&bytes)?,
         "statefulsets" => parse::<StatefulSet>(&bytes)?,
+        "warn-on-apply" => return on_apply(&webhook, OnApply::Warn, bytes).await,
+        "refuse-on-apply" => return on_apply(&webhook, OnApply::Refuse, bytes).await,
         _ => return Err((StatusCode::NOT_FOUND, "")),
     };
     drop(bytes);
@@ -99,6 +102,13 @@ async fn review(
         Answer::NotYet(refusal) | Answer::Refuse(refusal) => response.deny(refusal.text),
     };
     Ok(Json(response.into_review()))
+}
+
+async fn on_apply(webhook: &Webhook, level: OnApply, bytes: Bytes) -> Reply {
+    let applies = webhook.applies.get().ok_or((StatusCode::NOT_FOUND, ""))?;
+    let request = request_in(&bytes)?;
+    drop(bytes);
+    Ok(Json(apply::review(applies, &webhook.options.namespace, level, request).await.into_review()))
 }
 
 async fn judge(webhook: Arc<Webhook>, write: Write) -> Answer {

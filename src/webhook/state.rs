@@ -1,13 +1,14 @@
 //! What the parts of the webhook share.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use kube::Client;
 use rustls::ServerConfig;
 use tokio::sync::watch;
 
+use super::apply::Applies;
 use super::certificate::Pair;
 use super::hold::Holds;
 use crate::check::GateCaches;
@@ -30,6 +31,8 @@ pub struct Webhook {
     pub(super) events: Recorder,
     pub(super) metrics: Arc<Metrics>,
     pub(super) holds: Holds,
+    /// Until it is set, every apply is admitted.
+    pub(crate) applies: OnceLock<Arc<Applies>>,
     pub(super) identity: watch::Sender<Option<Identity>>,
 }
 
@@ -48,7 +51,16 @@ impl Webhook {
     ) -> Arc<Self> {
         let (client, holds) = (events.client.clone(), Holds::new(options.hold));
         let identity = watch::Sender::new(None);
-        Arc::new(Self { client, options, caches, events, metrics, holds, identity })
+        Arc::new(Self {
+            client,
+            options,
+            caches,
+            events,
+            metrics,
+            holds,
+            applies: OnceLock::new(),
+            identity,
+        })
     }
 
     /// Whether it has a certificate that the API server has been told to trust.

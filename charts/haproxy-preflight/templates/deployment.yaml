@@ -25,6 +25,9 @@
   {{- range $container.env }}
     {{- if eq .name "PREFLIGHT_WEBHOOK_ADDRESS" }}{{ $_ := set . "value" (printf "[::]:%d" $webhookPort) }}{{ end }}
   {{- end }}
+  {{- if ($values.standbyJobs).enabled }}
+    {{- $_ := set $container "env" (append $container.env (dict "name" "PREFLIGHT_STANDBY_JOBS" "value" "true")) }}
+  {{- end }}
   {{- $_ := set $container "env" (concat $container.env $values.extraEnv) }}
   {{- $_ := mergeOverwrite $container.resources $values.resources }}
 

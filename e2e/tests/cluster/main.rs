@@ -14,6 +14,7 @@ mod limits;
 mod lints;
 mod manual;
 mod metrics;
+mod on_apply;
 mod operator;
 mod pod_security;
 mod pods;

@@ -24,7 +24,7 @@ use crate::cluster::events::Recorder;
 use crate::cluster::{self, During, Scope};
 use crate::controller::{self, Controller, Election};
 use crate::metrics::Metrics;
-use crate::runner::JobPolicy;
+use crate::runner::{JobPolicy, standby};
 use crate::webhook::{self, Webhook};
 
 /// The API server goes on calling a stopping replica until its endpoint is gone.
@@ -46,9 +46,15 @@ pub struct Args {
     /// How long a finished Job stays if the controller is not there to delete it
     #[arg(long, default_value = "60s", value_parser = duration)]
     job_ttl: Duration,
-    /// This program's image, which a check with request tests runs too [default: that of its own Pod]
+    /// This program's image, which standbys and checks with request tests run too [default: that of its own Pod]
     #[arg(long, value_name = "IMAGE")]
     helper_image: Option<String>,
+    /// Keep Jobs started ahead for the verdict at apply. It takes the right to exec in their Pods
+    #[arg(long, env = "PREFLIGHT_STANDBY_JOBS", conflicts_with = "namespace")]
+    standby_jobs: bool,
+    /// How long one standby Job may run, at least 20s. It is replaced before that
+    #[arg(long, default_value = "1h", value_parser = lifetime)]
+    standby_lifetime: Duration,
     /// Follow the operator's references to Secrets in other namespaces
     #[arg(long)]
     cross_namespace_secrets: bool,
@@ -78,6 +84,13 @@ pub struct Args {
 fn hold(text: &str) -> Result<Duration, String> {
     let fits = |hold: &Duration| *hold <= Duration::from_secs(12);
     Some(duration(text)?).filter(fits).ok_or_else(|| "the API server gives up after 15s".to_owned())
+}
+
+fn lifetime(text: &str) -> Result<Duration, String> {
+    let fits = |lifetime: &Duration| *lifetime >= Duration::from_secs(20);
+    Some(duration(text)?)
+        .filter(fits)
+        .ok_or_else(|| "a standby needs 20s to be replaced".to_owned())
 }
 
 pub fn run(args: Args) -> Result<Exit, Failure> {
@@ -136,6 +149,13 @@ async fn serve(args: Args) -> Result<Exit, Failure> {
     let scope = Scope { client, namespace: args.namespace };
     let controller =
         Controller::new(scope, options, caches.clone(), events, metrics, &mut registry);
+    if let Some(helper_image) = helper_image.clone().filter(|_| args.standby_jobs) {
+        let settings = || standby::Settings { lifetime: args.standby_lifetime, helper_image };
+        controller.applies().standbys.settings.get_or_init(settings);
+    }
+    if let Some((webhook, _)) = &webhook {
+        webhook.applies.get_or_init(|| controller.applies().clone());
+    }
     helper_image.into_iter().for_each(|image| controller.set_helper_image(image));
     let mut watches = controller.watch();
 

@@ -41,6 +41,13 @@ impl Environment {
         Self { values, sizes: BTreeMap::new() }
     }
 
+    /// The variables whose values we know.
+    pub(crate) fn known(&self) -> BTreeMap<String, String> {
+        self.iter()
+            .filter_map(|(name, value)| Some((name.clone(), value.text()?.to_owned())))
+            .collect()
+    }
+
     /// With what the config's own `setenv` and `presetenv` add.
     pub fn with_config(mut self, config: &Config) -> Self {
         self.apply(config);

@@ -14,4 +14,4 @@ pub use file::redact_config;
 pub(crate) use file::redact_file;
 pub use scrub::replace_whole;
 pub use secrets::Secrets;
-pub use shape::{REDACTED, contains_token};
+pub use shape::{REDACTED, contains_token, is_made_of_keywords};

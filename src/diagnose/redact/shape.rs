@@ -9,6 +9,11 @@ pub const REDACTED: &str = "<redacted>";
 static VOCABULARY: LazyLock<HashSet<&str>> =
     LazyLock::new(|| include_str!("vocabulary.txt").split_ascii_whitespace().collect());
 
+/// False only for a word that is surely no keyword of HAProxy's.
+pub fn is_made_of_keywords(word: &str) -> bool {
+    atoms(word).all(is_vocabulary)
+}
+
 /// Runs of letters and digits. HAProxy may split a word anywhere between them.
 pub fn atoms(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|atom| !atom.is_empty())

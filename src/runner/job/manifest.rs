@@ -131,21 +131,7 @@ pub fn template(check_id: &str, candidate: &Candidate, policy: JobPolicy) -> Pod
     let (mut volumes, mounts) = volumes::of(candidate, &commands, &mut annotations);
 
     let needs_helper = commands.iter().any(|command| command.stage == Stage::Requests);
-    let helper_mount =
-        VolumeMount { name: HELPER.into(), mount_path: HELPER_DIR.into(), ..Default::default() };
-    volumes.extend(needs_helper.then(|| Volume {
-        name: HELPER.into(),
-        empty_dir: Some(Default::default()),
-        ..Volume::default()
-    }));
-    let helper = Container {
-        name: HELPER.to_owned(),
-        args: Some(vec!["helper".to_owned(), "install".to_owned()]),
-        volume_mounts: Some(vec![helper_mount.clone()]),
-        resources: Some(pod.resources.clone().unwrap_or_else(default_resources)),
-        security_context: Some(container_security(&pod, false)),
-        ..Container::default()
-    };
+    volumes.extend(needs_helper.then(helper_volume));
     let container = |command: Command| Container {
         name: command.stage.name().to_owned(),
         image: Some(candidate.setting().image_to_pull().to_owned()),
@@ -157,7 +143,7 @@ pub fn template(check_id: &str, candidate: &Candidate, policy: JobPolicy) -> Pod
             mounts
                 .iter()
                 .cloned()
-                .chain((command.stage == Stage::Requests).then(|| helper_mount.clone()))
+                .chain((command.stage == Stage::Requests).then(helper_mount))
                 .collect(),
         ),
         resources: Some(pod.resources.clone().unwrap_or_else(default_resources)),
@@ -166,7 +152,7 @@ pub fn template(check_id: &str, candidate: &Candidate, policy: JobPolicy) -> Pod
     };
     // The kubelet runs init containers in order, and stops at the first that fails.
     let mut init_containers: Vec<_> = needs_helper
-        .then_some(helper)
+        .then(|| helper_container(&pod))
         .into_iter()
         .chain(commands.into_iter().map(container))
         .collect();
@@ -201,6 +187,26 @@ pub fn template(check_id: &str, candidate: &Candidate, policy: JobPolicy) -> Pod
         ..Default::default()
     };
     PodTemplateSpec { metadata: Some(metadata), spec: Some(spec) }
+}
+
+pub(crate) fn helper_volume() -> Volume {
+    Volume { name: HELPER.into(), empty_dir: Some(Default::default()), ..Volume::default() }
+}
+
+pub(crate) fn helper_mount() -> VolumeMount {
+    VolumeMount { name: HELPER.into(), mount_path: HELPER_DIR.into(), ..Default::default() }
+}
+
+/// Copies our own program to [`helper_volume`]. It has no image yet.
+pub(crate) fn helper_container(pod: &PodSettings) -> Container {
+    Container {
+        name: HELPER.to_owned(),
+        args: Some(vec!["helper".to_owned(), "install".to_owned()]),
+        volume_mounts: Some(vec![helper_mount()]),
+        resources: Some(pod.resources.clone().unwrap_or_else(default_resources)),
+        security_context: Some(container_security(pod, false)),
+        ..Container::default()
+    }
 }
 
 fn default_resources() -> ResourceRequirements {

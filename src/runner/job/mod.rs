@@ -8,7 +8,8 @@ pub mod secret;
 mod volumes;
 
 pub use launch::{read_log, start};
-pub(crate) use manifest::STUBBED_NAMES;
 pub use manifest::{JobPolicy, does_the_same, job, pod_of, template};
+pub(crate) use manifest::{STUBBED_NAMES, helper_container, helper_mount, helper_volume};
+pub(crate) use pod::exits;
 pub use pod::{Exits, why_unscheduled};
 pub use progress::{had_a_pod, progress, timed_out};

@@ -11,12 +11,12 @@ use tokio::process::Command;
 use uuid::Uuid;
 
 use super::mounts::{Mounts, variables};
-use super::process;
 use crate::api::Reason;
 use crate::candidate::Candidate;
 use crate::check::{HELPER_DIR, Run, writes_files};
 use crate::runner::error::Fault;
 use crate::runner::helper;
+use crate::runner::process;
 
 /// The same restrictions as in a check Pod's security context.
 const RESTRICTIONS: [&str; 3] =

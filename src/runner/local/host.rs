@@ -9,13 +9,13 @@ use std::{env, fs};
 use tokio::process::Command;
 
 use super::mounts::{Mounts, variables};
-use super::process::{self, find_program};
 use crate::api::Reason;
 use crate::candidate::{Candidate, Setting};
 use crate::check::{Run, Stage};
 use crate::diagnose::config::{Config, Environment};
 use crate::routing::Plan;
 use crate::runner::error::Fault;
+use crate::runner::process::{self, find_program};
 use crate::runner::traffic::{self, Session};
 
 /// A trial start gets its own network namespace, so it takes no traffic. The shell is root in

@@ -3,14 +3,13 @@
 mod container;
 mod host;
 mod mounts;
-mod process;
 
 use std::path::PathBuf;
 
 use k8s_openapi::jiff::Timestamp;
-pub use process::find_program;
 
 use super::error::Fault;
+pub use super::process::find_program;
 use crate::api::Reason;
 use crate::candidate::Candidate;
 use crate::check::{

@@ -185,9 +185,7 @@ pub fn variables(candidate: &Candidate) -> BTreeMap<String, String> {
         (name.clone(), EnvValue::Secret(stand_in.into()))
     };
     let env = Environment::given(&candidate.setting().env.iter().map(stand_in).collect());
-    let known =
-        env.iter().filter_map(|(name, value)| Some((name.clone(), value.text()?.to_owned())));
     // In a pod, the container runtime sets this one.
     let hostname = candidate.setting().pod.hostname.clone().unwrap_or("preflight".to_owned());
-    [("HOSTNAME".to_owned(), hostname)].into_iter().chain(known).collect()
+    [("HOSTNAME".to_owned(), hostname)].into_iter().chain(env.known()).collect()
 }

@@ -66,11 +66,11 @@ impl Ingredients {
                 && object.kind != Kind::ConfigGate
                 && (object.namespace.is_none() || view.allows_cross_namespace())
         });
-        view.require(lacking.clone().map(|(object, _)| key_of(object, view.namespace())))?;
+        view.require(lacking.clone().map(|(object, _)| Key::of(object, view.namespace())))?;
         let (mut all, is_for_operator) = (self.clone(), base.instance().is_some());
         for (object, before) in lacking {
             let is_fragment = matches!(before.body, Body::Fragment(_));
-            match view.get(key_of(object, view.namespace()))? {
+            match view.get(Key::of(object, view.namespace()))? {
                 Some(Object::Resource(resource)) => all.add_spec(resource),
                 Some(Object::Stored(it)) => all.add_data(view, it, is_fragment, is_for_operator),
                 _ => {}
@@ -95,10 +95,6 @@ impl Ingredients {
     pub(in crate::source) fn as_objects(&self, namespace: &str) -> AsObjects<'_> {
         AsObjects { ingredients: self, namespace: namespace.to_owned() }
     }
-}
-
-fn key_of(object: &Culprit, namespace: &str) -> Key {
-    Key::new(object.kind, object.namespace.as_deref().unwrap_or(namespace), &object.name)
 }
 
 /// A namespace in which nothing but the ingredients exists.

@@ -10,10 +10,13 @@ use haproxy_preflight_e2e::program::{run, run_with_input};
 use haproxy_preflight_e2e::{Namespace, PATIENCE, alone, eventually};
 use serde_json::{Value, json};
 
+use crate::on_apply::support::dry_run;
+
 const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../charts/haproxy-preflight");
 const OURS: &str = "-l app.kubernetes.io/name=haproxy-preflight";
 /// What two installations can't both have. Deleting a CRD would delete others' gates.
-const SHARED: &str = "clusterroles,clusterrolebindings,validatingwebhookconfigurations";
+const SHARED: &str = "clusterroles,clusterrolebindings,validatingwebhookconfigurations,\
+    validatingadmissionpolicies,validatingadmissionpolicybindings";
 const MARK: &str = "Keeps one runtime Secret good";
 
 #[test]
@@ -93,6 +96,13 @@ async fn life_of_a_release(ns: &Namespace, home: &Namespace, image: &str) {
     guarded.gate_is("edge", "Ready", true, "Admitted").await;
     ns.nothing_left().await;
 
+    guarded.label(ON_APPLY_LABEL, Some("refuse")).await;
+    let broken = selected(BACKEND, "shop", broken_balance());
+    eventually("a warning that names the opt-in", PATIENCE, async || {
+        let errors = dry_run(&guarded, &broken).await.0.errors;
+        errors.contains("runs without --standby-jobs").then_some(()).ok_or(errors)
+    })
+    .await;
     assert!(ns.get(GATE, "edge").await["metadata"]["finalizers"].is_array());
     helm("uninstall preflight".to_owned()).await;
     assert_eq!(run(&format!("kubectl get {SHARED} {OURS} -o name")).await.gave(0, &[]).out, "");

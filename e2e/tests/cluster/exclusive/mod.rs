@@ -6,6 +6,7 @@ mod flags;
 mod handover;
 mod helm;
 mod late_crds;
+mod on_apply;
 mod operator_outage;
 mod soak;
 mod uninstall;

@@ -1,0 +1,98 @@
+//! Takes known faults out of a config, so that HAProxy reads on and reports those behind them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::blame::Place;
+use super::config::Line;
+use super::files::Files;
+use super::parsed::ParsedCandidate;
+use crate::candidate::{Candidate, Content};
+
+/// A masked line becomes an empty one, so every other line keeps its number.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Mask {
+    lines: BTreeSet<(String, u32)>,
+    files: BTreeSet<String>,
+}
+
+impl Mask {
+    /// `line` is the config's line that has led to the fault at `place`.
+    pub(super) fn of(place: &Place, line: Option<&Line>, parsed: &ParsedCandidate) -> Self {
+        let is_script = line.is_some_and(|line| line.keyword().starts_with("lua-load"));
+        let mut mask = Self::default();
+        match place {
+            Place::File(file) | Place::Part(file, _) if !parsed.files.is_config(file) => {
+                mask.add_file(file, line, parsed);
+            }
+            Place::Line(file, number) if !parsed.files.is_config(file) && !is_script => {
+                mask.lines.insert((file.clone(), *number));
+            }
+            _ => place.config_line(parsed).or(line).into_iter().for_each(|it| mask.add(it, parsed)),
+        }
+        mask
+    }
+
+    /// A heading takes its section with it. Without a directive, other lines would change their meaning.
+    fn add(&mut self, line: &Line, parsed: &ParsedCandidate) {
+        let section = parsed.config.section_of(line).map(|it| parsed.config.lines_of(it));
+        let is_indented = |line: &Line| line.raw.starts_with([' ', '\t']);
+        let below =
+            parsed.config.lines.iter().filter(|it| it.file == line.file && it.number > line.number);
+        let lines: Vec<_> = match section {
+            Some(lines) if lines[0].number == line.number => lines.iter().collect(),
+            // It may be a misspelt heading.
+            _ if !is_indented(line) => {
+                below.take_while(|it| is_indented(it)).chain([line]).collect()
+            }
+            _ => vec![line],
+        };
+        let lines = lines.into_iter().filter(|it| !it.keyword().starts_with('.'));
+        self.lines.extend(lines.map(|it| (it.file.to_string(), it.number)));
+    }
+
+    /// The other certificates of the same folder or crt-list are still loaded.
+    fn add_file(&mut self, name: &str, user: Option<&Line>, parsed: &ParsedCandidate) {
+        let paths = parsed.files.paths().filter(|(_, known)| *known == name);
+        let own_names: Vec<_> = paths.filter_map(|(path, _)| path.rsplit('/').next()).collect();
+        let names_it = |text: &str| {
+            text.split(['/', ' ', '\t', '"', ',', '(', ')']).any(|it| own_names.contains(&it))
+        };
+        let lists = user.into_iter().flat_map(|line| line.values("crt-list"));
+        for list in lists.filter_map(|path| parsed.file(&parsed.env.expand(path)?)) {
+            let entries = list.entries().into_iter().filter(|(_, entry)| names_it(entry));
+            self.lines.extend(entries.map(|(number, _)| (list.name.clone(), number)));
+        }
+        for line in parsed.config.lines.iter().filter(|line| names_it(&line.raw)) {
+            self.lines.insert((line.file.to_string(), line.number));
+        }
+        self.files.insert(name.to_owned());
+    }
+
+    /// Returns whether that masks more.
+    pub fn widen(&mut self, other: &Self) -> bool {
+        let before = self.lines.len() + self.files.len();
+        self.lines.extend(other.lines.iter().cloned());
+        self.files.extend(other.files.iter().cloned());
+        self.lines.len() + self.files.len() > before
+    }
+
+    /// The files of the candidate's pod by their paths, without what is masked.
+    pub fn files_of(&self, candidate: &Candidate) -> BTreeMap<String, Content> {
+        let files = Files::new(candidate.bundle(), candidate.setting());
+        let masked = |(path, name): (&str, &str)| {
+            let content = files.bundle.get(name).filter(|_| !self.files.contains(name))?;
+            let numbers = self.lines.iter().filter(|it| it.0 == name).map(|it| it.1);
+            Some((path.to_owned(), without_lines(content, &numbers.collect())))
+        };
+        files.paths().filter_map(masked).collect()
+    }
+}
+
+fn without_lines(content: &Content, numbers: &BTreeSet<u32>) -> Content {
+    if numbers.is_empty() {
+        return content.clone();
+    }
+    let lines = (1..).zip(content.bytes().split_inclusive(|byte| *byte == b'\n'));
+    let kept = lines.map(|(number, line)| if numbers.contains(&number) { b"\n" } else { line });
+    Vec::from_iter(kept).concat().into()
+}

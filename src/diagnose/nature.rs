@@ -1,0 +1,133 @@
+//! Whether a change to another object could make an error go away.
+//!
+//! An error counts as final only if HAProxy's words say so. What we don't recognise is never final.
+
+use super::blame::{Place, Problem};
+use super::config::Line;
+use super::locate;
+use super::parsed::ParsedCandidate;
+use super::redact::is_made_of_keywords;
+use super::section_map::sole_origin;
+use super::served::key_beside;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Nature {
+    /// Such as an unknown keyword, a malformed value or a broken certificate.
+    Final,
+    /// Something is missing or stands twice, which depends on the other objects.
+    Repairable,
+    /// It may depend on a setting elsewhere in the config.
+    Unclear,
+}
+
+/// `text` is HAProxy's own message, and `problem` is what we have made of it.
+pub fn of_message(
+    text: &str,
+    problem: &Problem,
+    is_of_the_parser: bool,
+    parsed: &ParsedCandidate,
+) -> Nature {
+    // The config's own words must not be taken for HAProxy's.
+    let words =
+        regex!(r#"(^|[\s(:=,])('[^']*'|"[^"]*"|<[^>]*>|\[[^\]]*\])"#).replace_all(text, " ");
+    let words = words.to_lowercase();
+    let line = locate::config_line(text, parsed);
+    if line.is_some_and(|line| depends_on_others(line, text)) {
+        return Nature::Repairable;
+    }
+    if regex!(
+        r"experimental|deprecated|tune\.|too (large|long|big)|buffer|thread|stick.counter| mode\b"
+    )
+    .is_match(&words)
+        && !words.contains("unknown keyword")
+    {
+        return Nature::Unclear;
+    }
+    match (&problem.place, line) {
+        (Place::File(file) | Place::Part(file, _), _) if !parsed.files.is_config(file) => {
+            of_file(problem, parsed)
+        }
+        (Place::Line(file, _), _) if !parsed.files.is_config(file) => of_entry(text, &words),
+        (Place::Line(..), Some(line)) if !locate::named_lines(text, parsed).is_empty() => {
+            match of_words(&words) {
+                Nature::Final if may_be_right_elsewhere(line, &words, parsed) => Nature::Unclear,
+                // After the parser, HAProxy ties names to sections, and reads some log formats.
+                Nature::Final
+                    if !is_of_the_parser
+                        && !words.contains("unknown converter")
+                        && !words.contains("unknown fetch") =>
+                {
+                    Nature::Repairable
+                }
+                nature => nature,
+            }
+        }
+        _ if of_words(&words) == Nature::Repairable => Nature::Repairable,
+        _ => Nature::Unclear,
+    }
+}
+
+/// A workload may set a variable, a script may register a keyword, and another fragment may close a block.
+fn depends_on_others(line: &Line, text: &str) -> bool {
+    let has_variables = line.words.iter().any(|word| !word.variables.is_empty());
+    let is_misspelt = !line.keyword().contains('$')
+        && text.contains(&format!("unknown keyword '{}'", line.keyword()));
+    let uses_lua = line.words.iter().any(|word| regex!(r"(^|[^\w./-])lua\.").is_match(&word.text));
+    line.keyword().starts_with('.') || ((has_variables || uses_lua) && !is_misspelt)
+}
+
+fn of_words(words: &str) -> Nature {
+    let is_about_others = regex!(
+        r"no such|not found|(unable to|cannot|can't|could not|couldn't|failed to) (find|open|load|stat|read|resolve|access)|error opening|invalid address|(does not|doesn't) exist|undefined|not (been )?(defined|declared)|unknown (defaults|userlist|ring|resolvers|backend|table|section)|same (name|id)|already|duplicate|conflict|more than once|no listener"
+    );
+    let is_malformed = regex!(
+        r"unknown |expect|invalid|not a valid|unmatched|missing (args|argument|closing|comma|end|fetch|lf|value)|out of range|overflow|underflow|unsupported|not supported|no longer supported|only supports|too many|cannot handle|must be|(failed|unable) to parse|is not permitted"
+    );
+    match () {
+        () if is_about_others.is_match(words) => Nature::Repairable,
+        () if is_malformed.is_match(words) => Nature::Final,
+        () => Nature::Unclear,
+    }
+}
+
+/// A fragment may continue a section that another fragment opens, and that one may be yet to come.
+fn may_be_right_elsewhere(line: &Line, words: &str, parsed: &ParsedCandidate) -> bool {
+    let object = |line| Place::of(line).origin(parsed).map(|it| it.object.object());
+    let heading = parsed.config.section_of(line).map(|it| &parsed.config.lines_of(it)[0]);
+    let is_misplaced = regex!("unknown keyword|section|not allowed").is_match(words)
+        && heading.is_none_or(|heading| object(heading) != object(line))
+        && is_made_of_keywords(line.keyword());
+    is_misplaced || line.conditional
+}
+
+/// An entry of a map or list, or a line of Lua. The config may be about to read a list another way.
+fn of_entry(text: &str, words: &str) -> Nature {
+    let is_bad_address = regex!(r"'[0-9]+\.[0-9./,]*' is not a valid IPv").is_match(text);
+    let is_bad_syntax =
+        regex!("error in lua file|regex .*is invalid|unknown ssl keyword").is_match(words);
+    match of_words(words) {
+        Nature::Repairable => Nature::Repairable,
+        _ if is_bad_address || is_bad_syntax => Nature::Final,
+        _ => Nature::Unclear,
+    }
+}
+
+/// A file's content is final only if one object supplies all of it, and its key too.
+pub fn of_file(problem: &Problem, parsed: &ParsedCandidate) -> Nature {
+    let (Place::File(name) | Place::Part(name, _)) = &problem.place else { return Nature::Unclear };
+    let bundle = &parsed.files.bundle;
+    let key = parsed.named(name).and_then(|file| key_beside(&file, parsed)).map(|key| key.name);
+    let fault = problem.message.split(" Used at ").next().unwrap_or_default();
+    let mentioned = bundle
+        .files()
+        .keys()
+        .filter(|it| !parsed.files.is_config(it) && (fault.contains(*it) || *it == name));
+    let spans: Vec<_> = mentioned.chain(&key).flat_map(|it| bundle.source_map.spans(it)).collect();
+    // The config may be about to name a key that lies elsewhere.
+    let lacks_a_part = problem.message.contains("ssl-load-extra-del-ext")
+        || (problem.message.contains("holds no private key") && spans.len() == 1);
+    match sole_origin(spans.into_iter()) {
+        Some(_) if !lacks_a_part => Nature::Final,
+        _ => Nature::Repairable,
+    }
+}

@@ -1,0 +1,53 @@
+//! A finding, with what it takes to recognise it in another version of the config.
+
+use super::mask::Mask;
+use super::nature::Nature;
+use crate::api::{Finding, Severity};
+use crate::candidate::Digest;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Traced {
+    pub finding: Finding,
+    pub nature: Nature,
+    /// Of the words of its line in the config.
+    pub line: Option<Digest>,
+    /// What to leave out so that HAProxy gets past it.
+    pub mask: Mask,
+}
+
+impl From<Finding> for Traced {
+    fn from(finding: Finding) -> Self {
+        Self { finding, nature: Nature::Repairable, line: None, mask: Mask::default() }
+    }
+}
+
+impl Traced {
+    pub fn is_error(&self) -> bool {
+        self.finding.severity == Severity::Error
+    }
+
+    /// Splits findings into the new ones, and those that `known` has too. Each known one excuses one.
+    pub fn split<'a>(found: &'a [Self], known: &[Self]) -> (Vec<&'a Self>, Vec<&'a Self>) {
+        let worded = |it: &Self| {
+            regex!(r"(:|line |position )[0-9]+").replace_all(&it.finding.message, "").into_owned()
+        };
+        let owner = |it: &Self| (it.is_error(), it.finding.culprit.as_ref().map(|it| it.object()));
+        let mut new = Vec::from_iter(found.iter().map(|it| (it, owner(it), worded(it))));
+        let mut unused = Vec::from_iter(known.iter().map(|it| (it, owner(it), worded(it))));
+        let mut old = Vec::new();
+        // A line may be edited beside its fault, and another HAProxy may word a fault another way.
+        for (needs_line, needs_words) in [(true, true), (false, true), (true, false)] {
+            new.retain(|(it, owner, words)| {
+                let twin = unused.iter().position(|(other, its_owner, its_words)| {
+                    let same_line = it.line.is_some() && it.line == other.line;
+                    owner == its_owner
+                        && (same_line || !needs_line)
+                        && (words == its_words || !needs_words)
+                });
+                old.extend(twin.map(|index| unused.remove(index)).and(Some(*it)));
+                twin.is_none()
+            });
+        }
+        (new.into_iter().map(|it| it.0).collect(), old)
+    }
+}

@@ -1,0 +1,180 @@
+//! Builds a gate's candidate around the inputs that give none, so that one fault hides no other.
+//!
+//! Such a candidate may lack resources and have empty files. It serves only the verdict at apply.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::applied::field_of;
+use super::fetch::render_aside;
+use super::object::{Key, Object};
+use super::snapshot::{BuildResult, Snapshot, View};
+use super::{
+    Applied, Error, InstanceResources, OperatorResource, Overrides, Reader, Request, Stored,
+};
+use crate::api::{ConfigGate, Culprit, Finding, Kind, Reason};
+use crate::candidate::Candidate;
+
+/// Each costs another render.
+const MOST_OBSTACLES: usize = 24;
+const STAND_IN: &str = "haproxy-preflight-stand-in";
+
+#[derive(Clone, Default)]
+pub(crate) struct Salvaged {
+    /// `None` if there is no way around the last obstacle.
+    pub candidate: Option<Candidate>,
+    /// What keeps the gate itself from building a candidate.
+    pub obstacles: Vec<Error>,
+    /// The renderer's.
+    pub warnings: Vec<Finding>,
+    /// The objects and keys that we have made up.
+    pub stand_ins: Vec<Culprit>,
+}
+
+struct Salvager<'a> {
+    gate: &'a ConfigGate,
+    reader: &'a Reader,
+    snapshot: Snapshot,
+    applied: Option<&'a Applied>,
+}
+
+impl Salvaged {
+    pub async fn as_stored(reader: &Reader, gate: &ConfigGate) -> Result<Self, Error> {
+        let mut salvager =
+            Salvager { gate, reader, snapshot: reader.empty_snapshot(), applied: None };
+        salvager.salvage(Overrides { are_real: true, ..Overrides::default() }).await
+    }
+
+    /// Before the write and after it. Both rest on the same versions of all other objects.
+    pub async fn around(
+        reader: &Reader,
+        gate: &ConfigGate,
+        applied: &Applied,
+    ) -> Result<[Self; 2], Error> {
+        let snapshot = reader.empty_snapshot();
+        let mut salvager = Salvager { gate, reader, snapshot, applied: Some(applied) };
+        let [before, after] = applied.overrides();
+        Ok([salvager.salvage(before).await?, salvager.salvage(after).await?])
+    }
+}
+
+impl Salvager<'_> {
+    /// Fails only if a request does.
+    async fn salvage(&mut self, mut overrides: Overrides) -> Result<Salvaged, Error> {
+        let mut salvaged = Salvaged::default();
+        for _ in 0..MOST_OBSTACLES {
+            let error = match self.build(&overrides).await {
+                Ok((candidate, warnings)) => {
+                    return Ok(Salvaged { candidate: Some(candidate), warnings, ..salvaged });
+                }
+                Err(error) if error.is_transient() => return Err(error),
+                Err(error) => error,
+            };
+            let find_way = |view: View| way_around(view, &error, self.applied);
+            let way = self.snapshot.fetch_for(self.reader, &overrides, find_way).await?;
+            let way = way.filter(|(changed, _)| !salvaged.stand_ins.contains(changed));
+            // That an object of ours lacks a key is no news.
+            let is_ours =
+                way.as_ref().is_some_and(|it| salvaged.stand_ins.contains(&it.0.object()));
+            salvaged.obstacles.extend((!is_ours).then_some(error));
+            let Some((changed, replacement)) = way else { break };
+            let key = Key::of(&changed, self.reader.namespace());
+            match replacement {
+                Some(object) => overrides.replace(key, object),
+                None => overrides.remove(key),
+            }
+            salvaged.stand_ins.push(changed);
+        }
+        Ok(salvaged)
+    }
+
+    async fn build(&mut self, overrides: &Overrides) -> Result<(Candidate, Vec<Finding>), Error> {
+        let Self { gate, reader, snapshot, .. } = self;
+        let secret_name = gate.secret_name();
+        let request = Request { runtime_secret: Some(&secret_name), ..Request::of_gate(gate) };
+        let (resources, (bundle, warnings)) = match gate.instance() {
+            Some(name) => {
+                let select = |view: View| InstanceResources::select(view, name);
+                let resources = snapshot.fetch_for(*reader, overrides, select).await?;
+                let render = snapshot
+                    .fetch_for(*reader, overrides, |view| resources.prepare_render(view))
+                    .await?;
+                (Some(resources), render_aside(render).await?)
+            }
+            None => (
+                None,
+                (snapshot.fetch_for(*reader, overrides, |view| request.files(view)).await?, vec![]),
+            ),
+        };
+        bundle.check_size(0)?;
+        let setting = |view: View| request.setting(view, resources.as_ref(), &bundle, None);
+        let setting = snapshot.fetch_for(*reader, overrides, setting).await?;
+        Ok((Candidate::new(bundle, setting), warnings))
+    }
+}
+
+/// The object to change, and what to put in its place.
+type Way = (Culprit, Option<Object>);
+
+fn way_around(view: View, error: &Error, applied: Option<&Applied>) -> BuildResult<Option<Way>> {
+    let Some(culprit) = error.culprit.as_deref() else { return Ok(None) };
+    let key = Key::of(culprit, view.namespace());
+    Ok(match (error.reason, view.get(key.clone())?.and_then(Object::resource)) {
+        (Reason::SourceNotFound, None) => Some(with_empty_key(view, culprit.clone())?),
+        (Reason::SourceNotFound, Some(resource)) => {
+            missing_key(error, resource).map(|it| with_empty_key(view, it)).transpose()?
+        }
+        (Reason::NothingSelected, Some(instance)) => Some(listen_for(instance, applied)),
+        _ if applied.is_some_and(|applied| applied.key == key) => None,
+        (_, Some(instance)) if instance.kind == Kind::Instance => {
+            let mut plain = instance.clone();
+            let selector = plain.spec["configuration"]["selector"].take();
+            plain.spec["configuration"] =
+                json!({"global": {}, "defaults": {}, "selector": selector});
+            plain.spec["metrics"].take();
+            Some((culprit.clone(), Some(Object::Resource(plain))))
+        }
+        (_, Some(_)) => Some((culprit.clone(), None)),
+        (_, None) => None,
+    })
+}
+
+/// The operator renders nothing for an Instance that has only Backends.
+fn listen_for(instance: &OperatorResource, applied: Option<&Applied>) -> Way {
+    let selected = &instance.spec["configuration"]["selector"]["matchLabels"];
+    let of_applied = applied.and_then(|applied| applied.versions().next()?.labels.clone());
+    let mut labels = of_applied.unwrap_or_default();
+    labels.extend(BTreeMap::<String, String>::deserialize(selected).unwrap_or_default());
+    let (name, namespace) = (Some(STAND_IN.into()), instance.metadata.namespace.clone());
+    let metadata = ObjectMeta { name, namespace, labels: Some(labels), ..Default::default() };
+    let spec = json!({"binds": [{"name": "stand-in", "port": 65535}]});
+    let listen =
+        OperatorResource { kind: Kind::Listen, metadata, spec, status: Default::default() };
+    (listen.culprit(), Some(Object::Resource(listen)))
+}
+
+/// The key of a Secret or ConfigMap that a resource refers to in vain.
+fn missing_key(error: &Error, resource: &OperatorResource) -> Option<Culprit> {
+    let reference = field_of(error, &resource.spec)?;
+    let kind =
+        if error.message.contains("configMapKeyRef: ") { Kind::ConfigMap } else { Kind::Secret };
+    let text = |field: &str| reference[field].as_str().map(str::to_owned);
+    let namespace = text("namespace").filter(|it| Some(it) != resource.metadata.namespace.as_ref());
+    Some(Culprit { kind, name: text("name")?, namespace, key: text("key") })
+}
+
+fn with_empty_key(view: View, missing: Culprit) -> BuildResult<Way> {
+    let key = Key::of(&missing, view.namespace());
+    let metadata = ObjectMeta {
+        name: Some(key.name.clone()),
+        namespace: Some(key.namespace.clone()),
+        ..Default::default()
+    };
+    let found = view.get(key)?.and_then(Object::stored).cloned();
+    let mut stored = found.unwrap_or_else(|| Stored::new(missing.kind, metadata, BTreeMap::new()));
+    stored.data.extend(missing.key.clone().map(|key| (key, "".into())));
+    Ok((missing, Some(Object::Stored(stored))))
+}
