@@ -96,3 +96,28 @@ fn without_lines(content: &Content, numbers: &BTreeSet<u32>) -> Content {
     let kept = lines.map(|(number, line)| if numbers.contains(&number) { b"\n" } else { line });
     Vec::from_iter(kept).concat().into()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::candidate::{Bundle, CONFIG_DIR, CONFIG_FILE, Setting};
+
+    #[test]
+    fn a_heading_takes_its_section_and_every_line_keeps_its_number() {
+        let config = "backend a\n one\nbakend b\n two\n.if 1\n three\n.endif\nbackend c\n four\n";
+        let mut bundle = Bundle::default();
+        bundle.insert(CONFIG_FILE, config.into(), []).unwrap();
+        let candidate = Candidate::new(bundle, Setting::new("haproxy"));
+        let parsed = ParsedCandidate::new(candidate.bundle(), candidate.setting());
+        for (number, masked) in
+            [(2, vec![2]), (3, vec![3, 4]), (8, vec![8, 9]), (1, vec![1, 2, 3, 4, 6])]
+        {
+            let mask = Mask::of(&Place::Line(CONFIG_FILE.into(), number), None, &parsed);
+            let text = mask.files_of(&candidate)[&format!("{CONFIG_DIR}/{CONFIG_FILE}")]
+                .text()
+                .into_owned();
+            let empty = (1..).zip(text.lines()).filter(|it| it.1.is_empty()).map(|it| it.0);
+            assert_eq!((Vec::from_iter(empty), text.lines().count()), (masked, 9), "line {number}");
+        }
+    }
+}

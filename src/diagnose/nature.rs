@@ -35,8 +35,13 @@ pub fn of_message(
     if line.is_some_and(|line| depends_on_others(line, text)) {
         return Nature::Repairable;
     }
+    // No resolver will ever know `10.0.0.256`.
+    if regex!(r"(could not resolve address|invalid address:) '[0-9][\w.]*\.[0-9]+'").is_match(text)
+    {
+        return Nature::Final;
+    }
     if regex!(
-        r"experimental|deprecated|tune\.|too (large|long|big)|buffer|thread|stick.counter| mode\b"
+        r"experimental|deprecated|tune\.|too (large|long|big)|buffer|thread|stick.counter|(http|tcp) mode|mode (http|tcp)|must be (set|declared)"
     )
     .is_match(&words)
         && !words.contains("unknown keyword")
@@ -81,7 +86,7 @@ fn of_words(words: &str) -> Nature {
         r"no such|not found|(unable to|cannot|can't|could not|couldn't|failed to) (find|open|load|stat|read|resolve|access)|error opening|invalid address|(does not|doesn't) exist|undefined|not (been )?(defined|declared)|unknown (defaults|userlist|ring|resolvers|backend|table|section)|same (name|id)|already|duplicate|conflict|more than once|no listener"
     );
     let is_malformed = regex!(
-        r"unknown |expect|invalid|not a valid|unmatched|missing (args|argument|closing|comma|end|fetch|lf|value)|out of range|overflow|underflow|unsupported|not supported|no longer supported|only supports|too many|cannot handle|must be|(failed|unable) to parse|is not permitted"
+        r"unknown |expect|invalid|not a valid|unmatched|missing (args|argument|closing|comma|end|fetch|lf|value)|out of range|overflow|underflow|unsupported|not supported|no longer supported|supports|not a supported|requires either|too many|cannot handle|must be|(failed|unable) to parse|is not permitted"
     );
     match () {
         () if is_about_others.is_match(words) => Nature::Repairable,

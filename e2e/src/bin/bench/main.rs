@@ -6,6 +6,7 @@ mod controller;
 mod fleet;
 mod isolation;
 mod latency;
+mod on_apply;
 mod routing;
 mod scale;
 mod settled;
@@ -26,6 +27,7 @@ fn main() {
     scenario(&wanted, "isolation", isolation::run);
     scenario(&wanted, "routing", routing::run);
     scenario(&wanted, "webhook", webhook::run);
+    scenario(&wanted, "apply", on_apply::run);
     scenario(&wanted, "fleet", fleet::run);
     scenario(&wanted, "fairness", fleet::fairness);
     scenario(&wanted, "gates", scale::gates);
