@@ -147,6 +147,8 @@ impl Output {
                     self.close();
                 }
                 self.open = Some(Message { level, text: text.to_owned() });
+            } else if is_about_a_key(text) && is_about_a_key(&open.text) {
+                // HAProxy 3.0 goes on to the next certificates of a list, and mixes up their names.
             } else if !text.starts_with("no file '") && !text.starts_with("no field package.") {
                 open.text.push(' ');
                 open.text.push_str(text.trim_start_matches('|'));
@@ -170,6 +172,13 @@ impl Output {
     }
 }
 
+fn is_about_a_key(text: &str) -> bool {
+    regex!(
+        "inconsistencies between private key|No Private Key found|unable to load SSL private key"
+    )
+    .is_match(text)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -185,6 +194,13 @@ mod tests {
             [ALERT]    (7) : config : three:\n  user a password b'c\n        ^\n\n\
             [ALERT]    (7) : config : Fatal errors found in configuration.\n";
         assert_eq!(texts(output), ["Warning one. two", "Alert three:"]);
+    }
+
+    #[test]
+    fn the_faults_of_two_certificates_are_not_mixed() {
+        let output = "[ALERT] (1) : config : bind :\n  inconsistencies between private key and a.\n  \
+            No Private Key found in b.\n  unable to load SSL private key into a.\n";
+        assert_eq!(texts(output), ["Alert bind : inconsistencies between private key and a."]);
     }
 
     #[test]

@@ -1,10 +1,12 @@
 //! The Helm chart, as `helm template` renders it.
 
 use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::symlink;
 
 use serde_json::{Value, json};
 
-use crate::platform_support::{objects, output_of, program, read};
+use crate::platform_support::{objects, output_of, path, program, read};
 
 const CHART: &str = "charts/haproxy-preflight";
 
@@ -23,9 +25,20 @@ fn rendered(namespace: &str, values: &[&str]) -> Option<Objects> {
 
 #[test]
 fn the_chart_installs_what_the_manifests_do() {
-    let Some(mut chart) = rendered("haproxy-preflight", &[]) else { return };
+    for (values, components) in [(&[][..], ""), (&["standbyJobs.enabled=true"], "ours/standby")] {
+        assert_same_objects(values, components);
+    }
+}
+
+fn assert_same_objects(values: &[&str], components: &str) {
+    let Some(mut chart) = rendered("haproxy-preflight", values) else { return };
     let Some(mut kubectl) = program("kubectl") else { return };
-    let mut plain = by_name(&output_of(kubectl.args(["kustomize", "manifests"])));
+    let folder = tempfile::tempdir().unwrap();
+    symlink(path("manifests"), folder.path().join("ours")).unwrap();
+    let kustomization = format!("resources: [ours]\ncomponents: [{components}]");
+    fs::write(folder.path().join("kustomization.yaml"), kustomization).unwrap();
+    let mut plain = by_name(&output_of(kubectl.arg("kustomize").arg(folder.path())));
+    assert_eq!(json!(plain).to_string().contains("pods/exec"), !components.is_empty());
     plain.remove("Namespace/haproxy-preflight").unwrap();
     for object in chart.values_mut().chain(plain.values_mut()) {
         let metadata = object["metadata"].as_object_mut().unwrap();

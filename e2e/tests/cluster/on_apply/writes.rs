@@ -140,7 +140,7 @@ fn a_team_gets_a_real_check_beside_the_operator() {
         let unselected = json!({"metadata": {"labels": {"proxy": "other"}}});
         as_team(merged(selected(BACKEND, "shop", broken_balance()), unselected)).await.is_silent();
 
-        let parameters = json!({"spec": {"configuration": {"global": {"additionalParameters": "no-such-keyword"}}}});
+        let parameters = json!({"spec": {"configuration": {"global": {"additionalParameters": "maxconn 5\nssl-default-bind-options no-such-option"}}}});
         kubectl(ns, "patch instance edge --type=merge --patch-file=/dev/stdin", &parameters)
             .await
             .refuses(&["Instance edge"]);
