@@ -53,3 +53,23 @@ image *archive:
 # Try cargo install from the checkout, from Git and from the package
 installs *ways:
     e2e/installs "$@"
+
+# Build and pack the static program for this machine's architecture
+release-binary:
+    release/binary
+
+# Push the image for the packed programs to RELEASE_IMAGE
+release-image:
+    release/image
+
+# Make install.yaml, the chart, the krew manifest, the SBOM and the checksums
+release-package:
+    release/package
+
+# Push the packed chart beside the image
+release-chart:
+    release/chart
+
+# Sign it all without a key, and publish the release. It needs a workflow's identity
+release-publish:
+    release/publish

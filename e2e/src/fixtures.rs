@@ -22,6 +22,7 @@ pub const FILES_EXAMPLE: &str = include_str!("../../examples/files.yaml");
 pub const RUNTIME_SECRET: &str = "edge-haproxy-config";
 
 pub const MODE_LABEL: &str = "haproxy-preflight.dev/mode";
+pub const SETTLED_GENERATION: &str = "haproxy-preflight.dev/settled-generation";
 pub const ON_APPLY_LABEL: &str = "haproxy-preflight.dev/on-apply";
 pub const BYPASS_LABEL: &str = "haproxy-preflight.dev/bypass";
 

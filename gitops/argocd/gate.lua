@@ -23,7 +23,8 @@ elseif holds("Degraded") then
 elseif obj.spec.suspend then
   return health("Suspended", "Ready")
 elseif holds("Ready") and conditions.Serving ~= nil and not holds("Serving") then
-  return health("Progressing", "Serving")
+  -- Nothing will happen until someone lets the workload roll.
+  return health(conditions.Serving.reason == "CannotRoll" and "Suspended" or "Progressing", "Serving")
 elseif holds("Ready") then
   return health("Healthy", "Ready")
 end

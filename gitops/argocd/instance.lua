@@ -10,14 +10,21 @@ local passing = {
   { "denied the request: held: the ConfigGate is suspended", "Suspended" },
 }
 
-if status.phase == "Running" then
-  return { status = "Healthy" }
-elseif status.phase == "Error" then
+if status.phase == "Error" then
   for _, known in ipairs(passing) do
     if string.find(cause, known[1], 1, true) then
       return { status = known[2], message = cause }
     end
   end
+end
+
+-- The status has no observedGeneration, so the gate says which generation the phase speaks of.
+local settled = (obj.metadata.annotations or {})["haproxy-preflight.dev/settled-generation"]
+if settled ~= nil and settled ~= string.format("%d", obj.metadata.generation) then
+  return { status = "Progressing", message = "This spec is neither live nor refused yet" }
+elseif status.phase == "Running" then
+  return { status = "Healthy" }
+elseif status.phase == "Error" then
   return { status = "Degraded", message = cause }
 end
 return { status = "Progressing", message = status.error or "Not applied yet" }

@@ -15,5 +15,5 @@ configMapGenerator:
       - resource.customizations.health.config.haproxy.com_Listen=section.lua
       - resource.customizations.health.config.haproxy.com_Resolver=section.lua
     literals:
-      # For string.find.
+      # For string.find and string.format.
       - resource.customizations.useOpenLibs.proxy.haproxy.com_Instance=true

@@ -74,6 +74,8 @@ pub mod annotation {
     pub(crate) const COMPARISON: &str = "haproxy-preflight.dev/comparison";
     /// On an Instance, or a check's Job: a new value makes its controller look again.
     pub const WAKE: &str = "haproxy-preflight.dev/wake";
+    /// On an Instance: the generation that its `status.phase` speaks of. Its CRD has no field for that.
+    pub const SETTLED_GENERATION: &str = "haproxy-preflight.dev/settled-generation";
     /// On a serving pod: a new value makes the kubelet refresh its volumes.
     pub const REFRESH: &str = "haproxy-preflight.dev/refresh";
 }

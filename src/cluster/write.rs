@@ -36,11 +36,11 @@ where
     annotate_all(api, name, &BTreeMap::from([(key, value.to_owned())])).await
 }
 
-/// Sets several annotations in one write. It is no error if the object is gone.
+/// Sets several annotations in one write, and removes those that are `None`. It is no error if the object is gone.
 pub async fn annotate_all<K>(
     api: &Api<K>,
     name: &str,
-    annotations: &BTreeMap<&str, String>,
+    annotations: &BTreeMap<&str, impl Serialize>,
 ) -> Result<(), ApiError>
 where
     K: Resource + Clone + DeserializeOwned + Debug,

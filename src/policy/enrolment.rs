@@ -2,7 +2,7 @@
 
 use kube::ResourceExt;
 
-use crate::api::names::label;
+use crate::api::names::{annotation, label};
 use crate::api::{ConfigGate, Enforcement, Mode};
 use crate::check::deciding_gate;
 use crate::source::OperatorResource;
@@ -17,6 +17,8 @@ pub struct Observed {
 pub enum Step<'a> {
     DeleteGate(&'a ConfigGate),
     CreateGateFor(&'a OperatorResource),
+    /// No gate keeps this Instance's annotation `settled-generation` true any more.
+    Unsettle(&'a OperatorResource),
     /// The webhook no longer guards this Instance. If it still shows our refusal, the operator
     /// must be woken to apply the change.
     Release {
@@ -40,6 +42,15 @@ pub fn decide(observed: &Observed) -> Vec<Step<'_>> {
             steps.push(Step::CreateGateFor(instance));
         }
         if *enforcement != Enforcement::Enforce {
+            let is_direct = |gate: &ConfigGate| {
+                gate.spec.mode == Mode::Direct && gate.instance() == Some(instance.name())
+            };
+            let annotations = instance.metadata.annotations.as_ref();
+            if annotations.is_some_and(|it| it.contains_key(annotation::SETTLED_GENERATION))
+                && !gates.iter().any(is_direct)
+            {
+                steps.push(Step::Unsettle(instance));
+            }
             let shows_refusal = instance.status.webhook_error().is_some();
             steps.push(Step::Release { instance, shows_refusal });
         }

@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 
 use haproxy_preflight::api::Kind;
+use haproxy_preflight::api::names::annotation;
 use serde_json::{Value, json};
 
 use crate::platform_support::{objects, output_of, path, program, read};
@@ -28,11 +29,15 @@ impl Argo {
 
     /// `STATUS: MESSAGE` of an object at generation 2. A script gets `string` only if it asks.
     fn health(&self, kind: Kind, spec: Value, status: Value) -> String {
+        self.health_of(kind, json!({"metadata": {"generation": 2}, "spec": spec, "status": status}))
+    }
+
+    fn health_of(&self, kind: Kind, object: Value) -> String {
         let group = kind.resource().group;
         let setting = |name| &self.0[format!("resource.customizations.{name}.{group}_{kind}")];
         let script = setting("health").as_str().unwrap();
         let libraries = if setting("useOpenLibs") == "true" { "string = string" } else { "" };
-        let object = lua(&json!({"metadata": {"generation": 2}, "spec": spec, "status": status}));
+        let object = lua(&object);
         let call = format!(
             "local env = {{obj = {object}, ipairs = ipairs, {libraries}}}
              local health = assert(load([==[{script}]==], 'health', 't', env))()
@@ -48,7 +53,7 @@ fn lua(value: &Value) -> String {
         Value::Null => "nil".to_owned(),
         Value::Array(items) => table(items.iter().map(lua).collect()),
         Value::Object(map) => {
-            table(map.iter().map(|(key, it)| format!("{key} = {}", lua(it))).collect())
+            table(map.iter().map(|(key, it)| format!("[{key:?}] = {}", lua(it))).collect())
         }
         scalar => scalar.to_string(),
     }
@@ -77,6 +82,18 @@ fn a_gate_is_as_healthy_as_its_conditions_say() {
         gate(status(&[ready, ("Degraded", "True", "RestartUnsafe")])),
         "Degraded: RestartUnsafe: m"
     );
+    assert_eq!(
+        gate(status(&[ready, ("Serving", "False", "CannotRoll")])),
+        "Suspended: CannotRoll: m"
+    );
+    assert_eq!(
+        gate(status(&[ready, ("RevisionStored", "False", "QuotaExceeded")])),
+        "Healthy: Promoted: m"
+    );
+    for reason in ["PartlyPromoted", "Pinned", "RolloutFailed"] {
+        let stalled = status(&[("Ready", "False", reason), ("Stalled", "True", reason)]);
+        assert_eq!(gate(stalled), format!("Degraded: {reason}: m"));
+    }
     let mut stale = status(&[ready]);
     stale["observedGeneration"] = 1.into();
     for unseen in [Value::Null, json!({"observedGeneration": -1}), stale] {
@@ -121,6 +138,7 @@ fn an_instance_is_degraded_only_by_a_real_refusal() {
         ("the change could not be checked", "Progressing"),
         ("held: the ConfigGate waits for its dependencies", "Progressing"),
         ("held: the ConfigGate is suspended", "Suspended"),
+        ("held: the ConfigGate is pinned to a revision", "Degraded"),
     ] {
         let is_ours = read("src/check/answer.rs").contains(&format!("\"{refusal}"));
         assert!(is_ours || health == "Degraded", "the webhook no longer says: {refusal}");
@@ -131,6 +149,23 @@ fn an_instance_is_degraded_only_by_a_real_refusal() {
             instance(json!({"phase": "Error", "error": error})),
             format!("{health}: {error}")
         );
+    }
+}
+
+#[test]
+fn an_instances_phase_counts_only_for_the_generation_that_it_speaks_of() {
+    let Some(argo) = Argo::configured() else { return };
+    for (settled, phase, health) in [
+        ("1", "Running", "Progressing"),
+        ("1", "Error", "Progressing"),
+        ("2", "Running", "Healthy"),
+        ("2", "Error", "Degraded"),
+    ] {
+        let metadata =
+            json!({"generation": 2, "annotations": {annotation::SETTLED_GENERATION: settled}});
+        let found = argo
+            .health_of(Kind::Instance, json!({"metadata": metadata, "status": {"phase": phase}}));
+        assert!(found.starts_with(health), "{phase} at {settled}: {found}");
     }
 }
 

@@ -1,5 +1,6 @@
 //! Tests of the binary and the repository that need no cluster.
 
+mod action;
 mod advice;
 mod argocd;
 mod cases;

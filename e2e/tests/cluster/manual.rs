@@ -13,12 +13,21 @@ fn transcript(page: &str) -> Vec<(&str, &str)> {
 
 #[test]
 fn without_the_operator() {
+    follow(include_str!("../../../docs/direct.md"));
+}
+
+#[test]
+fn from_install_to_rollback() {
+    follow(include_str!("../../../docs/walk-through.md"));
+}
+
+fn follow(page: &str) {
     side_by_side(async |ns| {
         let folder = tempfile::tempdir().unwrap();
         let kubeconfig = folder.path().join("kubeconfig");
         fs::copy(env::var_os("KUBECONFIG").unwrap(), &kubeconfig).unwrap();
         let enter = format!("kubectl config set-context --current --namespace {}", ns.name);
-        let commands = transcript(include_str!("../../../docs/direct.md"));
+        let commands = transcript(page);
         assert!(commands.len() > 5);
         for (command, shown) in [(enter.as_str(), "")].into_iter().chain(commands) {
             let printed = shell(command, &[("KUBECONFIG", kubeconfig.to_str().unwrap())]).await;

@@ -1,13 +1,15 @@
 //! Writes the `phase` and `error` of the operator's resources.
 
 use futures::{StreamExt, stream};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::ResourceExt;
 use kube::api::{Patch, PatchParams};
 use kube::core::Selector;
 use serde_json::json;
 
+use crate::api::names::annotation;
 use crate::api::{ConfigGate, Kind};
-use crate::cluster::{ApiError, During, api_of};
+use crate::cluster::{ApiError, During, annotate_all, api_of};
 use crate::controller::context::Context;
 use crate::policy::gate::{PhaseWrite, withdrawals};
 use crate::source::OperatorResource;
@@ -52,4 +54,17 @@ pub async fn write(context: &Context, writes: Vec<PhaseWrite>) -> Result<(), Api
     let results: Vec<_> =
         stream::iter(writes).map(write).buffer_unordered(PARALLEL_WRITES).collect().await;
     results.into_iter().collect()
+}
+
+/// Says which generation the Instance's phase speaks of. With `None`, we no longer say.
+pub async fn settle(
+    context: &Context,
+    instance: &ObjectMeta,
+    generation: Option<i64>,
+) -> Result<(), ApiError> {
+    let [namespace, name] =
+        [&instance.namespace, &instance.name].map(|it| it.as_deref().unwrap_or_default());
+    let annotations =
+        [(annotation::SETTLED_GENERATION, generation.map(|it| it.to_string()))].into();
+    annotate_all(&api_of(context.client(), namespace, Kind::Instance), name, &annotations).await
 }

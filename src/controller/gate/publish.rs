@@ -51,6 +51,9 @@ async fn update_others(
     }
     let mut results =
         vec![phases::write(context, std::mem::take(&mut conclusion.phases.writes)).await];
+    if let Some(instance) = &conclusion.phases.settle {
+        results.push(phases::settle(context, instance, instance.generation).await);
+    }
     if let Some(due) = &conclusion.restart
         && let Err(error) = restart(context, gate, due).await
     {

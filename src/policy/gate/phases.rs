@@ -1,12 +1,14 @@
 //! The `phase` and `error` that a gate writes to the operator's resources.
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
 
 use super::observed::Observed;
 use super::resources::Resources;
 use super::summary::{Headline, Phases, Summary};
-use crate::api::{ConfigGate, Finding, HeldObject, Mode, Reason};
+use crate::api::names::annotation;
+use crate::api::{ConfigGate, Finding, HeldObject, Kind, Mode, Reason};
 use crate::candidate::Digest;
 use crate::source::{OperatorResource, OperatorStatus};
 
@@ -27,12 +29,14 @@ pub struct PhasePlan {
     pub errors_reported: bool,
     /// The next [`super::Memory::phases_written`].
     pub written: Option<(Digest, Timestamp)>,
+    /// The Instance, if its annotation is to say that its phase speaks of this generation.
+    pub settle: Option<ObjectMeta>,
     pub revisit: Option<Timestamp>,
 }
 
 pub fn plan(
     observed: &Observed<'_>,
-    Summary { phases, headline, held, .. }: &Summary<'_>,
+    Summary { phases, headline, held, settled, .. }: &Summary<'_>,
     now: Timestamp,
 ) -> PhasePlan {
     let gate = observed.gate;
@@ -43,6 +47,7 @@ pub fn plan(
             return PhasePlan {
                 errors_reported: were_reported,
                 written: last,
+                settle: settled.and_then(unless_annotated),
                 ..PhasePlan::default()
             };
         }
@@ -53,7 +58,9 @@ pub fn plan(
             (partly(gate, resources, headline, held.as_deref().unwrap_or_default()), None)
         }
     };
-    writes.retain(|(resource, next)| Some(&resource.status) != next.as_ref());
+    let is_written = |(resource, next): &mut PhaseWrite| Some(&resource.status) == next.as_ref();
+    let mut done = Vec::from_iter(writes.extract_if(.., is_written)).into_iter().map(|it| it.0);
+    let ours = done.find(|resource| resource.kind == Kind::Instance).map(|it| it.metadata);
     let contested = writes.extract_if(.., |(it, _)| has_error_of_other_gate(observed, it)).count();
 
     let described =
@@ -72,12 +79,18 @@ pub fn plan(
     let written = if writes.is_empty() { last } else { Some((digest, now)) };
     PhasePlan {
         writes,
+        settle: settled.or(ours.as_ref()).and_then(unless_annotated),
         withdraw,
         errors_reported: is_refused,
         written: written.filter(|_| !withdraw),
         // No watch tells us when another gate takes its error back.
         revisit: (contested > 0 || is_repeat).then(|| now + REWRITE_DELAY),
     }
+}
+
+fn unless_annotated(instance: &ObjectMeta) -> Option<ObjectMeta> {
+    let said = instance.annotations.as_ref().and_then(|it| it.get(annotation::SETTLED_GENERATION));
+    (said.and_then(|it| it.parse().ok()) != instance.generation).then(|| instance.clone())
 }
 
 /// The writes that take back a gate's errors from these resources.

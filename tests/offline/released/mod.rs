@@ -1,4 +1,4 @@
-//! What a release has made public only grows. docs/compatibility.md has the promise.
+//! What a release has made public only grows. docs/upgrading.md has the promise.
 //!
 //! Each test describes what today's code produces as a set of lines, and compares it with the
 //! lines that the releases produced, which are in `tests/released/`.

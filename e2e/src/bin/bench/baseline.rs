@@ -28,9 +28,20 @@ pub async fn until_complete(ns: &Namespace) -> Duration {
     at_once(ns, (JOB, 1), |job| is_bare(job) && job.condition("Complete").is_some()).await
 }
 
-/// What our way of running Jobs costs by itself: restricted Pods, a few at a time, each deleted as
-/// it ends.
-pub async fn run_our_way(ns: &Namespace, count: usize) -> Duration {
+/// The ways in which our Jobs differ from bare ones.
+#[derive(Clone, Copy)]
+pub struct Way {
+    pub has_seccomp: bool,
+    pub has_limits: bool,
+    pub deletes_at_once: bool,
+}
+
+impl Way {
+    pub const OURS: Self = Self { has_seccomp: true, has_limits: true, deletes_at_once: true };
+}
+
+/// What a way of running Jobs costs by itself: restricted Pods, a few at a time.
+pub async fn run_in(way: Way, ns: &Namespace, count: usize) -> Duration {
     let ended = watch::Sender::new(HashSet::new());
     let note_exit = |pod: &Object| {
         if has_exited(pod) {
@@ -40,12 +51,18 @@ pub async fn run_our_way(ns: &Namespace, count: usize) -> Duration {
         has_exited(pod)
     };
     let run = async |name: String| {
-        start(ns, &name, restricted(pod(&name))).await;
+        start(ns, &name, restricted(pod(&name), way)).await;
         drop(ended.subscribe().wait_for(|jobs| jobs.contains(&name)).await);
-        remove(ns, &name).await;
+        if way.deletes_at_once {
+            remove(ns, &name).await;
+        }
     };
-    let run_all = stream::iter(names(count)).for_each_concurrent(SLOTS, run);
+    let names = names(count);
+    let run_all = stream::iter(names.clone()).for_each_concurrent(SLOTS, run);
     let took = time(ns, (POD, count), note_exit, run_all).await;
+    for name in names.iter().filter(|_| !way.deletes_at_once) {
+        remove(ns, name).await;
+    }
     await_removal(ns).await;
     took
 }
@@ -89,16 +106,18 @@ fn pod(secret: &str) -> Value {
     })
 }
 
-fn restricted(mut pod: Value) -> Value {
-    pod["securityContext"] = json!({"runAsNonRoot": true, "runAsUser": 99, "seccompProfile": {"type": "RuntimeDefault"}});
+fn restricted(mut pod: Value, way: Way) -> Value {
+    let profile = if way.has_seccomp { "RuntimeDefault" } else { "Unconfined" };
+    pod["securityContext"] =
+        json!({"runAsNonRoot": true, "runAsUser": 99, "seccompProfile": {"type": profile}});
     let container = &mut pod["containers"][0];
     container["securityContext"] = json!({
         "capabilities": {"drop": ["ALL"], "add": ["NET_BIND_SERVICE"]},
         "allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true,
     });
-    container["resources"] = json!({
-        "requests": {"cpu": "10m", "memory": "32Mi"}, "limits": {"cpu": "1", "memory": "512Mi"},
-    });
+    let limits = way.has_limits.then(|| json!({"cpu": "1", "memory": "512Mi"}));
+    container["resources"] =
+        json!({"requests": {"cpu": "10m", "memory": "32Mi"}, "limits": limits});
     pod
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use haproxy_preflight_e2e::kind::*;
 use haproxy_preflight_e2e::{Cluster, Namespace, PATIENCE, eventually};
 
-use crate::baseline;
+use crate::baseline::{self, Way};
 use crate::controller::usage;
 use crate::stopwatch::until_promoted;
 use crate::subjects::*;
@@ -22,12 +22,11 @@ pub async fn run(ns: &Namespace, cluster: &Cluster) {
     enforced.start_operator().await;
     settle(&enforced, FLEET).await;
 
-    let [mut bare, mut our_way, mut gates, mut instances]: [Vec<Duration>; 4] = Default::default();
+    let [mut bare, mut gates, mut instances]: [Vec<Duration>; 3] = Default::default();
     let before = usage(cluster).await.cpu;
     for round in 0..ROUNDS {
         let answer = format!("round-{round}");
         bare.push(baseline::until_exit(ns, FLEET).await);
-        our_way.push(baseline::run_our_way(ns, FLEET).await);
         let edits = for_each(0..FLEET, async |number| edit_gate(ns, number, &answer).await);
         gates.push(until_promoted(ns, FLEET, &answer, edits).await);
         settle(ns, FLEET).await;
@@ -39,10 +38,28 @@ pub async fn run(ns: &Namespace, cluster: &Cluster) {
     let base = ("50 bare Jobs", median(&bare));
     table::ratio("50 gates edited at once", median(&gates), base, 1.2);
     table::ratio("50 Instances edited at once behind the operator", median(&instances), base, 1.5);
-    let what = "50 Jobs with no controller: restricted Pods, 10 at a time, deleted as they end";
-    table::fact(what, &table::against(median(&our_way), base));
     let each = (usage(cluster).await.cpu - before) / (2 * FLEET * ROUNDS) as u32;
     table::fact("CPU time of both replicas, for each of these checks", &table::shown(each));
+}
+
+/// Which part of our way of running Jobs costs how much, with no controller involved.
+pub async fn jobs(ns: &Namespace, _: &Cluster) {
+    let ways = [
+        ("50 Jobs run our way: restricted Pods, 10 at a time, deleted as they end", Way::OURS),
+        ("the same without the seccomp profile", Way { has_seccomp: false, ..Way::OURS }),
+        ("the same without limits", Way { has_limits: false, ..Way::OURS }),
+        ("the same, deleted only after the last", Way { deletes_at_once: false, ..Way::OURS }),
+    ];
+    let (mut bare, mut times) = (Vec::new(), ways.map(|_| Vec::new()));
+    for _ in 0..3 {
+        bare.push(baseline::until_exit(ns, FLEET).await);
+        for ((_, way), times) in ways.iter().zip(&mut times) {
+            times.push(baseline::run_in(*way, ns, FLEET).await);
+        }
+    }
+    for ((what, _), times) in ways.iter().zip(&times) {
+        table::fact(what, &table::against(median(times), ("50 bare Jobs", median(&bare))));
+    }
 }
 
 pub async fn fairness(ns: &Namespace, _: &Cluster) {

@@ -29,9 +29,10 @@ fn main() {
     scenario(&wanted, "webhook", webhook::run);
     scenario(&wanted, "apply", on_apply::run);
     scenario(&wanted, "fleet", fleet::run);
+    scenario(&wanted, "jobs", fleet::jobs);
     scenario(&wanted, "fairness", fleet::fairness);
-    scenario(&wanted, "gates", scale::gates);
     scenario(&wanted, "backends", scale::backends);
+    scenario(&wanted, "gates", scale::gates);
 }
 
 fn scenario(wanted: &[String], name: &str, run: impl AsyncFnOnce(&Namespace, &Cluster)) {

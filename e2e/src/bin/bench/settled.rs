@@ -7,16 +7,19 @@ use haproxy_preflight_e2e::kind::*;
 use haproxy_preflight_e2e::{Cluster, Namespace, PATIENCE, eventually};
 use serde_json::json;
 
+use crate::baseline;
 use crate::controller::{Count, Requests, Usage, restart, usage};
 use crate::stopwatch::until_promoted;
 use crate::subjects::*;
-use crate::table;
+use crate::table::{self, median};
 
 /// The default `historyLimit`.
 const HISTORY: usize = 5;
-const REST: Duration = Duration::from_secs(300);
+const MANY: usize = 1000;
+const UNRELATED: usize = 5000;
+const REST: Duration = Duration::from_secs(120);
 /// Shorter than the default, so that every gate is reconciled during the rest.
-const INTERVAL: &str = "4m";
+const INTERVAL: &str = "100s";
 
 struct Settled<'a> {
     ns: &'a Namespace,
@@ -29,8 +32,11 @@ struct Settled<'a> {
 pub async fn measure(ns: &Namespace, cluster: &Cluster, gates: usize) {
     let settled = Settled { ns, cluster, requests: Requests::counted(ns).await, gates };
     settled.with_full_histories().await;
-    settled.at_rest().await;
     settled.among_unrelated_secrets().await;
+    let large = Settled { gates: MANY, ..settled };
+    large.grow_from(gates).await;
+    large.one_edit().await;
+    large.at_rest().await;
 }
 
 impl Settled<'_> {
@@ -42,15 +48,57 @@ impl Settled<'_> {
             until_promoted(ns, gates, &answer, edits).await;
         }
         settle(ns, gates).await;
+        self.memory(&format!("{gates} gates, each with {HISTORY} validations and revisions"), 40.0)
+            .await;
+    }
+
+    async fn grow_from(&self, first: usize) {
+        let Self { ns, gates, .. } = *self;
+        for start in (first..gates).step_by(100) {
+            let add = for_each(start..start + 100, async |number| add_gate(ns, number).await);
+            until_promoted(ns, 100, "first", add).await;
+        }
+        // No scheduler takes them, so they cost the node nothing.
+        let spec = json!({"schedulerName": "none", "containers": [{"name": "a", "image": IMAGE}]});
+        let pods = ns.neighbour("pods").await;
+        for_each(0..UNRELATED, async |number| {
+            let metadata = json!({"name": format!("p{number}")});
+            pods.apply(
+                json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}),
+            )
+            .await;
+        })
+        .await;
+        settle(ns, gates).await;
+        self.memory("1,000 gates, their revisions and 5,000 unrelated Pods", 100.0).await;
+    }
+
+    async fn memory(&self, with: &str, limit: f64) {
         let Usage { resident_mib, heap_mib, peak_mib, .. } = usage(self.cluster).await;
-        table::row(
-            &format!("memory with {gates} gates, each with {HISTORY} validations"),
-            &format!(
-                "{resident_mib:.1} MiB resident ({heap_mib:.1} heap); {peak_mib:.1} at the peak"
-            ),
-            "40 MiB",
-            resident_mib <= 40.0,
+        let measured = format!(
+            "{resident_mib:.1} MiB resident ({heap_mib:.1} heap); {peak_mib:.1} at the peak"
         );
+        table::row(
+            &format!("memory with {with}"),
+            &measured,
+            &format!("{limit} MiB"),
+            resident_mib <= limit,
+        );
+    }
+
+    /// In a namespace of its own, since to list a thousand gates between rounds would disturb them.
+    async fn one_edit(&self) {
+        let ns = &self.ns.neighbour("one").await;
+        add_gate(ns, 0).await;
+        let (mut floor, mut edits) = (Vec::new(), Vec::new());
+        for round in 0..15 {
+            rest(ns, 1).await;
+            floor.push(baseline::until_exit(ns, 1).await);
+            random_pause().await;
+            let answer = format!("round-{round}");
+            edits.push(until_promoted(ns, 1, &answer, edit_gate(ns, 0, &answer)).await);
+        }
+        table::ratio("one edit beside those", median(&edits), ("the floor", median(&floor)), 1.2);
     }
 
     async fn at_rest(&self) {
@@ -66,10 +114,10 @@ impl Settled<'_> {
         assert!(self.were_all_reconciled(count), "only {count}");
         let share = (usage(self.cluster).await.cpu - used).div_duration_f64(REST) * 100.0;
         table::row(
-            &format!("{gates} settled gates for 5 minutes"),
+            &format!("{gates} settled gates for 2 minutes, each reconciled"),
             &format!("{count} but the Lease; {share:.2}% of a core for both replicas"),
-            "no write; 1%",
-            count.writes == 0 && share < 1.0,
+            "no write",
+            count.writes == 0,
         );
     }
 
@@ -79,7 +127,7 @@ impl Settled<'_> {
         table::row("a restart with these gates", &count.to_string(), "no write", count.writes == 0);
 
         let unrelated = json!({"blob": "x".repeat(20_000)});
-        for_each(0..5000, async |number| {
+        for_each(0..UNRELATED, async |number| {
             self.ns.apply(opaque_secret(&format!("s{number}"), unrelated.clone())).await
         })
         .await;

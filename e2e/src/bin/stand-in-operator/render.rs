@@ -1,8 +1,9 @@
-//! The Secret's bytes, from `haproxy-preflight render`.
+//! The Secret's bytes, from `haproxy-preflight render`, or from the folder `RECORDED_RENDER`.
 
 use std::collections::BTreeSet;
-use std::fs;
+use std::path::Path;
 use std::process::Stdio;
+use std::{env, fs};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use haproxy_preflight_e2e::kind::{CONFIG_MAP, INSTANCE, Kind, SECRET};
@@ -24,6 +25,9 @@ pub async fn files(
     all: &Resources,
     selected: &Resources,
 ) -> Result<Files, Error> {
+    if let Some(folder) = env::var_os("RECORDED_RENDER") {
+        return files_in(folder.as_ref());
+    }
     let mut inputs = all.clone();
     inputs.push((INSTANCE, instance.clone()));
     let mut namespaces = BTreeSet::from_iter(instance.namespace());
@@ -70,9 +74,13 @@ async fn call_render(instance: &str, documents: String) -> Result<Files, Error> 
         return Err(Error(String::from_utf8_lossy(&output.stderr).trim().to_owned()));
     }
     sent?;
+    files_in(folder.path())
+}
+
+fn files_in(folder: &Path) -> Result<Files, Error> {
     let read = |entry: std::io::Result<fs::DirEntry>| {
         let entry = entry?;
         Ok((entry.file_name().to_string_lossy().into_owned(), fs::read(entry.path())?))
     };
-    fs::read_dir(folder.path())?.map(read).collect()
+    fs::read_dir(folder)?.map(read).collect()
 }

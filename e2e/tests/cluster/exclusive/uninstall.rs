@@ -19,7 +19,7 @@ fn uninstalling_leaves_the_operator_working_and_every_secret_in_place() {
         exhaust_backoff(ns, &operator).await;
 
         let uninstalled = async {
-            as_documented(ns, "Uninstall").await;
+            shell(&documented("install.md", "Uninstall"), &[]).await;
             let all =
                 "kubectl get crd,namespace,clusterrole,validatingwebhookconfiguration -o name";
             let left = shell(all, &[]).await;

@@ -73,7 +73,7 @@ fn it_renews_its_certificate_and_takes_a_given_one() {
         let data =
             json!({"tls.crt": given, "ca.crt": issuer.pem(), "tls.key": key.serialize_pem()});
         cluster.home.apply(opaque_secret("webhook-tls", data)).await;
-        as_documented(ns, "From cert-manager").await;
+        shell(&documented("install.md", "From cert-manager"), &[]).await;
         cluster.run_controller_with(&["--webhook-cert-dir=/tls"]).await;
         is_reached_with(ns, &issuer.pem()).await;
 

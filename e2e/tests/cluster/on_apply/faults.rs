@@ -72,7 +72,7 @@ fn a_fault_that_is_there_refuses_nothing_and_hides_nothing() {
         ns.apply(haproxy_cfg("first", &first)).await;
         ns.apply(haproxy_cfg("second", second)).await;
         ns.apply(workload(IMAGE, &["first", "second"])).await;
-        ns.apply(guard()).await;
+        ns.apply(GUARD).await;
         standing_by(ns, IMAGE).await;
 
         let edited = async |name, text: String| dry_run(ns, &haproxy_cfg(name, &text)).await;

@@ -102,7 +102,7 @@ fn a_chart_that_adds_a_variable_and_renews_a_pair_in_two_secrets() {
         for [before, _] in &set {
             ns.apply(before).await;
         }
-        ns.apply(guard()).await;
+        ns.apply(GUARD).await;
         standing_by(ns, IMAGE).await;
         in_every_order(ns, &set[..2]).await;
         in_every_order(ns, &set[2..]).await;

@@ -93,11 +93,7 @@ pub async fn standing_by(ns: &Namespace, image: &str) -> Object {
 }
 
 /// The Guard `edge` on the Deployment `lb`.
-pub fn guard() -> Value {
-    let spec =
-        json!({"mode": "Guard", "source": {"workload": {"kind": "Deployment", "name": "lb"}}});
-    json!({"apiVersion": GATE.api_version, "kind": GATE.name, "metadata": {"name": "edge"}, "spec": spec})
-}
+pub const GUARD: &str = include_str!("../../../../examples/guard.yaml");
 
 /// The Deployment `lb`, which reads each of these ConfigMaps' `haproxy.cfg` with a `-f` of its own.
 pub fn workload(image: &str, config_maps: &[&str]) -> Value {

@@ -58,7 +58,7 @@ fn helm_upgrade_with_a_typo_fails_and_leaves_the_config_map() {
             )
         };
         upgrade(config("first")).await.admits();
-        ns.apply(guard()).await;
+        ns.apply(GUARD).await;
         standing_by(ns, IMAGE).await;
         upgrade(broken_config())
             .await
@@ -74,7 +74,7 @@ fn an_image_that_cannot_read_the_config_is_refused_unless_it_is_forced() {
         let new_config = haproxy_cfg("lb", &(config("a") + NEW_KEYWORD));
         ns.apply(&new_config).await;
         ns.apply(workload(IMAGE, &["lb"])).await;
-        ns.apply(guard()).await;
+        ns.apply(GUARD).await;
         standing_by(ns, IMAGE).await;
 
         let older = workload(OLD_IMAGE, &["lb"]);

@@ -5,6 +5,8 @@ mod changes;
 mod danger;
 mod environment;
 mod gate_fields;
+mod generations;
+mod golden;
 mod harness;
 mod isolation;
 mod labels;

@@ -59,6 +59,7 @@ pub fn assess<'a>(
             (Some(_), Health::Stalled) => Phases::Refused(&inputs.resources),
             (Some(_), _) => Phases::Unchanged,
         },
+        settled: is_settled(monitor, &headline, &comparison).then_some(&instance.metadata),
         wake: wake.map(|wake| (&instance.metadata, wake)),
         refresh_pods: observed.runtime_secret().filter(|_| is_admitted_anew).map(|it| &it.metadata),
         also_needed: newest.into_iter().chain(bypassed).cloned().collect(),
@@ -66,6 +67,19 @@ pub fn assess<'a>(
         revisit: if let Comparison::Pending { revisit } = comparison { revisit } else { None },
         ..headline.into()
     }
+}
+
+/// An Instance keeps its old phase until the operator has tried its latest spec.
+fn is_settled(monitor: &Monitor<'_, '_>, headline: &Headline, comparison: &Comparison<'_>) -> bool {
+    let Monitor { observed, inputs, instance, .. } = monitor;
+    let is_of_this_spec = match (headline.health, instance.status.phase.as_str()) {
+        // A second candidate has an image or env that the StatefulSet still lacks.
+        (Health::Ready, "Running") => inputs.in_service.len() == 1,
+        (Health::Stalled, "Error" | "Pending") => !matches!(comparison, Comparison::Pending { .. }),
+        _ => false,
+    };
+    // The annotation wakes the operator, which is safe only behind the webhook.
+    is_of_this_spec && observed.is_enforced()
 }
 
 fn start_of_change(Monitor { inputs, history, .. }: &Monitor<'_, '_>) -> Timestamp {
