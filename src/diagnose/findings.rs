@@ -6,7 +6,7 @@ use super::blame::{Place, Problem, blame};
 use super::config::Config;
 use super::follow_on::{fold_repeats, without_follow_ons};
 use super::lint::Hit;
-use super::mask::Mask;
+use super::mask::{LineId, Mask};
 use super::nature::{self, Nature};
 use super::output::{Level, Message, Output};
 use super::parsed::ParsedCandidate;
@@ -15,7 +15,7 @@ use super::traced::Traced;
 use super::warning_ids::{ID_LIMIT, Namer};
 use super::{explain, lint, locate};
 use crate::api::{Code, Finding, Severity};
-use crate::candidate::{Candidate, Digest, Setting, WarningIds};
+use crate::candidate::{Candidate, Setting, WarningIds};
 
 /// The most findings of one check, counting the one that says how many were cut.
 pub const FINDING_LIMIT: usize = 20;
@@ -264,9 +264,7 @@ impl<'a> Diagnosis<'a> {
 
     fn trace(&self, severity: Severity, source: &Source) -> Vec<Traced> {
         let (parsed, problem) = (&self.parsed, self.explain(source));
-        let words = |place: &Place| {
-            Some(Digest::of(place.config_line(parsed)?.words.iter().map(|word| &word.text)))
-        };
+        let words = |place: &Place| place.config_line(parsed).map(LineId::of);
         let Source::Check(text, repeats) = source else {
             let finding = self.finding(severity, source);
             let is_expired =

@@ -6,13 +6,32 @@ use super::blame::Place;
 use super::config::Line;
 use super::files::Files;
 use super::parsed::ParsedCandidate;
-use crate::candidate::{Candidate, Content};
+use crate::candidate::{Candidate, Content, Digest};
 
 /// A masked line becomes an empty one, so every other line keeps its number.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Mask {
     lines: BTreeSet<(String, u32)>,
     files: BTreeSet<String>,
+    /// Headings that lose their `from`, and keep their section.
+    shortened: BTreeSet<(String, u32)>,
+    /// Of the config's lines among `lines`, which may have more faults than the one that we know.
+    pub hidden: BTreeSet<LineId>,
+}
+
+/// Recognises a line in another version of the config.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct LineId {
+    /// Of its first two words, which an edit mostly leaves.
+    pub start: Digest,
+    pub whole: Digest,
+}
+
+impl LineId {
+    pub(super) fn of(line: &Line) -> Self {
+        let words = || line.words.iter().map(|word| &word.text);
+        Self { start: Digest::of(words().take(2)), whole: Digest::of(words()) }
+    }
 }
 
 impl Mask {
@@ -39,6 +58,10 @@ impl Mask {
         let below =
             parsed.config.lines.iter().filter(|it| it.file == line.file && it.number > line.number);
         let lines: Vec<_> = match section {
+            Some(lines) if lines[0].number == line.number && line.word(2) == "from" => {
+                self.shortened.insert((line.file.to_string(), line.number));
+                return;
+            }
             Some(lines) if lines[0].number == line.number => lines.iter().collect(),
             // It may be a misspelt heading.
             _ if !is_indented(line) => {
@@ -46,8 +69,12 @@ impl Mask {
             }
             _ => vec![line],
         };
-        let lines = lines.into_iter().filter(|it| !it.keyword().starts_with('.'));
-        self.lines.extend(lines.map(|it| (it.file.to_string(), it.number)));
+        lines.into_iter().filter(|it| !it.keyword().starts_with('.')).for_each(|it| self.hide(it));
+    }
+
+    fn hide(&mut self, line: &Line) {
+        self.lines.insert((line.file.to_string(), line.number));
+        self.hidden.insert(LineId::of(line));
     }
 
     /// The other certificates of the same folder or crt-list are still loaded.
@@ -62,18 +89,24 @@ impl Mask {
             let entries = list.entries().into_iter().filter(|(_, entry)| names_it(entry));
             self.lines.extend(entries.map(|(number, _)| (list.name.clone(), number)));
         }
-        for line in parsed.config.lines.iter().filter(|line| names_it(&line.raw)) {
-            self.lines.insert((line.file.to_string(), line.number));
-        }
+        parsed
+            .config
+            .lines
+            .iter()
+            .filter(|line| names_it(&line.raw))
+            .for_each(|line| self.hide(line));
         self.files.insert(name.to_owned());
     }
 
     /// Returns whether that masks more.
     pub fn widen(&mut self, other: &Self) -> bool {
-        let before = self.lines.len() + self.files.len();
+        let size = |mask: &Self| mask.lines.len() + mask.files.len() + mask.shortened.len();
+        let before = size(self);
         self.lines.extend(other.lines.iter().cloned());
         self.files.extend(other.files.iter().cloned());
-        self.lines.len() + self.files.len() > before
+        self.shortened.extend(other.shortened.iter().cloned());
+        self.hidden.extend(other.hidden.iter().cloned());
+        size(self) > before
     }
 
     /// The files of the candidate's pod by their paths, without what is masked.
@@ -81,20 +114,29 @@ impl Mask {
         let files = Files::new(candidate.bundle(), candidate.setting());
         let masked = |(path, name): (&str, &str)| {
             let content = files.bundle.get(name).filter(|_| !self.files.contains(name))?;
-            let numbers = self.lines.iter().filter(|it| it.0 == name).map(|it| it.1);
-            Some((path.to_owned(), without_lines(content, &numbers.collect())))
+            Some((path.to_owned(), self.apply(name, content)))
         };
         files.paths().filter_map(masked).collect()
     }
-}
 
-fn without_lines(content: &Content, numbers: &BTreeSet<u32>) -> Content {
-    if numbers.is_empty() {
-        return content.clone();
+    fn apply(&self, name: &str, content: &Content) -> Content {
+        let [gone, shortened] = [&self.lines, &self.shortened].map(|lines| {
+            BTreeSet::from_iter(lines.iter().filter(|it| it.0 == name).map(|it| it.1))
+        });
+        let masked = |(number, line): (u32, &[u8])| match number {
+            _ if gone.contains(&number) => b"\n".to_vec(),
+            _ if shortened.contains(&number) => regex!(r"\sfrom\s+\S+")
+                .replace(&String::from_utf8_lossy(line), "")
+                .as_bytes()
+                .to_vec(),
+            _ => line.to_vec(),
+        };
+        if gone.is_empty() && shortened.is_empty() {
+            return content.clone();
+        }
+        let lines = (1..).zip(content.bytes().split_inclusive(|byte| *byte == b'\n'));
+        Vec::from_iter(lines.flat_map(masked)).into()
     }
-    let lines = (1..).zip(content.bytes().split_inclusive(|byte| *byte == b'\n'));
-    let kept = lines.map(|(number, line)| if numbers.contains(&number) { b"\n" } else { line });
-    Vec::from_iter(kept).concat().into()
 }
 
 #[cfg(test)]

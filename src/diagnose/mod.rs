@@ -40,6 +40,8 @@ pub(crate) use files::Files;
 pub use files::{MountedFile, mounted_files};
 pub use findings::{Diagnosis, FINDING_LIMIT, MESSAGE_LIMIT};
 pub(crate) use lint::has_suffixed_size;
+#[cfg(test)]
+pub(crate) use mask::LineId;
 pub(crate) use mask::Mask;
 pub(crate) use names::{
     resolved_at_start, unknown_services, with_aliases_applied, with_stubbed_names,

@@ -3,7 +3,7 @@
 //! An error counts as final only if HAProxy's words say so. What we don't recognise is never final.
 
 use super::blame::{Place, Problem};
-use super::config::Line;
+use super::config::{Line, SECTION_KEYWORDS};
 use super::locate;
 use super::parsed::ParsedCandidate;
 use super::redact::is_made_of_keywords;
@@ -55,7 +55,7 @@ pub fn of_message(
         (Place::Line(file, _), _) if !parsed.files.is_config(file) => of_entry(text, &words),
         (Place::Line(..), Some(line)) if !locate::named_lines(text, parsed).is_empty() => {
             match of_words(&words) {
-                Nature::Final if may_be_right_elsewhere(line, &words, parsed) => Nature::Unclear,
+                Nature::Final if may_be_right_elsewhere(line, text, parsed) => Nature::Unclear,
                 // After the parser, HAProxy ties names to sections, and reads some log formats.
                 Nature::Final
                     if !is_of_the_parser
@@ -96,20 +96,24 @@ fn of_words(words: &str) -> Nature {
 }
 
 /// A fragment may continue a section that another fragment opens, and that one may be yet to come.
-fn may_be_right_elsewhere(line: &Line, words: &str, parsed: &ParsedCandidate) -> bool {
+fn may_be_right_elsewhere(line: &Line, text: &str, parsed: &ParsedCandidate) -> bool {
     let object = |line| Place::of(line).origin(parsed).map(|it| it.object.object());
     let heading = parsed.config.section_of(line).map(|it| &parsed.config.lines_of(it)[0]);
-    let is_misplaced = regex!("unknown keyword|section|not allowed").is_match(words)
-        && heading.is_none_or(|heading| object(heading) != object(line))
-        && is_made_of_keywords(line.keyword());
-    is_misplaced || line.conditional
+    let meant = regex!("^parsing .* unknown keyword .* did you mean '([^' ]+)").captures(text);
+    let is_a_typo = !is_made_of_keywords(line.keyword())
+        && meant.is_some_and(|meant| strsim::osa_distance(&meant[1], line.keyword()) <= 2);
+    let is_a_misspelt_heading = SECTION_KEYWORDS
+        .split(' ')
+        .any(|known| known.len() > 5 && strsim::osa_distance(known, line.keyword()) == 1)
+        && !is_made_of_keywords(line.keyword());
+    let has_own_heading = heading.is_some_and(|heading| object(heading) == object(line));
+    line.conditional || !(has_own_heading || is_a_typo || is_a_misspelt_heading)
 }
 
 /// An entry of a map or list, or a line of Lua. The config may be about to read a list another way.
 fn of_entry(text: &str, words: &str) -> Nature {
     let is_bad_address = regex!(r"'[0-9]+\.[0-9./,]*' is not a valid IPv").is_match(text);
-    let is_bad_syntax =
-        regex!("error in lua file|regex .*is invalid|unknown ssl keyword").is_match(words);
+    let is_bad_syntax = regex!("error in lua file|unknown ssl keyword").is_match(words);
     match of_words(words) {
         Nature::Repairable => Nature::Repairable,
         _ if is_bad_address || is_bad_syntax => Nature::Final,
@@ -117,7 +121,8 @@ fn of_entry(text: &str, words: &str) -> Nature {
     }
 }
 
-/// A file's content is final only if one object supplies all of it, and its key too.
+/// Only a certificate is final, and only if one object supplies all of it and its key. The config
+/// may be about to read any other file another way.
 pub fn of_file(problem: &Problem, parsed: &ParsedCandidate) -> Nature {
     let (Place::File(name) | Place::Part(name, _)) = &problem.place else { return Nature::Unclear };
     let bundle = &parsed.files.bundle;
@@ -132,7 +137,9 @@ pub fn of_file(problem: &Problem, parsed: &ParsedCandidate) -> Nature {
     let lacks_a_part = problem.message.contains("ssl-load-extra-del-ext")
         || (problem.message.contains("holds no private key") && spans.len() == 1);
     match sole_origin(spans.into_iter()) {
-        Some(_) if !lacks_a_part => Nature::Final,
+        Some(_) if !lacks_a_part && regex!("certificate|private key|ca-file").is_match(fault) => {
+            Nature::Final
+        }
         _ => Nature::Repairable,
     }
 }

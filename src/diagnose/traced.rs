@@ -1,16 +1,15 @@
 //! A finding, with what it takes to recognise it in another version of the config.
 
-use super::mask::Mask;
+use super::mask::{LineId, Mask};
 use super::nature::Nature;
 use crate::api::{Finding, Severity};
-use crate::candidate::Digest;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Traced {
     pub finding: Finding,
     pub nature: Nature,
-    /// Of the words of its line in the config.
-    pub line: Option<Digest>,
+    /// Its line in the config.
+    pub line: Option<LineId>,
     /// What to leave out so that HAProxy gets past it.
     pub mask: Mask,
 }
@@ -24,6 +23,23 @@ impl From<Finding> for Traced {
 impl Traced {
     pub fn is_error(&self) -> bool {
         self.finding.severity == Severity::Error
+    }
+
+    /// Whether it may have been there before, where HAProxy stopped at one of the `known` errors.
+    pub fn may_have_been_hidden(&self, known: &[Self], found: &[Self]) -> bool {
+        let Some(line) = &self.line else { return false };
+        let (mended, _) = Self::split(known, found);
+        let place = |it: &Self| (it.finding.culprit.clone(), it.finding.line);
+        known.iter().filter(|it| it.is_error() && it.finding.culprit == self.finding.culprit).any(
+            |error| {
+                let is_under_it = error.mask.hidden.iter().any(|it| it.start == line.start);
+                let is_its_twin = error.line.as_ref().is_some_and(|it| it.start == line.start);
+                match mended.contains(&error) {
+                    true => is_under_it || place(error) == place(self),
+                    false => is_under_it && !is_its_twin,
+                }
+            },
+        )
     }
 
     /// Splits findings into the new ones, and those that `known` has too. Each known one excuses one.

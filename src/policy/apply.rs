@@ -3,7 +3,7 @@
 //! Objects come one by one and in any order, so only what no other object could repair is refused.
 
 use crate::api::names::annotation::FORCE;
-use crate::api::{Culprit, Finding, Kind, OnApply, Reason};
+use crate::api::{Culprit, Finding, OnApply, Reason};
 use crate::diagnose::{Mask, Nature, Traced};
 use crate::source::{Applied, Error, Salvaged};
 
@@ -58,10 +58,11 @@ impl Answer {
     }
 }
 
-pub fn changes_nothing(before: &Salvaged, after: &Salvaged) -> bool {
+/// The part of an object that doesn't render may have changed unseen.
+pub fn changes_nothing(applied: &Applied, before: &Salvaged, after: &Salvaged) -> bool {
     let [was, is] = [before, after]
         .map(|it| (it.candidate.as_ref().map(|it| it.digest()), &it.obstacles, &it.warnings));
-    was == is
+    was == is && !after.obstacles.iter().any(|it| is_own(it.culprit.as_deref(), applied))
 }
 
 impl Examined {
@@ -71,6 +72,21 @@ impl Examined {
             .any(|it| it.is_error() && it.finding.code.is_none() && it.line.is_some());
         let news = Vec::from_iter(findings.into_iter().filter(|it| !self.findings.contains(it)));
         self.findings.extend(news);
+    }
+
+    /// Whether a new error could refuse the write, so that no further run is needed.
+    pub fn has_final_error(&self, known: &[Traced]) -> bool {
+        Traced::split(&self.findings, known)
+            .0
+            .iter()
+            .any(|it| it.is_error() && it.nature == Nature::Final)
+    }
+
+    /// `behind` ran without the new errors too. That can cause other findings, but no final one.
+    pub fn add_final_errors(&mut self, behind: Self) {
+        let news = behind.findings.into_iter().skip(self.findings.len());
+        self.findings.extend(news.filter(|it| it.nature == Nature::Final && it.is_error()));
+        self.is_whole = behind.is_whole;
     }
 
     /// Masks the errors that `known` has too, or else all. Returns whether another run can find more.
@@ -91,12 +107,14 @@ impl Opinion {
         let (old_obstacles, new_obstacles): (Vec<_>, Vec<_>) =
             after.built.obstacles.iter().partition(|it| before.built.obstacles.contains(it));
         for error in &new_obstacles {
-            opinion.add(&error.finding(), is_final_obstacle(error, applied, before.built));
+            opinion.add(&error.finding(), is_final_obstacle(error, applied));
         }
         let found = after.findings();
-        let (new, old) = Traced::split(&found, &before.findings());
+        let known = before.findings();
+        let (new, old) = Traced::split(&found, &known);
         for traced in new.into_iter().filter(|it| !after.is_about_a_stand_in(it)) {
-            let is_ground = is_ground(traced, applied, before, after);
+            let is_ground = is_ground(traced, applied, before, after)
+                && !traced.may_have_been_hidden(&known, &found);
             // What a new obstacle leaves out of the config would only repeat it.
             if is_ground || new_obstacles.is_empty() {
                 opinion.add(&traced.finding, is_ground);
@@ -109,8 +127,8 @@ impl Opinion {
         let of_haproxy = old.iter().filter(|it| it.is_error() && after.built.obstacles.is_empty());
         let standing = of_inputs.chain(of_haproxy.map(|it| it.finding.clone())).next();
         opinion.remarks.extend(standing.map(|it| format!("an earlier fault still stands: {it}")));
-        if new_obstacles.is_empty() {
-            opinion.unchecked = after.examined.as_ref().err().cloned();
+        if new_obstacles.is_empty() && opinion.grounds.is_empty() {
+            opinion.unchecked = blind_spot(before, after);
         }
         opinion
     }
@@ -134,10 +152,23 @@ impl Side<'_> {
     /// A file that is joined from several keys is blamed on their object, whichever is empty.
     fn is_about_a_stand_in(&self, traced: &Traced) -> bool {
         let Some(culprit) = &traced.finding.culprit else { return false };
-        let is_in_a_file =
-            traced.line.is_none() || !matches!(culprit.kind, Kind::Secret | Kind::ConfigMap);
-        is_in_a_file && self.built.stand_ins.iter().any(|it| it.object() == culprit.object())
+        self.built.stand_ins.iter().any(|it| match culprit.kind.is_operators() {
+            true => it == culprit,
+            false => traced.line.is_none() && it.object() == culprit.object(),
+        })
     }
+}
+
+/// Why HAProxy has not seen all that the write changes.
+fn blind_spot(before: &Side, after: &Side) -> Option<String> {
+    let found = match &after.examined {
+        Ok(found) => found,
+        Err(cause) => return Some(cause.clone()),
+    };
+    let hides_a_change =
+        before.examined.iter().any(|known| !found.mask.hidden.is_subset(&known.mask.hidden));
+    (hides_a_change || !found.is_whole)
+        .then(|| "HAProxy does not read past a fault to all that has changed".to_owned())
 }
 
 fn is_own(culprit: Option<&Culprit>, applied: &Applied) -> bool {
@@ -146,23 +177,29 @@ fn is_own(culprit: Option<&Culprit>, applied: &Applied) -> bool {
 
 fn is_ground(traced: &Traced, applied: &Applied, before: &Side, after: &Side) -> bool {
     // Otherwise the fault may have been there before, behind another.
-    let is_surely_new =
-        applied.is_a_creation() || before.examined.as_ref().is_ok_and(|it| it.is_whole);
+    let is_back = |it: &Culprit| {
+        it.kind.is_operators() && is_own(Some(it), applied) && !after.built.stand_ins.contains(it)
+    };
+    let was_seen_whole = before.examined.as_ref().is_ok_and(|it| it.is_whole)
+        && !before.built.stand_ins.iter().any(is_back);
+    let is_surely_new = applied.is_a_creation() || was_seen_whole;
     let changes_the_image = before.image().is_some() && before.image() != after.image();
+    let [old_files, new_files] = [before, after].map(|it| {
+        it.built.candidate.as_ref().map(|it| (it.bundle().files(), &it.setting().mounted))
+    });
     let is_at_fault = match traced.nature {
         Nature::Final => changes_the_image || is_own(traced.finding.culprit.as_ref(), applied),
-        Nature::Unclear => changes_the_image,
+        Nature::Unclear => changes_the_image && old_files == new_files,
         Nature::Repairable => false,
     };
     traced.is_error() && is_at_fault && is_surely_new && !applied.is_a_deletion()
 }
 
-fn is_final_obstacle(error: &Error, applied: &Applied, before: &Salvaged) -> bool {
+fn is_final_obstacle(error: &Error, applied: &Applied) -> bool {
     let is_malformed = matches!(error.reason, Reason::RenderFailed | Reason::InvalidFileName)
         && !regex!("is also the name of|selects it in").is_match(&error.message);
     // The renderer stops at an object's first fault, so this one may have been behind another.
-    let is_surely_new =
-        applied.is_a_creation() || before.candidate.is_some() || applied.changes_field_of(error);
+    let is_surely_new = applied.is_a_creation() || applied.changes_field_of(error);
     is_malformed
         && is_surely_new
         && is_own(error.culprit.as_deref(), applied)

@@ -17,6 +17,7 @@ use super::{
 };
 use crate::api::{ConfigGate, Culprit, Finding, Kind, Reason};
 use crate::candidate::Candidate;
+use crate::render;
 
 /// Each costs another render.
 const MOST_OBSTACLES: usize = 24;
@@ -30,7 +31,7 @@ pub(crate) struct Salvaged {
     pub obstacles: Vec<Error>,
     /// The renderer's.
     pub warnings: Vec<Finding>,
-    /// The objects and keys that we have made up.
+    /// The objects and keys that we have made up, and the resources and fields that we have left out.
     pub stand_ins: Vec<Culprit>,
 }
 
@@ -75,11 +76,16 @@ impl Salvager<'_> {
             };
             let find_way = |view: View| way_around(view, &error, self.applied);
             let way = self.snapshot.fetch_for(self.reader, &overrides, find_way).await?;
-            let way = way.filter(|(changed, _)| !salvaged.stand_ins.contains(changed));
-            // That an object of ours lacks a key is no news.
-            let is_ours =
-                way.as_ref().is_some_and(|it| salvaged.stand_ins.contains(&it.0.object()));
+            // What is wrong with an object or a field that we have made up is no news.
+            let is_of_a_secret = |it: &Culprit| !it.kind.is_operators();
+            let is_ours = way.as_ref().is_some_and(|(next, _)| {
+                salvaged
+                    .stand_ins
+                    .iter()
+                    .any(|it| it == next || (is_of_a_secret(it) && it.object() == next.object()))
+            });
             salvaged.obstacles.extend((!is_ours).then_some(error));
+            let way = way.filter(|(changed, _)| !salvaged.stand_ins.contains(changed));
             let Some((changed, replacement)) = way else { break };
             let key = Key::of(&changed, self.reader.namespace());
             match replacement {
@@ -128,7 +134,9 @@ fn way_around(view: View, error: &Error, applied: Option<&Applied>) -> BuildResu
             missing_key(error, resource).map(|it| with_empty_key(view, it)).transpose()?
         }
         (Reason::NothingSelected, Some(instance)) => Some(listen_for(instance, applied)),
-        _ if applied.is_some_and(|applied| applied.key == key) => None,
+        (_, Some(own)) if applied.is_some_and(|applied| applied.key == key) => {
+            without_field(own, error)
+        }
         (_, Some(instance)) if instance.kind == Kind::Instance => {
             let mut plain = instance.clone();
             let selector = plain.spec["configuration"]["selector"].take();
@@ -140,6 +148,19 @@ fn way_around(view: View, error: &Error, applied: Option<&Applied>) -> BuildResu
         (_, Some(_)) => Some((culprit.clone(), None)),
         (_, None) => None,
     })
+}
+
+/// The rest of the resource that is being written can still be checked. The field stands as the key.
+fn without_field(resource: &OperatorResource, error: &Error) -> Option<Way> {
+    let finding = error.finding();
+    let depth = if resource.kind == Kind::Instance { 3 } else { 1 };
+    let path = render::field_of(&finding)?.strip_prefix("spec.")?.split(['.', '[']);
+    let path = Vec::from_iter(path.take(depth));
+    let (field, parents) = path.split_last()?;
+    let mut rest = resource.clone();
+    let parent = parents.iter().try_fold(&mut rest.spec, |value, name| value.get_mut(*name))?;
+    parent.as_object_mut()?.remove(*field);
+    Some((resource.culprit().with_key(path.join(".")), Some(Object::Resource(rest))))
 }
 
 /// The operator renders nothing for an Instance that has only Backends.

@@ -20,7 +20,11 @@ fn run_action(
     fs::create_dir(folder.path().join("proxy")).unwrap();
     let write = |config| fs::write(folder.path().join("proxy/haproxy.cfg"), read(config)).unwrap();
     write(before);
-    ["init", "add .", "-c user.name=test -c user.email=test@example.com commit -m base"].map(git);
+    for words in
+        ["init", "add .", "-c user.name=test -c user.email=test@example.com commit -m base"]
+    {
+        git(words);
+    }
     write(after);
     let ours = Path::new(env!("CARGO_BIN_EXE_haproxy-preflight")).parent().unwrap().display();
     let output = Command::new(path("action/run"))

@@ -2,7 +2,9 @@ use kube::api::DynamicObject;
 use serde_json::{Value, from_value, json};
 
 use super::*;
+use crate::api::Kind;
 use crate::candidate::{Bundle, Candidate, Digest, Setting};
+use crate::diagnose::LineId;
 
 fn object(fields: Value) -> Option<DynamicObject> {
     let mut object = json!({"metadata": {"name": "own", "annotations": {FORCE: fields["force"].as_str().unwrap_or("0")}}});
@@ -25,7 +27,11 @@ fn built(image: &str) -> Salvaged {
 
 fn error(backend: &str, line: &str, message: &str, nature: Nature) -> Traced {
     let finding = Finding::error(message).blaming(Culprit::new(Kind::Backend, backend));
-    Traced { nature, line: Some(Digest::of([line])), ..finding.into() }
+    Traced {
+        nature,
+        line: Some(LineId { start: Digest::of([line]), whole: Digest::of([line]) }),
+        ..finding.into()
+    }
 }
 
 fn side<'a>(built: &'a Salvaged, findings: &[Traced], is_whole: bool) -> Side<'a> {

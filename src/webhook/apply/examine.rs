@@ -26,7 +26,7 @@ impl Applies {
             Ok(sides) => sides,
             Err(error) => return Some(Opinion::unchecked(error.message)),
         };
-        if changes_nothing(&before, &after) {
+        if changes_nothing(applied, &before, &after) {
             return None;
         }
         let old = askable(&before, None);
@@ -39,6 +39,10 @@ impl Applies {
             known = self.run_on(write, &old, known, None).await;
             let excused = known.as_ref().map_or(&[][..], |it| &it.findings);
             found = self.run_on(write, &new, found, Some(excused)).await;
+            if let Some(found) = found.as_mut().ok().filter(|it| !it.has_final_error(excused)) {
+                let behind = self.run_on(write, &new, Ok(found.clone()), None).await;
+                behind.into_iter().for_each(|behind| found.add_final_errors(behind));
+            }
         }
         let before = Side { built: &before, examined: known };
         Some(Opinion::of(applied, &before, &Side { built: &after, examined: found }))

@@ -18,7 +18,7 @@ fn answers_go_on_while_a_standby_is_replaced_and_fail_open_without_us() {
 
         let in_service = ns.get(SECRET, RUNTIME_SECRET).await;
         cluster.stop_controller().await;
-        apply(ns, &cfg("m-base", &broken_config())).await.is_silent();
+        apply(ns, &cfg("m-base", &broken_config())).await.says_nothing();
         cluster.restore_controller().await;
         ns.stalled("edge", "InvalidConfig").await;
         ns.assert_untouched(&in_service).await;

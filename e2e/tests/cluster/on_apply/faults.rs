@@ -6,6 +6,7 @@ use super::support::*;
 const FINAL: &[(&str, &str)] = &[
     ("backend a\n  balanse roundrobin\n", "unknown keyword 'balanse'"),
     ("  http-requst deny\n", "http-requst"),
+    ("backend a from shared\nbackend b\n  balanse x\n", "balanse"),
     ("bakend a\n  balance roundrobin\n", "bakend"),
     ("backend a\n  timeout server 5x\n", "timeout"),
     ("backend a\n  balance sideways\n", "balance"),
@@ -39,6 +40,10 @@ const REPAIRABLE: &[(&str, &str)] = &[
     ("backend a\n  timeout server \"${TIMEOUT}\"\n", "TIMEOUT"),
     ("  http-request deny if named_elsewhere\n", "named_elsewhere"),
     ("  nameserver one 192.0.2.1:53\n", "nameserver"),
+    ("  timeout resolve 1s\n", "timeout"),
+    ("  stats socket /tmp/s level admin\n", "stats"),
+    ("  total-max-size 4\n", "total-max-size"),
+    ("  parse-resolv-conf\n", "parse-resolv-conf"),
     (".if defined(X)\n", ".if"),
     ("frontend web\n  bind :81\n", "m-base"),
     ("frontend a\n  bind :8080\n", "m-base"),
@@ -77,7 +82,7 @@ fn a_fault_that_is_there_refuses_nothing_and_hides_nothing() {
 
         let edited = async |name, text: String| dry_run(ns, &haproxy_cfg(name, &text)).await;
         edited("first", format!("# moved\n{first}")).await.warns(&["an earlier fault", "old-typo"]);
-        edited("first", first.replace("old-typo", "old-typo 1")).await.admits();
+        edited("first", first.replace("old-typo", "old-typo 1")).await.warns(&["an earlier fault"]);
         edited("first", config("mended")).await.warns(&["an earlier fault", "older-typo"]);
         edited("first", first.clone() + "  old-typo\n")
             .await
@@ -101,13 +106,22 @@ fn a_resource_that_does_not_render_hides_nothing() {
         let other = selected(BACKEND, "other", unrenderable);
         apply(ns, &other).await.refuses(&["Backend other", "spec.errorFiles"]);
         apply(ns, &forced("1", other.clone())).await.admits();
-        apply(ns, &merged(other, json!({"spec": {"timeouts": {"server": "1s"}}}))).await.admits();
+        apply(
+            ns,
+            &merged(forced("1", other.clone()), json!({"spec": {"timeouts": {"server": "1s"}}})),
+        )
+        .await
+        .admits();
+        let acl =
+            json!({"spec": {"acl": [{"name": "a", "criterion": "no_such", "values": ["1"]}]}});
+        dry_run(ns, &forced("1", merged(other, acl.clone())))
+            .await
+            .refuses(&["Backend other", "no_such"]);
         apply(ns, &frontend(serving_tls())).await.warns(&["Secret site-tls is not found"]);
 
         let broken = selected(BACKEND, "shop", broken_balance());
         dry_run(ns, &broken).await.refuses(&["Backend shop", "balance"]);
-        let acl =
-            json!({"spec": {"acl": [{"name": "a", "criterion": "no_such", "values": ["1"]}]}});
+
         dry_run(ns, &frontend(merged(serving_tls(), acl)))
             .await
             .refuses(&["Frontend web", "no_such"]);
@@ -147,7 +161,7 @@ fn a_broken_certificate_is_refused_also_behind_another() {
             told.refuses(&["Secret b", word]);
         }
         dry_run(ns, &named("b", &other)).await.admits();
-        dry_run(ns, &named("a", &other)).await.is_silent();
+        dry_run(ns, &named("a", &other)).await.says_nothing();
     });
 }
 
@@ -164,5 +178,49 @@ fn a_failed_request_test_and_a_deletion_only_warn() {
             .warns(&["Frontend web", "'site'"]);
         let twin = selected(LISTEN, "site", json!({"binds": [{"name": "a", "port": 81}]}));
         dry_run(ns, &twin).await.warns(&["Backend site", "Listen site"]);
+    });
+}
+
+#[test]
+fn what_lay_behind_an_earlier_fault_is_not_new() {
+    side_by_side(async |ns| {
+        let server = "backend a\n  server one 192.0.2.1:80 chek wieght 1\n";
+        let inheriting = "backend b from named\n  balanse roundrobin\n";
+        ns.apply(cfg("n", server)).await;
+        ns.apply(cfg("o", inheriting)).await;
+        with_fragments(ns, IMAGE).await;
+        let edited = async |name, text: String| dry_run(ns, &cfg(name, &text)).await;
+        edited("n", server.replace("chek", "check")).await.warns(&["wieght"]);
+        edited("n", server.replace("wieght 1", "wieght 1 more")).await.warns(&[NOT_CHECKED]);
+        edited("o", inheriting.replace(" from named", "")).await.admits();
+        edited("o", format!("{inheriting}  retreis 1\n")).await.refuses(&["retreis"]);
+    });
+}
+
+#[test]
+fn a_file_that_the_config_may_read_another_way_only_warns() {
+    side_by_side(async |ns| {
+        let files = |page: &str, patterns: &str, addresses: &str| {
+            config_map("files", json!({"page": page, "patterns": patterns, "addresses": addresses}))
+        };
+        let page = "HTTP/1.0 503 Down\r\n\r\n";
+        ns.apply(files(page, "a\n", "192.0.2.1\n")).await;
+        let rules = format!(
+            "  errorfile 503 {FOLDER}/page\n  acl a path -m reg -f {FOLDER}/patterns\n  acl b src -f {FOLDER}/addresses\n"
+        );
+        let file = |name| json!({"name": name, "configMap": {"name": "files"}});
+        let main = json!({"name": "haproxy.cfg", "inline": config("a") + &rules});
+        ns.apply(gate_of_files(json!([main, file("page"), file("patterns"), file("addresses")])))
+            .await;
+        standing_by(ns, IMAGE).await;
+        dry_run(ns, &files("<p>down</p>\n", "a\n", "192.0.2.1\n"))
+            .await
+            .warns(&["ConfigMap files: page"]);
+        dry_run(ns, &files(page, "eval(\n", "192.0.2.1\n"))
+            .await
+            .warns(&["ConfigMap files: patterns"]);
+        dry_run(ns, &files(page, "a\n", "192.0.2.256\n"))
+            .await
+            .refuses(&["ConfigMap files: addresses"]);
     });
 }

@@ -33,9 +33,9 @@ fn a_standby_needs_no_shell_is_restricted_and_promotes_nothing() {
         let (jobs, secrets, checks) =
             (ns.record(JOB).await, ns.record(SECRET).await, ns.record(VALIDATION).await);
         dry_run(ns, &cfg("m-base", &broken_config())).await.refuses(&["no-such-keyword"]);
-        dry_run(ns, &cfg("m-base", &config("next"))).await.is_silent();
+        dry_run(ns, &cfg("m-base", &config("next"))).await.says_nothing();
         assert_eq!([jobs.created().len(), secrets.created().len(), checks.created().len()], [0; 3]);
-        apply(ns, &cfg("m-base", &config("next"))).await.is_silent();
+        apply(ns, &cfg("m-base", &config("next"))).await.says_nothing();
         ns.promoted("edge", "next").await;
         assert_eq!(jobs.created().len(), 1);
 
@@ -54,7 +54,7 @@ fn a_question_has_a_checks_variables_and_nothing_of_the_one_before() {
         assert!(!pod.to_string().contains("hunter2"));
         let variables = "assert(os.getenv('BOTH') == os.getenv('TOKEN') .. '@' .. os.getenv('IP'))\n\
             assert(#os.getenv('TOKEN') == 11 and os.getenv('IP'):find('[.:]'))";
-        dry_run(ns, &script(variables)).await.is_silent();
+        dry_run(ns, &script(variables)).await.says_nothing();
         let told = dry_run(ns, &script("error(os.getenv('TOKEN'))")).await;
         assert!(!told.0.errors.contains("hunter2"), "{told:?}");
         told.warns(&["first.lua"]);
@@ -63,13 +63,13 @@ fn a_question_has_a_checks_variables_and_nothing_of_the_one_before() {
             "io.open('{FOLDER}/left', 'w'):close() io.open('/dev/shm/left', 'w'):close()\n\
              assert(os.execute('(while :; do : >{FOLDER}/left; done) >/dev/null 2>&1 &'))"
         );
-        dry_run(ns, &script(&litter)).await.is_silent();
+        dry_run(ns, &script(&litter)).await.says_nothing();
         let search = format!(
             "os.execute('sleep 0.1') assert(not io.open('{FOLDER}/left') and not io.open('/dev/shm/left'))\n\
              assert(not io.open('/haproxy-preflight-helper/haproxy-preflight', 'a'))\n\
              for line in io.lines('/proc/net/tcp') do assert(not line:find(' 0A ')) end"
         );
-        dry_run(ns, &script(&search)).await.is_silent();
+        dry_run(ns, &script(&search)).await.says_nothing();
     });
 }
 

@@ -31,7 +31,7 @@ impl Told {
     }
 
     #[track_caller]
-    pub fn is_silent(self) {
+    pub fn says_nothing(self) {
         assert!(self.0.code == Some(0) && self.0.errors.is_empty(), "{self:?}");
     }
 

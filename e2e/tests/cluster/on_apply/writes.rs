@@ -16,7 +16,7 @@ fn the_label_decides_between_nothing_a_warning_and_a_refusal() {
             .await
             .refuses(&["gate edge: ConfigMap m-base: cfg:9: ", "no-such-keyword"]);
         assert_eq!(ns.get(CONFIG_MAP, "m-base").await["data"]["cfg"], config("base"));
-        apply(ns, &config_map("unrelated", json!({"cfg": broken_config()}))).await.is_silent();
+        apply(ns, &config_map("unrelated", json!({"cfg": broken_config()}))).await.says_nothing();
 
         for (label, value, warning) in [
             (ON_APPLY_LABEL, Some("warn"), "no-such-keyword"),
@@ -103,10 +103,10 @@ fn an_image_that_cannot_read_the_config_is_refused_unless_it_is_forced() {
             "rollout restart deployment/lb",
             "label deployment/lb a=b",
         ] {
-            kubectl(ns, words, &Value::Null).await.is_silent();
+            kubectl(ns, words, &Value::Null).await.says_nothing();
         }
         ns.standby(OLD_IMAGE).await;
-        apply(ns, &haproxy_cfg("lb", &config("a"))).await.is_silent();
+        apply(ns, &haproxy_cfg("lb", &config("a"))).await.says_nothing();
         ns.standby_jobs_have(&[OLD_IMAGE]).await;
 
         // Each value forces one write.
@@ -128,7 +128,7 @@ fn a_team_gets_a_real_check_beside_the_operator() {
             "create role team --verb=get,create,patch --resource=backends.config.haproxy.com",
             "create rolebinding team --role=team --user=team",
         ] {
-            kubectl(ns, words, &Value::Null).await.is_silent();
+            kubectl(ns, words, &Value::Null).await.says_nothing();
         }
         let as_team = async |object: Value| {
             kubectl(ns, "apply --server-side --dry-run=server --as=team -f -", &object).await
@@ -136,9 +136,11 @@ fn a_team_gets_a_real_check_beside_the_operator() {
         as_team(selected(BACKEND, "shop", broken_balance()))
             .await
             .refuses(&["Backend shop", "balance"]);
-        as_team(selected(BACKEND, "shop", json!({}))).await.is_silent();
+        as_team(selected(BACKEND, "shop", json!({}))).await.says_nothing();
         let unselected = json!({"metadata": {"labels": {"proxy": "other"}}});
-        as_team(merged(selected(BACKEND, "shop", broken_balance()), unselected)).await.is_silent();
+        as_team(merged(selected(BACKEND, "shop", broken_balance()), unselected))
+            .await
+            .says_nothing();
 
         let parameters = json!({"spec": {"configuration": {"global": {"additionalParameters": "maxconn 5\nssl-default-bind-options no-such-option"}}}});
         kubectl(ns, "patch instance edge --type=merge --patch-file=/dev/stdin", &parameters)
@@ -153,7 +155,7 @@ fn a_team_gets_a_real_check_beside_the_operator() {
 
         kubectl(ns, "patch backend site --type=merge --patch-file=/dev/stdin", &answering("again"))
             .await
-            .is_silent();
+            .says_nothing();
         ns.in_service("haproxy.cfg", "again").await;
     });
 }
@@ -171,7 +173,9 @@ fn finalizers_and_our_own_writes_are_never_refused() {
         standing_by(ns, OLD_IMAGE).await;
         ns.standby(IMAGE).await;
         let held = json!({"metadata": {"finalizers": ["example.com/held"]}});
-        apply(ns, &merged(haproxy_cfg("lb", &(config("a") + NEW_KEYWORD)), held)).await.is_silent();
+        apply(ns, &merged(haproxy_cfg("lb", &(config("a") + NEW_KEYWORD)), held))
+            .await
+            .says_nothing();
         ns.promoted("edge", "guid").await;
 
         kubectl(ns, "delete configmap lb --wait=false", &Value::Null)
