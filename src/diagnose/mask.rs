@@ -24,13 +24,14 @@ pub(crate) struct Mask {
 pub(crate) struct LineId {
     /// Of its first two words, which an edit mostly leaves.
     pub start: Digest,
-    pub whole: Digest,
+    /// Of all words but the first, which the fix of a keyword leaves.
+    pub rest: Digest,
 }
 
 impl LineId {
     pub(super) fn of(line: &Line) -> Self {
         let words = || line.words.iter().map(|word| &word.text);
-        Self { start: Digest::of(words().take(2)), whole: Digest::of(words()) }
+        Self { start: Digest::of(words().take(2)), rest: Digest::of(words().skip(1)) }
     }
 }
 

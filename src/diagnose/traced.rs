@@ -29,13 +29,17 @@ impl Traced {
     pub fn may_have_been_hidden(&self, known: &[Self], found: &[Self]) -> bool {
         let Some(line) = &self.line else { return false };
         let (mended, _) = Self::split(known, found);
-        let place = |it: &Self| (it.finding.culprit.clone(), it.finding.line);
         known.iter().filter(|it| it.is_error() && it.finding.culprit == self.finding.culprit).any(
             |error| {
                 let is_under_it = error.mask.hidden.iter().any(|it| it.start == line.start);
                 let is_its_twin = error.line.as_ref().is_some_and(|it| it.start == line.start);
                 match mended.contains(&error) {
-                    true => is_under_it || place(error) == place(self),
+                    true => {
+                        is_under_it
+                            || error.line.as_ref().is_some_and(|it| {
+                                it.rest == line.rest && error.finding.line == self.finding.line
+                            })
+                    }
                     false => is_under_it && !is_its_twin,
                 }
             },

@@ -167,7 +167,8 @@ fn blind_spot(before: &Side, after: &Side) -> Option<String> {
     };
     let hides_a_change =
         before.examined.iter().any(|known| !found.mask.hidden.is_subset(&known.mask.hidden));
-    (hides_a_change || !found.is_whole)
+    let stopped_early = !found.is_whole && !found.has_final_error(&before.findings());
+    (hides_a_change || stopped_early)
         .then(|| "HAProxy does not read past a fault to all that has changed".to_owned())
 }
 

@@ -16,9 +16,12 @@ fn judge(group: &str) -> Value {
     let mut rules = Vec::new();
     for check in example["spec"]["healthCheckExprs"].as_array().unwrap() {
         rules.extend(STATES.iter().filter_map(|state| {
+            let expression = check[state].as_str()?;
             let rule = format!(
-                "![self.status].all(status, [self.metadata].all(metadata, {}))",
-                check[state].as_str()?
+                "!({})",
+                expression
+                    .replace("status.", "self.status.")
+                    .replace("metadata.", "self.metadata.")
             );
             Some(json!({"rule": rule, "message": format!("{}={state}", check["kind"].as_str()?)}))
         }));

@@ -29,7 +29,7 @@ fn error(backend: &str, line: &str, message: &str, nature: Nature) -> Traced {
     let finding = Finding::error(message).blaming(Culprit::new(Kind::Backend, backend));
     Traced {
         nature,
-        line: Some(LineId { start: Digest::of([line]), whole: Digest::of([line]) }),
+        line: Some(LineId { start: Digest::of([line]), rest: Digest::of([line]) }),
         ..finding.into()
     }
 }

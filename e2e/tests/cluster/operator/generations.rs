@@ -27,7 +27,7 @@ async fn follows_each_image(ns: &Namespace) {
 /// HAProxy 2.6 doesn't know that fetch.
 async fn needing_a_new_haproxy(ns: &Namespace) {
     example(ns, json!({})).await;
-    set_header(ns, "%[txn.conn_retries]%[request_date]").await;
+    set_header(ns, "%[request_date]").await;
 }
 
 async fn loses_the_annotation(ns: &Namespace) {
