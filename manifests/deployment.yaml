@@ -31,7 +31,7 @@ spec:
               app.kubernetes.io/name: haproxy-preflight
       containers:
         - name: controller
-          image: haproxy-preflight:0.1.0
+          image: haproxy-preflight:0.2.0
           imagePullPolicy: IfNotPresent
           args: [run]
           env:

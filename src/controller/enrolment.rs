@@ -48,7 +48,9 @@ pub async fn reconcile(
                 let gate = automatic_gate(context.client(), &instance.metadata).await?;
                 info!(namespace = name, gate = gate.name_any(), "gave an Instance its gate");
             }
-            Step::Unsettle(instance) => gate::settle(&context, &instance.metadata, None).await?,
+            Step::Unmark(instance) => {
+                gate::mark_generation(&context, &instance.metadata, None).await?
+            }
             Step::Release { instance, shows_refusal } => {
                 let cause = shows_refusal.then(|| "lifted".to_owned());
                 let last = context.wakes.get(&instance.metadata);

@@ -18,7 +18,7 @@ pub enum Step<'a> {
     DeleteGate(&'a ConfigGate),
     CreateGateFor(&'a OperatorResource),
     /// No gate keeps this Instance's annotation `settled-generation` true any more.
-    Unsettle(&'a OperatorResource),
+    Unmark(&'a OperatorResource),
     /// The webhook no longer guards this Instance. If it still shows our refusal, the operator
     /// must be woken to apply the change.
     Release {
@@ -49,7 +49,7 @@ pub fn decide(observed: &Observed) -> Vec<Step<'_>> {
             if annotations.is_some_and(|it| it.contains_key(annotation::SETTLED_GENERATION))
                 && !gates.iter().any(is_direct)
             {
-                steps.push(Step::Unsettle(instance));
+                steps.push(Step::Unmark(instance));
             }
             let shows_refusal = instance.status.webhook_error().is_some();
             steps.push(Step::Release { instance, shows_refusal });

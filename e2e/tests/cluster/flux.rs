@@ -69,7 +69,7 @@ fn flux_waits_for_a_check_and_fails_on_a_refusal() {
                 }
             })
             .await;
-            assert!(!said.contains("evaluating rule"), "{said}");
+            assert!(!said.contains(&format!("evaluating rule: {kind}=")), "{said}");
             STATES
                 .into_iter()
                 .find(|state| said.contains(&format!("{kind}={state}")))

@@ -17,7 +17,7 @@ use kube::runtime::reflector::ObjectRef;
 use kube::{Resource, ResourceExt};
 use tracing::{Instrument, info_span, warn};
 
-pub use phases::{settle, withdraw_errors};
+pub use phases::{mark_generation, withdraw_errors};
 
 use super::context::Context;
 use super::wake;

@@ -57,7 +57,7 @@ pub async fn write(context: &Context, writes: Vec<PhaseWrite>) -> Result<(), Api
 }
 
 /// Says which generation the Instance's phase speaks of. With `None`, we no longer say.
-pub async fn settle(
+pub async fn mark_generation(
     context: &Context,
     instance: &ObjectMeta,
     generation: Option<i64>,

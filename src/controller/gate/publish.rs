@@ -51,8 +51,8 @@ async fn update_others(
     }
     let mut results =
         vec![phases::write(context, std::mem::take(&mut conclusion.phases.writes)).await];
-    if let Some(instance) = &conclusion.phases.settle {
-        results.push(phases::settle(context, instance, instance.generation).await);
+    if let Some((instance, generation)) = &conclusion.phases.mark {
+        results.push(phases::mark_generation(context, instance, *generation).await);
     }
     if let Some(due) = &conclusion.restart
         && let Err(error) = restart(context, gate, due).await

@@ -26,7 +26,7 @@ fn the_label_gives_an_instance_one_gate_and_takes_only_that_one_away() {
         let steps = decide(&observed).into_iter().map(|step| match step {
             Step::DeleteGate(gate) => format!("delete {}", gate.name_any()),
             Step::CreateGateFor(_) => "create".into(),
-            Step::Unsettle(_) => "unsettle".into(),
+            Step::Unmark(_) => "unmark".into(),
             Step::Release { shows_refusal, .. } => {
                 if shows_refusal { "wake" } else { "rest" }.into()
             }

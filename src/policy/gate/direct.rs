@@ -54,6 +54,11 @@ pub fn summarize_promoted<'a>(
     let headline = headline_of_check(&inputs.desired, history);
     let older = inputs.desired().skip(1);
     Summary {
+        generation: inputs
+            .resources
+            .as_ref()
+            .filter(|_| inputs.operator_is_active)
+            .map(|it| (&it.instance.metadata, None)),
         phases: match &inputs.resources {
             Some(resources) if !inputs.operator_is_active => Phases::Passed(resources),
             resources => Phases::NoErrors(resources.as_ref()),

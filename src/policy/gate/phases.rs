@@ -29,17 +29,19 @@ pub struct PhasePlan {
     pub errors_reported: bool,
     /// The next [`super::Memory::phases_written`].
     pub written: Option<(Digest, Timestamp)>,
-    /// The Instance, if its annotation is to say that its phase speaks of this generation.
-    pub settle: Option<ObjectMeta>,
+    /// The Instance, and the next value of its annotation `settled-generation`.
+    pub mark: Option<(ObjectMeta, Option<i64>)>,
     pub revisit: Option<Timestamp>,
 }
 
 pub fn plan(
     observed: &Observed<'_>,
-    Summary { phases, headline, held, settled, .. }: &Summary<'_>,
+    Summary { phases, headline, held, generation, .. }: &Summary<'_>,
     now: Timestamp,
 ) -> PhasePlan {
     let gate = observed.gate;
+    // Under `enforce`, a gate in mode `Operator` can tell.
+    let generation = generation.filter(|it| it.1.is_some() || !observed.is_enforced());
     let were_reported = gate.status.as_ref().is_some_and(|status| status.errors_reported);
     let last = observed.memory.phases_written.clone();
     let (mut writes, cleared) = match *phases {
@@ -47,7 +49,7 @@ pub fn plan(
             return PhasePlan {
                 errors_reported: were_reported,
                 written: last,
-                settle: settled.and_then(unless_annotated),
+                mark: generation.and_then(unless_marked),
                 ..PhasePlan::default()
             };
         }
@@ -79,7 +81,7 @@ pub fn plan(
     let written = if writes.is_empty() { last } else { Some((digest, now)) };
     PhasePlan {
         writes,
-        settle: settled.or(ours.as_ref()).and_then(unless_annotated),
+        mark: generation.or(ours.as_ref().map(|it| (it, it.generation))).and_then(unless_marked),
         withdraw,
         errors_reported: is_refused,
         written: written.filter(|_| !withdraw),
@@ -88,9 +90,11 @@ pub fn plan(
     }
 }
 
-fn unless_annotated(instance: &ObjectMeta) -> Option<ObjectMeta> {
+fn unless_marked(
+    (instance, generation): (&ObjectMeta, Option<i64>),
+) -> Option<(ObjectMeta, Option<i64>)> {
     let said = instance.annotations.as_ref().and_then(|it| it.get(annotation::SETTLED_GENERATION));
-    (said.and_then(|it| it.parse().ok()) != instance.generation).then(|| instance.clone())
+    (said.and_then(|it| it.parse().ok()) != generation).then(|| (instance.clone(), generation))
 }
 
 /// The writes that take back a gate's errors from these resources.

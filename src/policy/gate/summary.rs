@@ -67,8 +67,9 @@ pub struct Summary<'a> {
     pub phases: Phases<'a>,
     /// For the gate's Instance.
     pub wake: Option<(&'a ObjectMeta, Wake)>,
-    /// The gate's Instance, if the operator has given it the phase that its latest spec deserves.
-    pub settled: Option<&'a ObjectMeta>,
+    /// The gate's Instance, and the generation that its phase speaks of. `None` for that generation
+    /// means that this gate can't tell.
+    pub generation: Option<(&'a ObjectMeta, Option<i64>)>,
     /// The Secret that the operator has written, if the serving pods should see it at once.
     pub refresh_pods: Option<&'a ObjectMeta>,
     /// More digests whose verdicts the gate keeps beyond `historyLimit`.
@@ -231,7 +232,7 @@ impl From<Headline> for Summary<'_> {
             held: None,
             renewals_pass: false,
             phases: Phases::Unchanged,
-            settled: None,
+            generation: None,
             wake: None,
             refresh_pods: None,
             also_needed: Vec::new(),

@@ -6,7 +6,8 @@ use super::comparison::Comparison;
 use super::monitor::Monitor;
 use super::waking;
 use crate::api::Reason;
-use crate::check::{Answer, NotStarted, deciding_digest};
+use crate::candidate::Candidate;
+use crate::check::{Answer, CheckState, NotStarted, deciding_digest};
 use crate::policy::gate::observed::Memory;
 use crate::policy::gate::summary::{ExtraCondition, Headline, Health, Phases, Summary};
 use crate::source::Request;
@@ -59,7 +60,8 @@ pub fn assess<'a>(
             (Some(_), Health::Stalled) => Phases::Refused(&inputs.resources),
             (Some(_), _) => Phases::Unchanged,
         },
-        settled: is_settled(monitor, &headline, &comparison).then_some(&instance.metadata),
+        generation: phase_is_current(monitor, &headline, &comparison)
+            .then_some((&instance.metadata, instance.metadata.generation)),
         wake: wake.map(|wake| (&instance.metadata, wake)),
         refresh_pods: observed.runtime_secret().filter(|_| is_admitted_anew).map(|it| &it.metadata),
         also_needed: newest.into_iter().chain(bypassed).cloned().collect(),
@@ -70,12 +72,28 @@ pub fn assess<'a>(
 }
 
 /// An Instance keeps its old phase until the operator has tried its latest spec.
-fn is_settled(monitor: &Monitor<'_, '_>, headline: &Headline, comparison: &Comparison<'_>) -> bool {
-    let Monitor { observed, inputs, instance, .. } = monitor;
-    let is_of_this_spec = match (headline.health, instance.status.phase.as_str()) {
+fn phase_is_current(
+    monitor: &Monitor<'_, '_>,
+    headline: &Headline,
+    comparison: &Comparison<'_>,
+) -> bool {
+    let Monitor { observed, inputs, history, instance, .. } = monitor;
+    let latest = inputs.rendered().last();
+    let is_of_this_spec = match (headline.health, instance.status.phase.as_str(), comparison) {
+        (.., Comparison::Pending { .. }) => false,
         // A second candidate has an image or env that the StatefulSet still lacks.
-        (Health::Ready, "Running") => inputs.in_service.len() == 1,
-        (Health::Stalled, "Error" | "Pending") => !matches!(comparison, Comparison::Pending { .. }),
+        (Health::Ready, ..) if inputs.in_service.len() > 1 => false,
+        (Health::Ready, "Running", Comparison::Failed(error)) => {
+            error.reason == Reason::SourceForbidden
+        }
+        (Health::Ready, "Running", _) => latest.is_some_and(|it| history.passed(it).is_some()),
+        (Health::Stalled, "Error" | "Pending", Comparison::Matches) => {
+            let is_invalid = |it: &Candidate| {
+                matches!(history.state_of(it.digest().as_str()), CheckState::Invalid(..))
+            };
+            latest.is_some_and(is_invalid) || headline.reason == Reason::OperatorError
+        }
+        (Health::Stalled, "Error" | "Pending", _) => true,
         _ => false,
     };
     // The annotation wakes the operator, which is safe only behind the webhook.
