@@ -10,12 +10,19 @@ jobs:
   test:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
+    # The test cluster takes its programs from Debian, and needs a privileged container with a real disk.
+    container:
+      image: rust:1.95-bookworm
+      options: --privileged --volume /var/lib/haproxy-preflight-e2e
+    env:
+      # The recorded cases are no part of the repository.
+      SHARED_DIR: none
     steps:
       - uses: actions/checkout@v4
         with:
           # The last release's tests are compiled from the history.
           fetch-depth: 0
           persist-credentials: false
-      - run: sudo apt-get update && sudo apt-get install --yes just debian-archive-keyring
-      # The recorded cases are no part of the repository. With CI set, their tests would fail for that.
-      - run: sudo -E env -u CI "PATH=$PATH" just test
+      - run: git config --global --add safe.directory "$PWD"
+      - run: rustup component add clippy rustfmt && cargo install --locked just
+      - run: just test

@@ -18,6 +18,7 @@ jobs:
         with:
           persist-credentials: false
       - run: sudo apt-get update && sudo apt-get install --yes just
+      - run: rustup default 1.95
       - run: just release-binary
       - uses: actions/upload-artifact@v4
         with:

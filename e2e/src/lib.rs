@@ -33,6 +33,6 @@ pub use operator::Operator;
 pub use recording::Recording;
 pub use replica::Replica;
 pub use runner::{alone, side_by_side, with_replicas};
-pub use skip::skipped;
+pub use skip::{shared_dir, skipped};
 pub use validation::validation;
 pub use wait::{PATIENCE, eventually};

@@ -35,6 +35,12 @@ pub fn shared(folder: &str) -> Vec<PathBuf> {
         skip(&format!("$SHARED_DIR/{folder}"));
         return Vec::new();
     };
+    if root == "none" {
+        io::stderr()
+            .write_all(format!("SKIPPED: a test needs the recorded {folder}\n").as_bytes())
+            .unwrap();
+        return Vec::new();
+    }
     let paths = entries(&Path::new(&root).join(folder));
     assert!(!paths.is_empty(), "$SHARED_DIR/{folder} is empty");
     paths

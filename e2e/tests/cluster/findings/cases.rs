@@ -9,7 +9,7 @@ use std::{env, fs};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures::{StreamExt, stream};
 use haproxy_preflight_e2e::fixtures::*;
-use haproxy_preflight_e2e::{Namespace, Object, side_by_side, skipped};
+use haproxy_preflight_e2e::{Namespace, Object, shared_dir, side_by_side};
 use serde_json::{Map, Value, json};
 
 struct Case {
@@ -122,9 +122,7 @@ fn name_of(path: &Path) -> String {
 }
 
 fn run_all(version: &str) {
-    let Some(shared) = env::var_os("SHARED_DIR") else {
-        return skipped("the recorded cases need SHARED_DIR");
-    };
+    let Some(shared) = shared_dir() else { return };
     let mut cases: Vec<_> =
         entries(&Path::new(&shared).join("cases")).iter().filter_map(|c| Case::read(c)).collect();
     cases.retain(|case| case.needs_a_pod(version) || env::var_os("E2E_ALL_CASES").is_some());

@@ -1,14 +1,13 @@
 //! `RenderMatches` against bytes that the real operator has written, and that our renderer has not.
 
-use std::path::PathBuf;
-use std::{env, fs};
+use std::fs;
 
 use super::support::*;
 
 #[test]
 fn our_render_matches_the_recorded_ones_and_no_other() {
-    let Some(shared) = env::var_os("SHARED_DIR") else { return skipped("it needs SHARED_DIR") };
-    let case = |name: &str| PathBuf::from(&shared).join("operator/golden").join(name);
+    let Some(shared) = shared_dir() else { return };
+    let case = |name: &str| shared.join("operator/golden").join(name);
     side_by_side(async |ns| {
         for (suffix, inputs, bytes, reason) in [
             ("a", "basic-acl-switching", "basic-acl-switching", "RenderMatches"),

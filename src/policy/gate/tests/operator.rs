@@ -53,6 +53,20 @@ fn the_operator_is_woken_only_for_an_answer_that_it_has_not_heard() {
 }
 
 #[test]
+fn a_phase_counts_for_the_generation_only_once_the_operator_has_tried_it() {
+    let untried = |verdict| [&checked(1, verdict)[..], &[Wait(100), Reconcile]].concat();
+    for (case, happenings, expected) in [
+        ("in service", vec![Reconcile], true),
+        ("being checked", vec![Edit(1), Reconcile], false),
+        ("invalid, and the operator is down", untried(Invalid), false),
+        ("refused", refused(&[]), true),
+        ("a fix that it has yet to try", refused(&[Edit(2), Reconcile]), false),
+    ] {
+        assert_eq!(world().after(happenings).marks_generation, expected, "{case}");
+    }
+}
+
+#[test]
 fn an_edit_of_the_gate_makes_a_refusal_outdated() {
     let mut world = world().after(refused(&[]));
     world.gate.metadata.generation = Some(2);

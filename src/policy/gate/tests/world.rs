@@ -63,6 +63,8 @@ pub struct World {
     pub jobs: u32,
     pub events: Vec<Reason>,
     pub times_woken: u32,
+    /// Whether the last reconcile has said that the Instance's phase speaks of its generation.
+    pub marks_generation: bool,
     pub services: BTreeSet<String>,
     /// `None` without old pods.
     pub old_pods_are_stalled: Option<bool>,
@@ -97,6 +99,7 @@ impl World {
             jobs: 0,
             events: Vec::new(),
             times_woken: 0,
+            marks_generation: false,
             services: BTreeSet::new(),
             old_pods_are_stalled: None,
             wakes: None,
@@ -351,6 +354,7 @@ impl World {
         if matches!(how, Happening::ReconcileAndDie) {
             return;
         }
+        self.marks_generation = conclusion.phases.mark.is_some();
         match conclusion.wake.map(|(_, wake)| wake) {
             Some(Wake::Now(wakes)) => {
                 (self.wakes, self.times_woken) = (Some(wakes), self.times_woken + 1)
