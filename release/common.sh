@@ -26,6 +26,7 @@ need() {
 need_addresses() {
   [[ -n ${RELEASE_IMAGE:-} && -n ${RELEASE_URL:-} ]] ||
     fail "set RELEASE_IMAGE to the image's repository, and RELEASE_URL to the project's page"
+  # shellcheck disable=SC2034 # For the scripts that source this file.
   IMAGE=${RELEASE_IMAGE,,}
   [[ ${RELEASE_TAG:=v$VERSION} == "v$VERSION" ]] || fail "the tag is $RELEASE_TAG, but Cargo.toml has the version $VERSION"
 }

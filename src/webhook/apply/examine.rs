@@ -3,8 +3,8 @@
 use k8s_openapi::jiff::Timestamp;
 use tokio::task::spawn_blocking;
 
-use super::Applies;
 use super::review::Write;
+use super::state::Applies;
 use crate::api::ConfigGate;
 use crate::candidate::{Candidate, Setting};
 use crate::check::trace_runs;

@@ -4,7 +4,7 @@ use k8s_openapi::api::core::v1::ObjectReference;
 use kube::core::DynamicObject;
 use kube::core::admission::{AdmissionRequest, AdmissionResponse};
 
-use super::Applies;
+use super::state::Applies;
 use crate::api::{OnApply, names};
 use crate::source::Applied;
 
