@@ -82,8 +82,8 @@ async fn one_large_apply(ns: &Namespace) {
         random_pause().await;
         bare += baseline::until_exit(ns, 1).await;
     }
-    let all = Vec::from_iter((1..=CHANGED).map(|number| backend(number, "second")));
-    let list = json!({"apiVersion": "v1", "kind": "List", "items": all}).to_string();
+    let all = Vec::from_iter((1..=CHANGED).map(|number| backend(number, "second").to_string()));
+    let list = all.join("\n");
     let apply = async {
         let words = format!("kubectl -n {} apply --server-side --field-manager=e2e -f -", ns.name);
         assert_eq!(run_with_input(&words, &list).await.gave(0, &[]).errors, "");
