@@ -44,8 +44,9 @@ make_network() {
 }
 
 # The tests are short of CPU and not of memory, so Go collects garbage less often.
+# Without the soft limit, the API server takes all memory in the larger benchmarks.
 start() {
-  (cd "$STATE" && GOGC=400 exec setsid "$@") >>"$STATE/log/$1.log" 2>&1 </dev/null &
+  (cd "$STATE" && GOGC=400 GOMEMLIMIT=4GiB exec setsid "$@") >>"$STATE/log/$1.log" 2>&1 </dev/null &
   echo $! >"/run/$1.pid"
 }
 

@@ -33,6 +33,7 @@ fn main() {
     scenario(&wanted, "fairness", fleet::fairness);
     scenario(&wanted, "backends", scale::backends);
     scenario(&wanted, "gates", scale::gates);
+    scenario(&wanted, "thousand", settled::thousand);
 }
 
 fn scenario(wanted: &[String], name: &str, run: impl AsyncFnOnce(&Namespace, &Cluster)) {

@@ -33,10 +33,14 @@ pub async fn measure(ns: &Namespace, cluster: &Cluster, gates: usize) {
     let settled = Settled { ns, cluster, requests: Requests::counted(ns).await, gates };
     settled.with_full_histories().await;
     settled.among_unrelated_secrets().await;
-    let large = Settled { gates: MANY, ..settled };
-    large.grow_from(gates).await;
-    large.one_edit().await;
-    large.at_rest().await;
+}
+
+pub async fn thousand(ns: &Namespace, cluster: &Cluster) {
+    restart(cluster).await;
+    let settled = Settled { ns, cluster, requests: Requests::counted(ns).await, gates: MANY };
+    settled.fill().await;
+    settled.one_edit().await;
+    settled.at_rest().await;
 }
 
 impl Settled<'_> {
@@ -52,9 +56,9 @@ impl Settled<'_> {
             .await;
     }
 
-    async fn grow_from(&self, first: usize) {
+    async fn fill(&self) {
         let Self { ns, gates, .. } = *self;
-        for start in (first..gates).step_by(100) {
+        for start in (0..gates).step_by(100) {
             let add = for_each(start..start + 100, async |number| add_gate(ns, number).await);
             until_promoted(ns, 100, "first", add).await;
         }
