@@ -92,8 +92,8 @@ impl Examined {
     /// Masks the errors that `known` has too, or else all. Returns whether another run can find more.
     pub fn mask_errors(&mut self, known: Option<&[Traced]>) -> bool {
         let (_, old) = Traced::split(&self.findings, known.unwrap_or(&self.findings));
-        let mut errors = old.into_iter().filter(|it| it.is_error());
-        errors.by_ref().fold(false, |is_wider, error| self.mask.widen(&error.mask) | is_wider)
+        let errors = old.into_iter().filter(|it| it.is_error());
+        errors.fold(false, |is_wider, error| self.mask.widen(&error.mask) | is_wider)
     }
 }
 

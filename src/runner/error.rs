@@ -7,6 +7,9 @@ use crate::cluster::ApiError;
 use crate::diagnose::redact;
 use crate::source;
 
+/// The exit code after SIGKILL.
+pub const KILLED: i32 = 137;
+
 /// Why a stage did not run to its end, as a reason and a message. The verdict is `Unchecked`.
 pub type Fault = (Reason, String);
 

@@ -5,9 +5,8 @@ use k8s_openapi::api::core::v1::{ContainerStatus, Event, Pod, PodStatus};
 use super::manifest::containers;
 use crate::api::Reason;
 use crate::check::Stage;
-use crate::runner::error::Fault;
+use crate::runner::error::{Fault, KILLED};
 
-const KILLED: i32 = 137;
 /// A busy kubelet reports these for a Pod that then starts well.
 const TRANSIENT_MOUNT_FAULTS: [&str; 3] = ["failed to sync", "not registered", "timed out waiting"];
 

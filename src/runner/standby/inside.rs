@@ -19,13 +19,13 @@ use super::question::{Answer, Question};
 use crate::candidate::EnvValue;
 use crate::check::HELPER_DIR;
 use crate::diagnose::config::Environment;
+use crate::runner::error::KILLED;
 use crate::runner::process::run;
 
 /// The whole volume, of which the other mounts show one entry each.
 pub(super) const FILES_DIR: &str = "/haproxy-preflight-files";
 /// How long a question may keep another waiting.
 const TURN: Duration = Duration::from_secs(2);
-const KILLED: i32 = 137;
 
 /// For a `subPath` that doesn't exist yet, the kubelet would mount a folder.
 pub fn create_single_files(names: &[String]) -> io::Result<()> {

@@ -16,7 +16,6 @@ use crate::table::{self, median};
 const ROUNDS: usize = 15;
 const CHANGED: usize = 100;
 const WRITES: usize = 300;
-const MIB: f64 = 1024.0 * 1024.0;
 
 fn backend(number: usize, mark: &str) -> Value {
     let server = json!({"name": format!("s-{mark}"), "address": "192.0.2.1", "port": 80});
@@ -126,7 +125,7 @@ async fn standby_at_rest(ns: &Namespace) {
     let pid = pid.lines().nth(1).and_then(|it| it.split_whitespace().next()).expect("a process");
     let status = node::script(&["inside", "cat", &format!("/proc/{pid}/status")]).await;
     let resident = status.split("VmRSS:").nth(1).and_then(|it| it.split_whitespace().next());
-    let resident = resident.and_then(|it| it.parse::<f64>().ok()).expect("VmRSS") * 1024.0 / MIB;
+    let resident = resident.and_then(|it| it.parse::<f64>().ok()).expect("VmRSS") / 1024.0;
     let measured = format!("{resident:.1} MiB resident; {writes} writes in a minute");
     table::row("a standby at rest", &measured, "16 MiB; no write", resident <= 16.0 && writes == 0);
 }
