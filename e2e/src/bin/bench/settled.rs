@@ -17,10 +17,6 @@ use crate::table::{self, median};
 const HISTORY: usize = 5;
 const MANY: usize = 1000;
 const UNRELATED: usize = 5000;
-const REST: Duration = Duration::from_secs(120);
-/// Shorter than the default, so that every gate is reconciled during the rest.
-const INTERVAL: &str = "100s";
-
 struct Settled<'a> {
     ns: &'a Namespace,
     cluster: &'a Cluster,
@@ -32,6 +28,7 @@ struct Settled<'a> {
 pub async fn measure(ns: &Namespace, cluster: &Cluster, gates: usize) {
     let settled = Settled { ns, cluster, requests: Requests::counted(ns).await, gates };
     settled.with_full_histories().await;
+    settled.at_rest(5, "4m", Some(1.0)).await;
     settled.among_unrelated_secrets().await;
 }
 
@@ -40,7 +37,7 @@ pub async fn thousand(ns: &Namespace, cluster: &Cluster) {
     let settled = Settled { ns, cluster, requests: Requests::counted(ns).await, gates: MANY };
     settled.fill().await;
     settled.one_edit().await;
-    settled.at_rest().await;
+    settled.at_rest(2, "100s", None).await;
 }
 
 impl Settled<'_> {
@@ -105,23 +102,25 @@ impl Settled<'_> {
         table::ratio("one edit beside those", median(&edits), ("the floor", median(&floor)), 1.2);
     }
 
-    async fn at_rest(&self) {
+    /// The `interval` is shorter than the rest, so that every gate is reconciled during it.
+    async fn at_rest(&self, minutes: u64, interval: &str, cpu_limit: Option<f64>) {
+        let rest = Duration::from_mins(minutes);
         let Self { ns, gates, .. } = *self;
         for number in 0..gates {
             let name = format!("g{number}");
-            ns.patch(GATE, &name, json!({"spec": {"interval": INTERVAL}})).await;
+            ns.patch(GATE, &name, json!({"spec": {"interval": interval}})).await;
             ns.wait(GATE, &name, "be seen", |gate| gate.is_observed()).await;
         }
         let (before, used) = (self.requests.now().await, usage(self.cluster).await.cpu);
-        tokio::time::sleep(REST).await;
+        tokio::time::sleep(rest).await;
         let count = self.requests.now().await.since(before);
         assert!(self.were_all_reconciled(count), "only {count}");
-        let share = (usage(self.cluster).await.cpu - used).div_duration_f64(REST) * 100.0;
+        let share = (usage(self.cluster).await.cpu - used).div_duration_f64(rest) * 100.0;
         table::row(
-            &format!("{gates} settled gates for 2 minutes, each reconciled"),
+            &format!("{gates} settled gates for {minutes} minutes, each reconciled"),
             &format!("{count} but the Lease; {share:.2}% of a core for both replicas"),
-            "no write",
-            count.writes == 0,
+            &format!("no write{}", cpu_limit.map(|it| format!("; {it}%")).unwrap_or_default()),
+            count.writes == 0 && cpu_limit.is_none_or(|limit| share < limit),
         );
     }
 
