@@ -7,8 +7,8 @@ use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::jiff::Timestamp;
 
 use super::input::status_of;
-use super::instance::PreparedRender;
 use super::object::{Key, Object};
+use super::request::PreparedFiles;
 use super::request_lists;
 use super::rollout::{Rollout, WorkloadState};
 use super::snapshot::{BuildResult, PARALLEL_READS, Snapshot, View};
@@ -40,12 +40,7 @@ impl Request<'_> {
         reader: &Reader,
         resources: Option<&InstanceResources>,
     ) -> Result<(Bundle, Vec<Finding>), Error> {
-        let (bundle, warnings) = match resources {
-            Some(resources) => render_instance(reader, resources).await?,
-            None => (reader.build(|view| self.files(view)).await?, vec![]),
-        };
-        bundle.check_size(0)?;
-        Ok((bundle, warnings))
+        reader.build(|view| self.prepare_files(view, resources)).await?.finish_aside().await
     }
 
     /// These files, in the setting that the request asks for.
@@ -124,17 +119,8 @@ impl Ingredients {
         let (owner, source) = &self.source().ok_or_else(|| Error::not_found("the source"))?;
         let (objects, none) = (&self.as_objects(snapshot.namespace()), &Overrides::default());
         let request = Request { source, check, owner: owner.clone(), runtime_secret: None };
-        let (bundle, warnings) = match &source.instance {
-            Some(instance) => {
-                let prepare = |view: View| {
-                    InstanceResources::select(view, &instance.name)?.prepare_render(view)
-                };
-                render_aside(snapshot.fetch_for(objects, none, prepare).await?).await?
-            }
-            None => (snapshot.fetch_for(objects, none, |view| request.files(view)).await?, vec![]),
-        };
-        bundle.check_size(0)?;
-        Ok((bundle, warnings))
+        let prepare = |view: View| request.prepare_files(view, request.resources(view)?.as_ref());
+        snapshot.fetch_for(objects, none, prepare).await?.finish_aside().await
     }
 }
 
@@ -143,11 +129,24 @@ pub async fn render_instance(
     reader: &Reader,
     resources: &InstanceResources,
 ) -> Result<(Bundle, Vec<Finding>), Error> {
-    render_aside(reader.build(|view| resources.prepare_render(view)).await?).await
+    let render = reader.build(|view| resources.prepare_render(view)).await?;
+    run_aside(move || render.run()).await
 }
 
-pub(super) async fn render_aside(render: PreparedRender) -> Result<(Bundle, Vec<Finding>), Error> {
-    let task = tokio::task::spawn_blocking(move || render.run());
+impl PreparedFiles {
+    /// Like [`Self::finish`], but a render does not block the async runtime.
+    pub async fn finish_aside(self) -> Result<(Bundle, Vec<Finding>), Error> {
+        match self {
+            Self::Joined(_) => self.finish(),
+            Self::Render(_) => run_aside(move || self.finish()).await,
+        }
+    }
+}
+
+async fn run_aside<T: Send + 'static>(
+    render: impl FnOnce() -> Result<T, Error> + Send + 'static,
+) -> Result<T, Error> {
+    let task = tokio::task::spawn_blocking(render);
     task.await.map_err(|error| Error::new(Reason::RenderFailed, error))?
 }
 

@@ -2,6 +2,7 @@
 
 use kube::ResourceExt;
 
+use super::instance::PreparedRender;
 use super::snapshot::{BuildResult, View};
 use super::{Error, InstanceResources, Serving, files, setting, workload};
 use crate::api::{
@@ -19,6 +20,24 @@ pub struct Request<'a> {
     pub runtime_secret: Option<&'a str>,
 }
 
+/// The files of a source, with all their inputs read. Only the slow step, a render, may be left.
+pub(super) enum PreparedFiles {
+    Joined(Bundle),
+    Render(Box<PreparedRender>),
+}
+
+impl PreparedFiles {
+    /// Returns the files and the renderer's warnings, unless the files are too large for a Secret.
+    pub fn finish(self) -> Result<(Bundle, Vec<Finding>), Error> {
+        let (bundle, warnings) = match self {
+            Self::Joined(bundle) => (bundle, Vec::new()),
+            Self::Render(render) => render.run()?,
+        };
+        bundle.check_size(0)?;
+        Ok((bundle, warnings))
+    }
+}
+
 impl<'a> Request<'a> {
     pub(crate) fn of_gate(gate: &'a ConfigGate) -> Self {
         let owner = Culprit::new(Kind::ConfigGate, gate.name_any());
@@ -27,13 +46,8 @@ impl<'a> Request<'a> {
 
     /// Returns the candidate and the renderer's warnings. It does no I/O.
     pub(crate) fn build(&self, view: View) -> BuildResult<(Candidate, Vec<Finding>)> {
-        let instance = self.source.instance.as_ref();
-        let resources = instance.map(|it| InstanceResources::select(view, &it.name)).transpose()?;
-        let (bundle, warnings) = match &resources {
-            Some(resources) => resources.prepare_render(view)?.run()?,
-            None => (self.files(view)?, Vec::new()),
-        };
-        bundle.check_size(0)?;
+        let resources = self.resources(view)?;
+        let (bundle, warnings) = self.prepare_files(view, resources.as_ref())?.finish()?;
         let setting = self.setting(view, resources.as_ref(), &bundle, None)?;
         Ok((Candidate::new(bundle, setting), warnings))
     }
@@ -42,13 +56,30 @@ impl<'a> Request<'a> {
         self.source.workload.as_ref().or(self.check.workload.as_ref())
     }
 
-    pub(super) fn files(&self, view: View) -> BuildResult<Bundle> {
+    /// Returns `None` unless the source is an Instance.
+    pub(super) fn resources(&self, view: View) -> BuildResult<Option<InstanceResources>> {
+        self.source
+            .instance
+            .as_ref()
+            .map(|it| InstanceResources::select(view, &it.name))
+            .transpose()
+    }
+
+    /// Reads all that the files are made from. `resources` are those of `source.instance`.
+    pub(super) fn prepare_files(
+        &self,
+        view: View,
+        resources: Option<&InstanceResources>,
+    ) -> BuildResult<PreparedFiles> {
+        if let Some(resources) = resources {
+            return Ok(PreparedFiles::Render(Box::new(resources.prepare_render(view)?)));
+        }
         let Self { source, check, owner, .. } = self;
         let bundle = files::build(view, &source.files, owner)?;
         if self.workload().is_none() && check.config_files.is_empty() {
             files::require_config(&bundle)?;
         }
-        Ok(bundle)
+        Ok(PreparedFiles::Joined(bundle))
     }
 
     /// The renderer's warnings fail a candidate under `strict`, or if their level is `Error`.

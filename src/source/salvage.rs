@@ -9,12 +9,9 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::applied::field_of;
-use super::fetch::render_aside;
 use super::object::{Key, Object};
 use super::snapshot::{BuildResult, Snapshot, View};
-use super::{
-    Applied, Error, InstanceResources, OperatorResource, Overrides, Reader, Request, Stored,
-};
+use super::{Applied, Error, OperatorResource, Overrides, Reader, Request, Stored};
 use crate::api::{ConfigGate, Culprit, Finding, Kind, Reason};
 use crate::candidate::Candidate;
 use crate::render;
@@ -97,25 +94,16 @@ impl Salvager<'_> {
         Ok(salvaged)
     }
 
+    /// Takes the steps of [`Request::build`] one by one, so that no fetch repeats the render.
     async fn build(&mut self, overrides: &Overrides) -> Result<(Candidate, Vec<Finding>), Error> {
         let Self { gate, reader, snapshot, .. } = self;
         let secret_name = gate.secret_name();
         let request = Request { runtime_secret: Some(&secret_name), ..Request::of_gate(gate) };
-        let (resources, (bundle, warnings)) = match gate.instance() {
-            Some(name) => {
-                let select = |view: View| InstanceResources::select(view, name);
-                let resources = snapshot.fetch_for(*reader, overrides, select).await?;
-                let render = snapshot
-                    .fetch_for(*reader, overrides, |view| resources.prepare_render(view))
-                    .await?;
-                (Some(resources), render_aside(render).await?)
-            }
-            None => (
-                None,
-                (snapshot.fetch_for(*reader, overrides, |view| request.files(view)).await?, vec![]),
-            ),
-        };
-        bundle.check_size(0)?;
+        let resources =
+            snapshot.fetch_for(*reader, overrides, |view| request.resources(view)).await?;
+        let prepare = |view: View| request.prepare_files(view, resources.as_ref());
+        let prepared = snapshot.fetch_for(*reader, overrides, prepare).await?;
+        let (bundle, warnings) = prepared.finish_aside().await?;
         let setting = |view: View| request.setting(view, resources.as_ref(), &bundle, None);
         let setting = snapshot.fetch_for(*reader, overrides, setting).await?;
         Ok((Candidate::new(bundle, setting), warnings))
