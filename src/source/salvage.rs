@@ -57,6 +57,13 @@ impl Salvaged {
         let [before, after] = applied.overrides();
         Ok([salvager.salvage(before).await?, salvager.salvage(after).await?])
     }
+
+    /// A stand-in for one key of a Secret or ConfigMap counts for the whole object.
+    fn has_stand_in_for(&self, culprit: &Culprit) -> bool {
+        let is_same_object =
+            |it: &Culprit| !it.kind.is_operators() && it.object() == culprit.object();
+        self.stand_ins.iter().any(|it| it == culprit || is_same_object(it))
+    }
 }
 
 impl Salvager<'_> {
@@ -73,15 +80,10 @@ impl Salvager<'_> {
             };
             let find_way = |view: View| way_around(view, &error, self.applied);
             let way = self.snapshot.fetch_for(self.reader, &overrides, find_way).await?;
-            // What is wrong with an object or a field that we have made up is no news.
-            let is_of_a_secret = |it: &Culprit| !it.kind.is_operators();
-            let is_ours = way.as_ref().is_some_and(|(next, _)| {
-                salvaged
-                    .stand_ins
-                    .iter()
-                    .any(|it| it == next || (is_of_a_secret(it) && it.object() == next.object()))
-            });
-            salvaged.obstacles.extend((!is_ours).then_some(error));
+            // A fault in one of our own stand-ins is not the user's, so it is not reported.
+            if !way.as_ref().is_some_and(|(changed, _)| salvaged.has_stand_in_for(changed)) {
+                salvaged.obstacles.push(error);
+            }
             let way = way.filter(|(changed, _)| !salvaged.stand_ins.contains(changed));
             let Some((changed, replacement)) = way else { break };
             let key = Key::of(&changed, self.reader.namespace());
@@ -168,8 +170,8 @@ fn listen_for(instance: &OperatorResource, applied: Option<&Applied>) -> Way {
 /// The key of a Secret or ConfigMap that a resource refers to in vain.
 fn missing_key(error: &Error, resource: &OperatorResource) -> Option<Culprit> {
     let reference = field_of(error, &resource.spec)?;
-    let kind =
-        if error.message.contains("configMapKeyRef: ") { Kind::ConfigMap } else { Kind::Secret };
+    let is_config_map = render::field_of(&error.finding())?.ends_with(".configMapKeyRef");
+    let kind = if is_config_map { Kind::ConfigMap } else { Kind::Secret };
     let text = |field: &str| reference[field].as_str().map(str::to_owned);
     let namespace = text("namespace").filter(|it| Some(it) != resource.metadata.namespace.as_ref());
     Some(Culprit { kind, name: text("name")?, namespace, key: text("key") })
