@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
-use kube::core::{Selector, SelectorExt};
+use kube::core::Selector;
 
 use super::object::Object;
 use super::snapshot::{BuildResult, View};
@@ -186,10 +186,9 @@ fn fragments<'a>(
     selector: &Selector,
     stored: &'a [Stored],
 ) -> Result<Vec<Piece<'a>>, Error> {
-    let selects = |map: &Stored| selector.matches(&map.metadata.labels.clone().unwrap_or_default());
     let by_name: BTreeMap<_, _> = stored
         .iter()
-        .filter(|object| object.kind == Kind::ConfigMap && selects(object))
+        .filter(|object| object.kind == Kind::ConfigMap && object.is_selected_by(selector))
         .map(|map| (map.name(), map))
         .collect();
     let pieces_of = |map: &'a Stored| map.data.keys().map(move |key| Piece::Key(map, key));

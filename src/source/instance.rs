@@ -39,7 +39,7 @@ impl InstanceResources {
         }
         view.check_removals()?;
         let all = sections.iter().chain([&instance]);
-        let overridden = all.filter(|it| view.is_replaced(it.kind, it.name()));
+        let overridden = all.filter(|it| view.is_hypothetical(it.kind, it.name()));
         Ok(Self {
             overridden: overridden.map(|it| it.culprit()).collect(),
             instance: instance.clone(),

@@ -156,22 +156,24 @@ fn is_standard(bundle: &Bundle, exact: &Setting, standard: &Setting) -> bool {
         && refuse_missing_keys("", bundle, exact).is_ok()
 }
 
+/// For a `subPath` that doesn't exist, the kubelet mounts an empty folder. If that is HAProxy's
+/// only config, this returns the `subPath`.
+fn missing_config<'a>(bundle: &Bundle, setting: &'a Setting) -> Option<&'a String> {
+    let [config] = setting.config_files.as_slice() else { return None };
+    let mounts = setting.pod.volume_mounts.iter().filter(|it| it.mount_path == *config);
+    mounts
+        .filter(|it| {
+            setting.supplies(config) && files_of_mount(Some(bundle), setting, it).is_empty()
+        })
+        .find_map(|it| it.sub_path.as_ref())
+}
+
 /// The kubelet starts no container while a volume lists a key that its object lacks.
 fn refuse_missing_keys(workload: &str, bundle: &Bundle, setting: &Setting) -> BuildResult<()> {
-    // For a `subPath` that doesn't exist, the kubelet mounts an empty folder.
-    for mount in
-        setting.pod.volume_mounts.iter().filter(|it| setting.config_files.contains(&it.mount_path))
-    {
-        let is_empty = setting.supplies(&mount.mount_path)
-            && files_of_mount(Some(bundle), setting, mount).is_empty();
-        if let Some(key) =
-            mount.sub_path.as_ref().filter(|_| is_empty && setting.config_files.len() == 1)
-        {
-            let message = format!(
-                "{workload} mounts its config from the subPath {key}, which its volume lacks"
-            );
-            return Err(Error::new(Reason::InvalidConfig, message).into());
-        }
+    if let Some(key) = missing_config(bundle, setting) {
+        let message =
+            format!("{workload} mounts its config from the subPath {key}, which its volume lacks");
+        return Err(Error::new(Reason::InvalidConfig, message).into());
     }
     let sources = setting.pod.volumes.iter().flat_map(volume_sources);
     for source in sources.filter(|source| source.optional != Some(true)) {

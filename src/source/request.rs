@@ -114,7 +114,7 @@ impl<'a> Request<'a> {
         setting::refuse_unsafe_fields(check)?;
         let mut serving = match (self.workload(), resources) {
             (Some(named), _) => {
-                workload::mirror(view, named, runtime_secret, check.trial_start, running)?
+                workload::serving(view, named, runtime_secret, check.trial_start, running)?
             }
             (None, Some(resources)) => Serving::of_instance(&resources.instance)?,
             (None, None) => Serving::default(),

@@ -1,6 +1,6 @@
 //! The request tests of a check, from its own fields and from the ConfigMaps that it selects.
 
-use kube::core::{Selector, SelectorExt};
+use kube::core::Selector;
 
 use super::object::Object;
 use super::snapshot::{BuildResult, View};
@@ -17,9 +17,7 @@ pub(super) fn selected<'a>(view: View<'a>, check: &Check) -> BuildResult<Vec<&'a
         Error::invalid_spec("check.requestsFrom must be a label selector that is not empty")
     })?;
     let listed = view.list(&[Kind::ConfigMap], &selector)?.into_iter().filter_map(Object::stored);
-    let mut maps: Vec<_> = listed
-        .filter(|it| selector.matches(&it.metadata.labels.clone().unwrap_or_default()))
-        .collect();
+    let mut maps: Vec<_> = listed.filter(|it| it.is_selected_by(&selector)).collect();
     maps.sort_by_key(|map| map.name());
     Ok(maps)
 }

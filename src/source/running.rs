@@ -35,10 +35,10 @@ pub async fn candidate(
     let secret_name =
         gate.as_ref().map_or_else(|| names::runtime_secret(name), ConfigGate::secret_name);
     let mut check =
-        over(gate.as_ref().map(|gate| gate.spec.check.clone()).unwrap_or_default(), asked);
+        overlay_check(gate.as_ref().map(|gate| gate.spec.check.clone()).unwrap_or_default(), asked);
     let mirror = async |workload, secret, trial_start| {
         reader
-            .build(|view| workload::mirror(view, workload, secret, trial_start, pod_kind.as_ref()))
+            .build(|view| workload::serving(view, workload, secret, trial_start, pod_kind.as_ref()))
             .await
     };
     if let Some(guarded) = gate.as_ref().and_then(|gate| gate.spec.source.workload.as_ref()) {
@@ -93,7 +93,7 @@ pub async fn applied_image(reader: &Reader, gate: &ConfigGate) -> Result<Option<
 }
 
 /// Ignores the gate's image, because that is the image that should run, and may not be running yet.
-fn over(own: Check, asked: &Check) -> Check {
+fn overlay_check(own: Check, asked: &Check) -> Check {
     let asked = asked.clone();
     Check {
         image: asked.image,

@@ -8,7 +8,7 @@
 use std::collections::HashMap;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use kube::core::{Selector, SelectorExt};
+use kube::core::Selector;
 
 use super::object::{Key, Object, ObjectKind};
 use super::{Error, OperatorResource, Overrides, Stored};
@@ -114,8 +114,7 @@ impl Snapshot {
         selector: Selector,
         mut objects: Vec<Object>,
     ) -> Result<(), Error> {
-        let labels = |stored: &Stored| stored.metadata.labels.clone().unwrap_or_default();
-        objects.retain(|object| object.stored().is_none_or(|it| selector.matches(&labels(it))));
+        objects.retain(|object| object.stored().is_none_or(|it| it.is_selected_by(&selector)));
         objects.iter().filter_map(Object::stored).try_for_each(|stored| self.count(stored))?;
         self.lists.push((kind, selector, objects));
         Ok(())
@@ -159,7 +158,8 @@ impl<'a> View<'a> {
         self.snapshot.cross_namespace
     }
 
-    pub fn is_replaced(self, kind: Kind, name: &str) -> bool {
+    /// Whether the object comes from a validation's `with`, and so may never be stored.
+    pub fn is_hypothetical(self, kind: Kind, name: &str) -> bool {
         !self.overrides.are_real && self.overrides.replaced.contains_key(&self.key(kind, name))
     }
 
@@ -205,9 +205,10 @@ impl<'a> View<'a> {
     /// Refuses to remove an object that doesn't exist. After a typo, a check would otherwise pass
     /// with the real object still in it.
     pub fn check_removals(self) -> BuildResult<()> {
-        for key @ Key { kind, name, .. } in
-            self.overrides.removed.iter().filter(|_| !self.overrides.are_real)
-        {
+        if self.overrides.are_real {
+            return Ok(());
+        }
+        for key @ Key { kind, name, .. } in &self.overrides.removed {
             if self.snapshot.get(key.clone())?.is_none() {
                 return Err(Error::not_found(format!("{kind} {name}, named in without,")).into());
             }

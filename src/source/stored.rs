@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ManagedFieldsEntry, ObjectMeta};
+use kube::core::{Selector, SelectorExt};
 
 use super::Error;
 use crate::api::names::{CONTROLLER, annotation};
@@ -37,6 +38,10 @@ impl Stored {
 
     pub fn culprit(&self) -> Culprit {
         Culprit::new(self.kind, self.name())
+    }
+
+    pub(super) fn is_selected_by(&self, selector: &Selector) -> bool {
+        selector.matches(self.metadata.labels.as_ref().unwrap_or(&BTreeMap::new()))
     }
 
     pub(super) fn size(&self) -> usize {

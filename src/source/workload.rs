@@ -14,7 +14,7 @@ use crate::api::{PodSettings, Workload, WorkloadKind, names};
 use crate::cluster::PodKind;
 
 /// With `running`, the pod has the image and env of that kind of pod, and not the template's.
-pub(super) fn mirror(
+pub(super) fn serving(
     view: View,
     workload: &Workload,
     runtime_secret: Option<&str>,

@@ -43,17 +43,17 @@ impl Ingredients {
             view.require(references.iter().cloned())?;
             for key in references {
                 let found = view.get(key)?.and_then(Object::stored);
-                found.into_iter().for_each(|stored| all.add_data(view, stored, false, true));
+                if let Some(stored) = found {
+                    all.add_data(view, stored, Body::Named(stored.without_binary_data()));
+                }
             }
         }
         for stored in files::named(view, &request.source.files)? {
-            all.add_data(view, stored, false, false);
+            all.add_data(view, stored, Body::Named(stored.data.clone()));
         }
-        for stored in files::selected(view, &request.source.files)? {
-            all.add_data(view, stored, true, false);
-        }
-        for stored in request_lists::selected(view, request.check)? {
-            all.add_data(view, stored, true, false);
+        let fragments = files::selected(view, &request.source.files)?;
+        for stored in fragments.into_iter().chain(request_lists::selected(view, request.check)?) {
+            all.add_data(view, stored, Body::Fragment(stored.data.clone()));
         }
         Ok(all)
     }
@@ -72,7 +72,12 @@ impl Ingredients {
             let is_fragment = matches!(before.body, Body::Fragment(_));
             match view.get(Key::of(object, view.namespace()))? {
                 Some(Object::Resource(resource)) => all.add_spec(resource),
-                Some(Object::Stored(it)) => all.add_data(view, it, is_fragment, is_for_operator),
+                Some(Object::Stored(it)) => {
+                    let keys =
+                        if is_for_operator { it.without_binary_data() } else { it.data.clone() };
+                    let body = if is_fragment { Body::Fragment(keys) } else { Body::Named(keys) };
+                    all.add_data(view, it, body);
+                }
                 _ => {}
             }
         }
@@ -84,9 +89,7 @@ impl Ingredients {
         self.0.insert(resource.culprit(), Ingredient::new(&resource.metadata, body));
     }
 
-    fn add_data(&mut self, view: View, stored: &Stored, is_fragment: bool, is_for_operator: bool) {
-        let keys = if is_for_operator { stored.without_binary_data() } else { stored.data.clone() };
-        let body = if is_fragment { Body::Fragment(keys) } else { Body::Named(keys) };
+    fn add_data(&mut self, view: View, stored: &Stored, body: Body) {
         let namespace = stored.metadata.namespace.clone().filter(|it| it != view.namespace());
         let object = Culprit { namespace, ..stored.culprit() };
         self.0.insert(object, Ingredient::new(&stored.metadata, body));

@@ -1,8 +1,7 @@
 //! Reads a file's text as kubectl does: as JSON values in a row, or else as YAML documents.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use regex::Regex;
 use serde::de::IgnoredAny;
 
 use super::document::{self, Document};
@@ -11,13 +10,10 @@ use super::files::line_after;
 use super::limits::Budget;
 use super::yaml;
 
-/// kubectl reads `---#` as a separator and a comment. YAML needs a space between them.
-static COMMENTED_SEPARATOR: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new("(?m)^---#").expect("a valid pattern"));
-
 /// Returns the objects of a file.
 pub fn parse(text: &str, file: &Arc<str>, budget: &mut Budget) -> Result<Vec<Document>, Error> {
-    let text = COMMENTED_SEPARATOR.replace_all(text, "--- #");
+    // kubectl reads `---#` as a separator and a comment. YAML needs a space between them.
+    let text = regex!("(?m)^---#").replace_all(text, "--- #");
     let (parts, json_fault) = match json_values(&text) {
         Ok(parts) => (parts, None),
         Err(fault) => (vec![&*text], fault),
