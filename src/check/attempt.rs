@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
 
-use super::Outcome;
+use super::{Outcome, stored_list};
 use crate::api::names::annotation;
 use crate::api::{Check, Condition, ConditionType, ConfigGate, ConfigValidation, Reason};
 use crate::cluster::is_owned_by;
@@ -73,14 +73,13 @@ impl End {
     fn of(validation: &ConfigValidation, digest: &str) -> Option<Self> {
         let status = validation.status.as_ref()?;
         let complete = validation.condition(ConditionType::Complete)?;
-        let ids = status.warning_ids.as_ref().and_then(|ids| ids.strip_prefix("1:"));
         let mut outcome = Outcome {
             verdict: status.verdict?,
             reason: complete.reason,
             message: complete.message.clone(),
             findings: status.findings.clone(),
             exit_code: status.exit_code,
-            warning_ids: ids.map(|ids| ids.split_terminator(',').map(String::from).collect()),
+            warning_ids: status.warning_ids.as_deref().and_then(stored_list::decode),
         };
         // `status.digest` is computed from the staged bytes. The spec's is only a claim.
         if status.digest.as_deref().map_or(outcome.is_about_config(), |found| found != digest) {

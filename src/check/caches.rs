@@ -7,7 +7,7 @@ use kube::{Resource, ResourceExt};
 use super::attempt::reported_obstacle;
 use super::history::StoredChecks;
 use super::staleness::Surroundings;
-use super::{Attempt, CheckHistory};
+use super::{Attempt, CheckHistory, stored_list};
 use crate::api::names::{self, annotation, label};
 use crate::api::{ConfigGate, ConfigValidation, Mode, Workload};
 use crate::candidate::Comparison;
@@ -58,8 +58,8 @@ impl GateCaches {
                 .zip(validation.annotations().get(annotation::SOURCE_MAP_DIGEST).cloned())
         };
         let services = |validation: &ConfigValidation| {
-            let list = validation.annotations().get(annotation::SERVICES)?.strip_prefix("1:")?;
-            validation.uid().zip(Some(list.split_terminator(',').map(String::from).collect()))
+            let list = validation.annotations().get(annotation::SERVICES)?;
+            validation.uid().zip(stored_list::decode(list))
         };
         let comparison = |validation: &ConfigValidation| {
             let stored = validation.annotations().get(annotation::COMPARISON);

@@ -7,7 +7,7 @@ use kube::ResourceExt;
 
 use super::staging::Staging;
 use super::staleness::{PassedCheck, Surroundings, services_named_by};
-use super::{Attempt, End, Outcome};
+use super::{Attempt, End, Outcome, stored_list};
 use crate::api::names::annotation;
 use crate::api::{Bypass, Code, Condition, ConfigGate, Finding, Reason, Verdict};
 use crate::candidate::{Candidate, Comparison, Digest, Setting, SourceMap};
@@ -16,6 +16,8 @@ use crate::diagnose;
 
 /// How long a verdict for a tag is trusted while no pod shows what the tag means.
 const TAG_TRUST: SignedDuration = SignedDuration::from_hours(1);
+/// Starts the digest of a source map. A digest in another format is not compared.
+const SOURCE_MAP_FORMAT: &str = "1:";
 
 /// What the cluster stores about a gate's checks.
 #[derive(Clone, Default)]
@@ -172,8 +174,7 @@ impl<'a> CheckHistory<'a> {
 
     /// When the next refusal goes stale, or the next pass of a candidate that is in service.
     pub(crate) fn next_staleness(&self) -> Option<Timestamp> {
-        let is_refused = |it: &Candidate| matches!(self.state(it), CheckState::Invalid(..));
-        let latest = self.latest.iter().filter(|it| self.is_in_service(it) || is_refused(it));
+        let latest = self.latest.iter().filter(|it| self.is_in_service(it) || self.is_invalid(it));
         let attempts =
             latest.filter_map(|it| self.attempts_at(it.digest().as_str()).first().copied());
         attempts
@@ -191,9 +192,8 @@ impl<'a> CheckHistory<'a> {
     pub(crate) fn existing_services(&self, candidate: &Candidate) -> Option<String> {
         let existing = self.stored.surroundings.services.as_ref()?;
         let named = services_named_by(candidate, &self.gate.namespace().unwrap_or_default());
-        let found: Vec<_> =
-            named.iter().map(|it| &*it.0).filter(|it| existing.contains(*it)).collect();
-        (!named.is_empty()).then(|| format!("1:{}", found.join(",")))
+        let found = named.iter().map(|it| &*it.0).filter(|it| existing.contains(*it));
+        (!named.is_empty()).then(|| stored_list::encode(found))
     }
 
     pub fn gate(&self) -> &'a ConfigGate {
@@ -267,33 +267,41 @@ impl<'a> CheckHistory<'a> {
         }
         match end.outcome.verdict {
             Verdict::Unchecked => {
-                let since = self.last_verdict(digest).map_or(0, |verdict| verdict.number);
-                let failures_in_a_row = attempt.number.saturating_sub(since);
-                let mut delay =
-                    retry::delay(failures_in_a_row, self.gate.spec.retry_interval.into());
-                if end.outcome.reason == Reason::QuotaExceeded {
-                    delay = retry::jittered(delay, &attempt.uid);
-                }
-                // The stored time is rounded down to a second.
-                let until =
-                    end.at.max(attempt.created).saturating_add(delay).unwrap_or(Timestamp::MAX);
+                let until = self.retry_time(attempt, end);
                 if self.now < until {
                     CheckState::Waiting { attempt, failure: &end.outcome, until }
                 } else {
                     CheckState::Due { failure: Some(&end.outcome) }
                 }
             }
-            _ if !self.image_is_unchanged(attempt, end)
-                || self.blames_old_sources(attempt, end) =>
-            {
-                CheckState::Due { failure: None }
-            }
-            _ if self.stale_from.get(&attempt.uid).is_some_and(|it| *it <= self.now) => {
-                CheckState::Due { failure: None }
-            }
+            _ if self.is_outdated(attempt, end) => CheckState::Due { failure: None },
             Verdict::Valid => CheckState::Valid(attempt, &end.outcome),
             Verdict::Invalid => CheckState::Invalid(attempt, &end.outcome),
         }
+    }
+
+    /// When to check again after an attempt that gave no verdict.
+    fn retry_time(&self, attempt: &Attempt, end: &End) -> Timestamp {
+        let since = self.last_verdict(&attempt.digest).map_or(0, |verdict| verdict.number);
+        let failures_in_a_row = attempt.number.saturating_sub(since);
+        let mut delay = retry::delay(failures_in_a_row, self.gate.spec.retry_interval.into());
+        if end.outcome.reason == Reason::QuotaExceeded {
+            delay = retry::jittered(delay, &attempt.uid);
+        }
+        // `end.at` is rounded down to a second, so it can lie before the attempt's start.
+        end.at.max(attempt.created).saturating_add(delay).unwrap_or(Timestamp::MAX)
+    }
+
+    /// Whether a verdict rests on something that has changed since.
+    fn is_outdated(&self, attempt: &Attempt, end: &End) -> bool {
+        !self.image_is_unchanged(attempt, end)
+            || self.blames_old_sources(attempt, end)
+            || self.stale_from.get(&attempt.uid).is_some_and(|it| *it <= self.now)
+    }
+
+    /// Whether the verdict that counts for this candidate is `Invalid`. A bypass does not change that.
+    pub(crate) fn is_invalid(&self, candidate: &Candidate) -> bool {
+        matches!(self.state_of(candidate.digest().as_str()), CheckState::Invalid(..))
     }
 
     pub(crate) fn obstacle(&self, attempt: &Attempt) -> Option<&Condition> {
@@ -320,7 +328,7 @@ impl<'a> CheckHistory<'a> {
         // The webhook's candidates are the operator's bytes, with no source map to compare.
         let map =
             Some(&candidate.bundle().source_map).filter(|map| **map != SourceMap::default())?;
-        Some(format!("1:{}", Digest::of(serde_json::to_vec(map))))
+        Some(format!("{SOURCE_MAP_FORMAT}{}", Digest::of(serde_json::to_vec(map))))
     }
 
     /// The same bytes can come from other objects, as after a fragment is renamed. A refusal's
@@ -331,7 +339,7 @@ impl<'a> CheckHistory<'a> {
             .stored
             .source_maps
             .get(&attempt.uid)
-            .filter(|it| is_refusal && it.starts_with("1:"));
+            .filter(|it| is_refusal && it.starts_with(SOURCE_MAP_FORMAT));
         then.is_some_and(|then| {
             self.source_map_digest(&attempt.digest).is_some_and(|now| now != *then)
         })

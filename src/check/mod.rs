@@ -12,6 +12,7 @@ mod stages;
 mod staging;
 mod staleness;
 mod start;
+mod stored_list;
 mod verdict;
 
 pub use answer::{Answer, Refusal, answer, deciding_digest};

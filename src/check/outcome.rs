@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use k8s_openapi::jiff::Timestamp;
 
+use super::stored_list;
 use crate::api::{
     ConditionType, Conditions, ConfigValidation, ConfigValidationStatus, Finding, Reason, Verdict,
 };
@@ -64,7 +65,9 @@ impl Outcome {
             image: previous.image.clone().or_else(|| validation.spec.check.image.clone()),
             exit_code: self.exit_code,
             duration: took.map(Into::into),
-            warning_ids: self.warning_ids.map(|ids| format!("1:{}", Vec::from_iter(ids).join(","))),
+            warning_ids: self
+                .warning_ids
+                .map(|ids| stored_list::encode(ids.iter().map(String::as_str))),
             findings: Finding::for_status(&self.findings),
             conditions: conditions.finish(),
             ..previous

@@ -45,7 +45,7 @@ pub async fn start(
         let name = wanted.name_any();
         let created = api.create(&PostParams::default(), &wanted).await;
         let found = match created.during(format!("create ConfigValidation {name}")) {
-            Ok(created) => Some(stage(client, created, candidate).await?),
+            Ok(created) => Some(stage(client, created, candidate, &staging).await?),
             Err(error) if error.is_conflict() => api.get(&name).await.ok(),
             Err(error) => return Err(error.into()),
         };
@@ -62,11 +62,11 @@ async fn stage(
     client: &Client,
     validation: ConfigValidation,
     candidate: &Candidate,
+    staging: &Staging<'_>,
 ) -> Result<ConfigValidation, NotStarted> {
     let api =
         Api::<Secret>::namespaced(client.clone(), &validation.namespace().unwrap_or_default());
-    let created =
-        api.create(&PostParams::default(), &Staging::of(candidate).secret(&validation)).await;
+    let created = api.create(&PostParams::default(), &staging.secret(&validation)).await;
     if let Err(error) = created.during("create the temporary Secret") {
         // The validation keeps the cause, and with it the time of the next attempt.
         let outcome =

@@ -3,7 +3,7 @@
 //! By the time we see a write, the next edit may have come. So the last few renders are remembered.
 
 use crate::candidate::{Candidate, Digest};
-use crate::check::{CheckHistory, CheckState};
+use crate::check::CheckHistory;
 use crate::source::Ingredients;
 
 const REMEMBERED: usize = 4;
@@ -29,7 +29,7 @@ impl Renders {
         self.0.retain(|it| it.0 != change);
         if theirs.is_some_and(|theirs| theirs.change() == change) {
             self.0.clear();
-        } else if !matches!(history.state_of(ours.digest().as_str()), CheckState::Invalid(..)) {
+        } else if !history.is_invalid(ours) {
             self.0.insert(0, (change, ingredients.clone()));
             self.0.truncate(REMEMBERED);
         }

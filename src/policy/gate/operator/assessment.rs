@@ -6,8 +6,7 @@ use super::comparison::Comparison;
 use super::monitor::Monitor;
 use super::waking;
 use crate::api::Reason;
-use crate::candidate::Candidate;
-use crate::check::{Answer, CheckState, NotStarted, deciding_digest};
+use crate::check::{Answer, NotStarted, deciding_digest};
 use crate::policy::gate::observed::Memory;
 use crate::policy::gate::summary::{ExtraCondition, Headline, Health, Phases, Summary};
 use crate::source::Request;
@@ -88,10 +87,8 @@ fn phase_is_current(
         }
         (Health::Ready, "Running", _) => latest.is_some_and(|it| history.passed(it).is_some()),
         (Health::Stalled, "Error" | "Pending", Comparison::Matches) => {
-            let is_invalid = |it: &Candidate| {
-                matches!(history.state_of(it.digest().as_str()), CheckState::Invalid(..))
-            };
-            latest.is_some_and(is_invalid) || headline.reason == Reason::OperatorError
+            latest.is_some_and(|it| history.is_invalid(it))
+                || headline.reason == Reason::OperatorError
         }
         (Health::Stalled, "Error" | "Pending", _) => true,
         _ => false,

@@ -4,7 +4,7 @@ use k8s_openapi::jiff::SignedDuration;
 
 use crate::api::Reason;
 use crate::candidate::Candidate;
-use crate::check::{Answer, Attempt, CheckHistory, CheckState, Refusal, answer_in_rollout};
+use crate::check::{Answer, Attempt, CheckHistory, Refusal, answer_in_rollout};
 use crate::policy::gate::checks::{Wanted, digests};
 use crate::policy::gate::observed::{Observed, OperatorInputs};
 use crate::policy::gate::summary::{Headline, Health};
@@ -86,7 +86,7 @@ impl<'a, 'h> Monitor<'a, 'h> {
     pub fn is_secret_lost(&self) -> bool {
         let Some(secret) = self.observed.runtime_secret() else { return true };
         let is_refused = |it: &Candidate| {
-            matches!(self.history.state_of(it.digest().as_str()), CheckState::Invalid(..))
+            self.history.is_invalid(it)
                 && self.history.passed(it).is_none()
                 && self
                     .observed
