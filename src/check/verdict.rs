@@ -1,36 +1,24 @@
 //! Turns the exit codes and the output of a check's stages into a verdict.
 
-use std::fmt;
-
 use k8s_openapi::jiff::Timestamp;
 
 use super::outcome::Outcome;
+use super::request_results::failed_tests;
+use super::run::Run;
 use super::second_look::NAME_NOT_RESOLVED;
 use super::stages::{
     END_MARK, OLD_SIZES_MARK, STOPPED_BY_LUA, SUPPORT_DIR, Stage, is_unstoppable, runs_lua,
     starts_a_master,
 };
-use crate::api::{Code, Finding, Reason, Severity, Verdict};
+use crate::api::{Code, Finding, Reason, Verdict};
 use crate::candidate::{Candidate, Setting};
-use crate::diagnose::{Diagnosis, MESSAGE_LIMIT, Output, Traced, redact, shorten};
-use crate::routing::{Observation, Report, Trouble, expectation};
-
-/// How many bytes of output a runner reads. The line that says "valid" comes last, after as many
-/// as 11,000 warnings of the longest common kind. The kubelet rotates a much longer log.
-pub const OUTPUT_LIMIT: usize = 4 * 1024 * 1024;
+use crate::diagnose::{Diagnosis, Output, Traced};
 
 /// 128 plus SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE and SIGSEGV. Other signals come from outside.
 const CRASHES: [i32; 6] = [132, 133, 134, 135, 136, 139];
 
-/// The result of one stage. `output` contains both stdout and stderr.
-#[derive(Clone, PartialEq)]
-pub struct Run {
-    pub exit_code: i32,
-    pub output: String,
-}
-
 /// How a stage ended. HAProxy's messages are in the diagnosis.
-enum End {
+enum StageEnd {
     Passed,
     Refused,
     Crashed,
@@ -69,7 +57,7 @@ fn judge(
     crashed_before: bool,
     now: Timestamp,
 ) -> Outcome {
-    let (mut end, mut exit_code, mut warnings_are_fatal) = (End::Passed, 0, false);
+    let (mut end, mut exit_code, mut warnings_are_fatal) = (StageEnd::Passed, 0, false);
     for stage in Stage::of(candidate) {
         let Some((_, run)) = runs.iter().find(|(ran, _)| *ran == stage) else {
             let cause = format!("the {} did not run", stage.name().replace('-', " "));
@@ -82,10 +70,10 @@ fn judge(
                 end_of_check(run, &output, candidate, diagnosis)
             }
             Stage::Requests => match failed_tests(run, candidate) {
-                Ok(failed) if failed.is_empty() => End::Passed,
+                Ok(failed) if failed.is_empty() => StageEnd::Passed,
                 Ok(failed) => {
                     diagnosis.add_errors(failed);
-                    End::Refused
+                    StageEnd::Refused
                 }
                 Err(cause) => {
                     let message = format!("the request tests could not run: {cause}");
@@ -94,19 +82,21 @@ fn judge(
             },
             Stage::TrialStart => end_of_trial(run, candidate, diagnosis),
         };
-        if !matches!(end, End::Passed) {
+        if !matches!(end, StageEnd::Passed) {
             exit_code = run.exit_code;
             break;
         }
     }
     match end {
-        End::Passed | End::Refused => {}
-        End::Crashed if crashed_before => diagnosis.add_crash(exit_code),
-        End::Crashed => {
+        StageEnd::Passed | StageEnd::Refused => {}
+        StageEnd::Crashed if crashed_before => diagnosis.add_crash(exit_code),
+        StageEnd::Crashed => {
             let cause = "HAProxy crashed, and only a crash that repeats counts against the config";
             return unchecked(Reason::Crashed, cause, exit_code, diagnosis);
         }
-        End::Unchecked(reason, cause) => return unchecked(reason, cause, exit_code, diagnosis),
+        StageEnd::Unchecked(reason, cause) => {
+            return unchecked(reason, cause, exit_code, diagnosis);
+        }
     }
     if runs.iter().any(|(_, run)| run.output.contains(OLD_SIZES_MARK)) {
         diagnosis.add_ignored_suffixes();
@@ -117,7 +107,8 @@ fn judge(
     if diagnosis.only_names_fail(warnings_are_fatal) {
         return unchecked(Reason::NameNotResolved, NAME_NOT_RESOLVED, exit_code, diagnosis);
     }
-    let is_valid = matches!(end, End::Passed) && diagnosis.error_count() == 0 && !warnings_fail;
+    let is_valid =
+        matches!(end, StageEnd::Passed) && diagnosis.error_count() == 0 && !warnings_fail;
     let mut outcome = Outcome { warning_ids, ..decided(diagnosis, is_valid, exit_code) };
     if candidate.setting().trial_start && is_unstoppable(candidate) {
         let cause = "with master-worker, it needs os in tune.lua.openlibs to end";
@@ -132,7 +123,7 @@ fn end_of_check(
     output: &Output,
     candidate: &Candidate,
     diagnosis: &mut Diagnosis,
-) -> End {
+) -> StageEnd {
     let read_it_all = !runs_lua(diagnosis.config()) || run.output.contains(END_MARK);
     let passed = run.exit_code == 0 && output.says_valid && read_it_all && !run.is_cut();
     if let Some(end) = invocation_fault(run, output, candidate.setting()) {
@@ -141,71 +132,28 @@ fn end_of_check(
     diagnosis.add_check(output, passed);
     let has_cause = diagnosis.error_count() > 0
         || (output.warnings_were_fatal && diagnosis.warning_count() > 0);
-    let no_verdict = |cause| End::Unchecked(Reason::NoVerdict, cause);
+    let no_verdict = |cause| StageEnd::Unchecked(Reason::NoVerdict, cause);
     match run.exit_code {
-        0 if passed => End::Passed,
+        0 if passed => StageEnd::Passed,
         0 if run.is_cut() => no_verdict("HAProxy printed too much to find its verdict"),
         0 if output.says_valid => {
             no_verdict("a Lua script ended HAProxy before it had read the whole config")
         }
         0 => no_verdict("HAProxy ended without saying that the config is valid"),
-        1 | 2 if has_cause => End::Refused,
+        1 | 2 if has_cause => StageEnd::Refused,
         1 | 2 if run.is_cut() || output.warnings_were_fatal || run.output.contains("[ALERT]") => {
             diagnosis.add_error("HAProxy refused the config, and its output names no cause");
-            End::Refused
+            StageEnd::Refused
         }
-        code if CRASHES.contains(&code) => End::Crashed,
+        code if CRASHES.contains(&code) => StageEnd::Crashed,
         _ => no_verdict("HAProxy ended without a verdict"),
     }
 }
 
-fn failed_tests(run: &Run, candidate: &Candidate) -> Result<Vec<Finding>, String> {
-    let cases = match expectation::read(candidate) {
-        Ok(cases) => cases,
-        Err(faults) => return Ok(faults),
-    };
-    let observed = observations(run, cases.len(), candidate)?;
-    Ok(expectation::judge(&cases, &observed, candidate))
-}
-
-/// What became of `count` requests. The error is redacted.
-pub(crate) fn observations(
-    run: &Run,
-    count: usize,
-    candidate: &Candidate,
-) -> Result<Vec<Observation>, String> {
-    match Report::read(&run.output).filter(|_| run.exit_code == 0) {
-        Some(Report::Observed(all))
-            if all.iter().any(|it| it.trouble == Some(Trouble::TimedOut)) =>
-        {
-            Err("HAProxy left a request unanswered for 20s".to_owned())
-        }
-        Some(Report::Observed(all)) if all.len() == count => Ok(all),
-        Some(Report::HaproxyEnded(output)) => {
-            let mut diagnosis = Diagnosis::new(candidate);
-            diagnosis.add_check(&Output::parse(&output), false);
-            let errors =
-                diagnosis.findings().into_iter().filter(|it| it.severity == Severity::Error);
-            let first = errors.map(|it| format!(": {}", it.blaming(None))).next();
-            Err(format!("HAProxy ended while it had stand-in servers{}", first.unwrap_or_default()))
-        }
-        Some(Report::NotRun(cause)) => Err(redact(&cause, candidate)),
-        _ if run.is_cut() => Err("their results are too large to read".to_owned()),
-        _ => {
-            let last = redact(run.output.lines().last().unwrap_or_default(), candidate);
-            Err(format!(
-                "our helper ended with exit code {}: {}",
-                run.exit_code,
-                shorten(&last, MESSAGE_LIMIT)
-            ))
-        }
-    }
-}
-
-fn end_of_trial(run: &Run, candidate: &Candidate, diagnosis: &mut Diagnosis) -> End {
+fn end_of_trial(run: &Run, candidate: &Candidate, diagnosis: &mut Diagnosis) -> StageEnd {
     let has_master = starts_a_master(diagnosis.config(), candidate);
     if run.exit_code == if has_master { STOPPED_BY_LUA } else { 0 } {
-        return End::Passed;
+        return StageEnd::Passed;
     }
     let output = run.read();
     if let Some(end) = invocation_fault(run, &output, candidate.setting()) {
@@ -213,14 +161,14 @@ fn end_of_trial(run: &Run, candidate: &Candidate, diagnosis: &mut Diagnosis) -> 
     }
     diagnosis.add_failed_trial(&output);
     match run.exit_code {
-        code if CRASHES.contains(&code) => End::Crashed,
-        1 | 2 if diagnosis.error_count() > 0 => End::Refused,
-        _ => End::Unchecked(Reason::NoVerdict, "the trial start ended without a verdict"),
+        code if CRASHES.contains(&code) => StageEnd::Crashed,
+        1 | 2 if diagnosis.error_count() > 0 => StageEnd::Refused,
+        _ => StageEnd::Unchecked(Reason::NoVerdict, "the trial start ended without a verdict"),
     }
 }
 
 /// HAProxy also exits with 1 when we have started it wrongly. That says nothing about the config.
-fn invocation_fault(run: &Run, output: &Output, setting: &Setting) -> Option<End> {
+fn invocation_fault(run: &Run, output: &Output, setting: &Setting) -> Option<StageEnd> {
     let first = output.alerts().next();
     let starts =
         |phrases: &[&str]| first.is_some_and(|text| phrases.iter().any(|p| text.starts_with(p)));
@@ -239,7 +187,7 @@ fn invocation_fault(run: &Run, output: &Output, setting: &Setting) -> Option<End
     } else {
         return None;
     };
-    Some(End::Unchecked(reason, cause))
+    Some(StageEnd::Unchecked(reason, cause))
 }
 
 fn unchecked(reason: Reason, cause: &str, exit_code: i32, diagnosis: &Diagnosis) -> Outcome {
@@ -272,27 +220,4 @@ fn decided(diagnosis: &Diagnosis, is_valid: bool, exit_code: i32) -> Outcome {
         false => (Verdict::Invalid, Reason::InvalidConfig),
     };
     Outcome { verdict, reason, message, findings, exit_code: Some(exit_code), warning_ids: None }
-}
-
-impl Run {
-    fn is_cut(&self) -> bool {
-        self.output.len() >= OUTPUT_LIMIT
-    }
-
-    fn read(&self) -> Output {
-        // Drop a line that was cut off: redaction would not recognise part of a secret.
-        let end = self.output.rfind('\n').filter(|_| self.is_cut()).unwrap_or(self.output.len());
-        let mut output = Output::parse(&self.output[..end]);
-        output
-            .messages
-            .retain(|it| ![END_MARK, OLD_SIZES_MARK].iter().any(|own| it.text.contains(own)));
-        output
-    }
-}
-
-/// The output is not redacted, so it stays out of logs.
-impl fmt::Debug for Run {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "exit code {}, <{} bytes>", self.exit_code, self.output.len())
-    }
 }
