@@ -48,6 +48,14 @@ impl Error {
         self.reason == Reason::ApiError
     }
 
+    /// Whether the renderer refuses a resource because of another one, which has the same name or
+    /// selects it. An edit of that other resource could then repair the fault.
+    ///
+    /// It reads the message, because a new field in this public struct would break its users.
+    pub(crate) fn is_between_resources(&self) -> bool {
+        regex!("is also the name of|selects it in").is_match(&self.message)
+    }
+
     /// Strips the culprit from the start of the message, because a finding has a field for it.
     pub fn finding(&self) -> Finding {
         let culprit = self.culprit.as_deref().cloned();

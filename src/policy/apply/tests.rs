@@ -2,9 +2,11 @@ use kube::api::DynamicObject;
 use serde_json::{Value, from_value, json};
 
 use super::*;
-use crate::api::Kind;
+use crate::api::names::annotation::FORCE;
+use crate::api::{Culprit, Finding, Kind, OnApply, Reason};
 use crate::candidate::{Bundle, Candidate, Digest, Setting};
-use crate::diagnose::LineId;
+use crate::diagnose::{LineId, Nature, Traced};
+use crate::source::{Applied, Error, Salvaged};
 
 fn object(fields: Value) -> Option<DynamicObject> {
     let mut object = json!({"metadata": {"name": "own", "annotations": {FORCE: fields["force"].as_str().unwrap_or("0")}}});

@@ -1,30 +1,15 @@
-//! The verdict at apply: which findings a write is told of, and which of them refuse it.
-//!
-//! Objects come one by one and in any order, so only what no other object could repair is refused.
+//! Which findings a write is told of, and which of them are grounds to refuse it.
 
-use crate::api::names::annotation::FORCE;
-use crate::api::{Culprit, Finding, OnApply, Reason};
-use crate::diagnose::{Mask, Nature, Traced};
+use super::examined::Examined;
+use crate::api::{Culprit, Finding, Reason};
+use crate::diagnose::{Nature, Traced};
 use crate::source::{Applied, Error, Salvaged};
-
-/// The API server cuts warnings short once they total 4,096 characters.
-const MOST_SHOWN: usize = 6;
 
 /// A gate's config on one side of the write.
 pub struct Side<'a> {
     pub built: &'a Salvaged,
     /// The error says why HAProxy has not looked at it.
     pub examined: Result<Examined, String>,
-}
-
-/// What HAProxy has said in one or more runs.
-#[derive(Clone, Default)]
-pub struct Examined {
-    pub findings: Vec<Traced>,
-    /// False if an error of the last run may hide others.
-    pub is_whole: bool,
-    /// What the last run has left out.
-    pub mask: Mask,
 }
 
 /// What one gate makes of a write.
@@ -36,65 +21,11 @@ pub struct Opinion {
     pub unchecked: Option<String>,
 }
 
-#[derive(Debug, Default, PartialEq)]
-pub struct Answer {
-    pub refusal: Option<String>,
-    pub warnings: Vec<String>,
-    /// The note of the Event that records a forced write.
-    pub forced: Option<String>,
-    pub is_unchecked: bool,
-}
-
-impl Answer {
-    /// The value of a metric's label.
-    pub fn decision(&self) -> &'static str {
-        match self {
-            Self { refusal: Some(_), .. } => "refused",
-            Self { forced: Some(_), .. } => "forced",
-            Self { is_unchecked: true, .. } => "unchecked",
-            Self { warnings, .. } if !warnings.is_empty() => "warned",
-            Self { .. } => "admitted",
-        }
-    }
-}
-
 /// The part of an object that doesn't render may have changed unseen.
 pub fn changes_nothing(applied: &Applied, before: &Salvaged, after: &Salvaged) -> bool {
     let [was, is] = [before, after]
         .map(|it| (it.candidate.as_ref().map(|it| it.digest()), &it.obstacles, &it.warnings));
     was == is && !after.obstacles.iter().any(|it| is_own(it.culprit.as_deref(), applied))
-}
-
-impl Examined {
-    pub fn add_run(&mut self, findings: Vec<Traced>) {
-        self.is_whole = !findings
-            .iter()
-            .any(|it| it.is_error() && it.finding.code.is_none() && it.line.is_some());
-        let news = Vec::from_iter(findings.into_iter().filter(|it| !self.findings.contains(it)));
-        self.findings.extend(news);
-    }
-
-    /// Whether a new error could refuse the write, so that no further run is needed.
-    pub fn has_final_error(&self, known: &[Traced]) -> bool {
-        Traced::split(&self.findings, known)
-            .0
-            .iter()
-            .any(|it| it.is_error() && it.nature == Nature::Final)
-    }
-
-    /// `behind` ran without the new errors too. That can cause other findings, but no final one.
-    pub fn add_final_errors(&mut self, behind: Self) {
-        let news = behind.findings.into_iter().skip(self.findings.len());
-        self.findings.extend(news.filter(|it| it.nature == Nature::Final && it.is_error()));
-        self.is_whole = behind.is_whole;
-    }
-
-    /// Masks the errors that `known` has too, or else all. Returns whether another run can find more.
-    pub fn mask_errors(&mut self, known: Option<&[Traced]>) -> bool {
-        let (_, old) = Traced::split(&self.findings, known.unwrap_or(&self.findings));
-        let errors = old.into_iter().filter(|it| it.is_error());
-        errors.fold(false, |is_wider, error| self.mask.widen(&error.mask) | is_wider)
-    }
 }
 
 impl Opinion {
@@ -198,7 +129,7 @@ fn is_ground(traced: &Traced, applied: &Applied, before: &Side, after: &Side) ->
 
 fn is_final_obstacle(error: &Error, applied: &Applied) -> bool {
     let is_malformed = matches!(error.reason, Reason::RenderFailed | Reason::InvalidFileName)
-        && !regex!("is also the name of|selects it in").is_match(&error.message);
+        && !error.is_between_resources();
     // The renderer stops at an object's first fault, so this one may have been behind another.
     let is_surely_new = applied.is_a_creation() || applied.changes_field_of(error);
     is_malformed
@@ -206,56 +137,3 @@ fn is_final_obstacle(error: &Error, applied: &Applied) -> bool {
         && is_own(error.culprit.as_deref(), applied)
         && !applied.is_a_deletion()
 }
-
-/// `opinions` has the name of each gate that the object feeds. `user` makes the write.
-pub fn answer(
-    level: OnApply,
-    applied: &Applied,
-    user: &str,
-    opinions: &[(String, Opinion)],
-) -> Answer {
-    let lines = |list: fn(&Opinion) -> &[String]| {
-        let all = opinions
-            .iter()
-            .flat_map(|(gate, it)| list(it).iter().map(move |line| format!("gate {gate}: {line}")));
-        shortened(all.collect())
-    };
-    let (grounds, mut warnings) = (lines(|it| &it.grounds), lines(|it| &it.remarks));
-    let unchecked = opinions.iter().filter_map(|(gate, it)| {
-        let cause = it.unchecked.as_ref()?;
-        Some(format!(
-            "gate {gate}: not checked at apply, so only the gate's own check counts: {cause}"
-        ))
-    });
-    let unchecked = shortened(unchecked.collect());
-    let is_unchecked = !unchecked.is_empty();
-    warnings.extend(unchecked);
-    let force = applied.force().filter(|_| level == OnApply::Refuse && !opinions.is_empty());
-    if level == OnApply::Refuse && force.is_none() && !grounds.is_empty() {
-        let advice = format!(
-            "To write it anyway, as when the image and the config change together, give the \
-             annotation {FORCE} a new value in the same write."
-        );
-        let refusal = Some(format!("{}\n{advice}", grounds.join("\n")));
-        return Answer { refusal, warnings, forced: None, is_unchecked };
-    }
-    let forced = force.map(|value| {
-        let past = grounds.first().map_or("no refusal", String::as_str);
-        format!(
-            "{user} set {FORCE} to {:?}, and got past {past}",
-            crate::diagnose::shorten(value, 64)
-        )
-    });
-    Answer { refusal: None, warnings: [grounds, warnings].concat(), forced, is_unchecked }
-}
-
-fn shortened(mut lines: Vec<String>) -> Vec<String> {
-    if lines.len() > MOST_SHOWN {
-        let more = lines.drain(MOST_SHOWN - 1..).count();
-        lines.push(format!("{more} more are not shown"));
-    }
-    lines
-}
-
-#[cfg(test)]
-mod tests;
