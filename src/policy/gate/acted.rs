@@ -1,6 +1,7 @@
 //! What came of carrying out a decision.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use k8s_openapi::jiff::Timestamp;
 
 use super::decision::Decision;
 use super::observed::Observed;
@@ -9,7 +10,6 @@ use super::target::LastWrite;
 use crate::check::{CheckHistory, NotStarted};
 use crate::cluster::ApiError;
 use crate::revision::Shelf;
-use k8s_openapi::jiff::Timestamp;
 
 pub struct Acted<'a> {
     /// With the attempts that were started, and without those that were cancelled.

@@ -7,24 +7,25 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::acted::Acted;
+use super::conditions::{dependencies_ready, enforced, revision_stored};
 use super::decision::Decision;
 use super::detour::{self, Cause};
 use super::events::{self, Announcement};
-use super::observed::{Inputs, Memory, Observed};
+use super::observed::{Memory, Observed};
 use super::operator::{self, Monitor};
 use super::phases::{self, PhasePlan};
 use super::proposal::Step;
 use super::restart::{Restart, in_place_of_operator};
 use super::rollout::{self, Applied, RolloutPlan};
 use super::situation::Situation;
-use super::summary::{ExtraCondition, Headline, Health, Summary};
+use super::summary::{Headline, Health, Summary};
 use super::target::{Conflict, LastWrite};
 use super::{certificates, danger, direct, guard, retention, status};
 use crate::api::names::annotation;
 use crate::api::{Code, ConditionType, ConfigGate, ConfigGateStatus, Finding, Mode, Pin, Reason};
 use crate::candidate::Digest;
 use crate::check::{Attempt, CheckHistory, CheckState, NotStarted, QUIET_QUEUE, refusal_reason};
-use crate::policy::pause::{Pause, Unmet, first_unmet};
+use crate::policy::pause::{Pause, Unmet};
 use crate::policy::refusal::{refused_digests, refused_for};
 use crate::policy::wake::Wake;
 
@@ -71,10 +72,10 @@ pub fn conclude<'a>(
     if let Ok(inputs) = &observed.inputs {
         let (expiries, expiring) = certificates::expiries(inputs, &summary, now);
         memory.expiries = expiries;
-        let is_open = acted.promoted.is_none()
+        let may_be_in_danger = acted.promoted.is_none()
             && summary.conditions.iter().all(|it| it.type_ != ConditionType::Degraded);
-        let danger =
-            danger::find(observed, &decision.situation, &acted.history).filter(|_| is_open);
+        let danger = danger::find(observed, &decision.situation, &acted.history)
+            .filter(|_| may_be_in_danger);
         let more = [danger, dependencies_ready(gate, inputs), enforced(observed), expiring];
         let serving = rollout.as_ref().map(|it| it.serving.clone());
         summary
@@ -87,15 +88,8 @@ pub fn conclude<'a>(
 
     let mut kept = acted.history.clone();
     surplus.iter().for_each(|attempt| kept.forget(&attempt.uid));
-    let retries = needed.iter().filter_map(|digest| match kept.state_of(digest) {
-        CheckState::Waiting { until, .. } => Some(until),
-        CheckState::Checking { attempt, .. } => {
-            Some(attempt.created + QUIET_QUEUE).filter(|it| *it > now)
-        }
-        _ => None,
-    });
     let timers = [
-        retries.min(),
+        next_look_at_checks(&kept, needed),
         kept.next_staleness(),
         decision.checks.as_ref().and_then(|checks| checks.revisit),
         rollout.as_ref().and_then(|it| it.revisit),
@@ -200,6 +194,18 @@ fn summarize<'a>(
     }
 }
 
+/// When a retry of a needed check is due, or a check has been queued long enough to be reported.
+fn next_look_at_checks(history: &CheckHistory<'_>, needed: &[String]) -> Option<Timestamp> {
+    let times = needed.iter().filter_map(|digest| match history.state_of(digest) {
+        CheckState::Waiting { until, .. } => Some(until),
+        CheckState::Checking { attempt, .. } => {
+            Some(attempt.created + QUIET_QUEUE).filter(|it| *it > history.now())
+        }
+        _ => None,
+    });
+    times.min()
+}
+
 fn remember_drafts(
     observed: &Observed<'_>,
     decision: &Decision<'_>,
@@ -207,9 +213,7 @@ fn remember_drafts(
     memory: &mut Memory,
 ) {
     decision.outdate(&mut memory.drafts, &acted.history);
-    if let (Situation::Direct(inputs, Step::Check | Step::Reject(_)), None) =
-        (&decision.situation, observed.gate.pin())
-    {
+    if let Some(inputs) = decision.situation.awaiting_promotion(observed.gate) {
         let hinted = decision.detour.isolation.as_ref().and_then(|it| it.hinted);
         let written = acted.promotion(decision).map(|it| it.files.digest());
         let in_service: Option<Digest> =
@@ -240,12 +244,6 @@ fn follow_rollout(
         has_moved_on,
     };
     rollout::follow(observed.gate, &applied, pods, &acted.shelf, acted.history.now())
-}
-
-fn revision_stored(acted: &Acted<'_>) -> Option<ExtraCondition> {
-    let error = acted.not_stored.as_ref()?;
-    let type_ = ConditionType::RevisionStored;
-    Some(ExtraCondition::new(type_, false, refusal_reason(error), error.to_string()))
 }
 
 /// Whether a quota has refused a validation, to the gate or to the webhook.
@@ -288,19 +286,4 @@ fn headline_of_pause(pause: &Pause) -> Headline {
             Headline::new(Health::Stalled, *reason, message)
         }
     }
-}
-
-fn dependencies_ready(gate: &ConfigGate, inputs: &Inputs) -> Option<ExtraCondition> {
-    let type_ = ConditionType::DependenciesReady;
-    (!gate.spec.depends_on.is_empty()).then(|| match first_unmet(gate, &inputs.dependencies) {
-        Some(Unmet { reason, message }) => ExtraCondition::new(type_, false, reason, message),
-        None => ExtraCondition::new(type_, true, Reason::DependenciesReady, "all are ready"),
-    })
-}
-
-fn enforced(observed: &Observed<'_>) -> Option<ExtraCondition> {
-    let (is_true, message) = (observed.is_enforced(), observed.enforcement.explain());
-    let reason = if is_true { Reason::Enforced } else { Reason::NotEnforced };
-    (observed.gate.spec.mode == Mode::Operator)
-        .then(|| ExtraCondition::new(ConditionType::Enforced, is_true, reason, message))
 }

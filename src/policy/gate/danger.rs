@@ -3,7 +3,7 @@
 use super::observed::Observed;
 use super::situation::Situation;
 use super::summary::ExtraCondition;
-use crate::api::{ConditionType, Mode, Reason};
+use crate::api::{Mode, Reason};
 use crate::check::CheckHistory;
 use crate::source::Error;
 
@@ -28,12 +28,7 @@ pub fn find(
     };
     if is_needed && observed.runtime_secret().is_none() {
         let message = format!("Secret {} does not exist, so no pod can start", gate.secret_name());
-        return Some(ExtraCondition::new(
-            ConditionType::Degraded,
-            true,
-            Reason::SecretMissing,
-            message,
-        ));
+        return Some(ExtraCondition::degraded(Reason::SecretMissing, message));
     }
     // A gate that builds no candidate still has the verdict on what it last saw in service.
     let is_blind = match situation {

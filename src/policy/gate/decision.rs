@@ -9,7 +9,7 @@ use super::drafts::Drafts;
 use super::observed::Observed;
 use super::operator::Monitor;
 use super::promotion::Promotion;
-use super::proposal::{Proposal, Step};
+use super::proposal::Proposal;
 use super::situation::Situation;
 use super::{direct, guard};
 use crate::check::CheckHistory;
@@ -51,14 +51,12 @@ impl<'a> Decision<'a> {
 
     /// Drops the drafts that may no longer be promoted once this decision is carried out.
     pub(super) fn outdate(&self, drafts: &mut Drafts, history: &CheckHistory<'_>) {
-        let inputs = match &self.situation {
-            Situation::Retry(_) => return,
-            Situation::Direct(it, Step::Check | Step::Reject(_))
-                if history.gate().pin().is_none() =>
-            {
-                it
-            }
-            _ => return *drafts = Drafts::default(),
+        if matches!(self.situation, Situation::Retry(_)) {
+            return;
+        }
+        let Some(inputs) = self.situation.awaiting_promotion(history.gate()) else {
+            *drafts = Drafts::default();
+            return;
         };
         if inputs.desired().take(1).any(|latest| history.is_in_service(latest)) {
             *drafts = Drafts::default();

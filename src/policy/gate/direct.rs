@@ -5,7 +5,7 @@ use super::observed::{DirectInputs, Observed};
 use super::proposal::{Step, headline_of_check};
 use super::summary::{ExtraCondition, Headline, Health, Phases, Summary};
 use super::target::LastWrite;
-use crate::api::{Bypass, ConditionType, Reason};
+use crate::api::{Bypass, Reason};
 use crate::candidate::Candidate;
 use crate::check::CheckHistory;
 
@@ -90,12 +90,12 @@ pub fn summarize_unpromoted<'a>(
                 "{drift}, and is not put back while the namespace has audit or the bypass label"
             );
             headline.restate(Health::Stalled, Reason::CannotRepair, &message);
-            Some(ExtraCondition::new(ConditionType::Degraded, true, Reason::CannotRepair, message))
+            Some(ExtraCondition::degraded(Reason::CannotRepair, message))
         }
         Some(drift) => {
             let message = format!("{drift}, and can't be repaired while the gate is not Ready");
             headline.message = format!("{}; {message}", headline.message);
-            Some(ExtraCondition::new(ConditionType::Degraded, true, Reason::CannotRepair, message))
+            Some(ExtraCondition::degraded(Reason::CannotRepair, message))
         }
         None => inputs.filter(|_| is_blocked(&headline)).and_then(|inputs| {
             let running = in_service(inputs, history).into_iter().chain(&inputs.older_in_service);

@@ -9,6 +9,7 @@ mod alternatives;
 mod certificates;
 mod checks;
 mod conclusion;
+mod conditions;
 mod danger;
 mod decision;
 mod detour;

@@ -3,7 +3,7 @@
 use super::observed::{DirectInputs, Observed, OperatorInputs, Sources};
 use super::proposal::Step;
 use super::target::{self, Conflict};
-use crate::api::Mode;
+use crate::api::{ConfigGate, Mode};
 use crate::check::CheckHistory;
 use crate::cluster::ApiError;
 use crate::policy::pause::Pause;
@@ -39,6 +39,17 @@ impl<'a> Situation<'a> {
             (Sources::Direct(inputs), _) => {
                 Self::Direct(inputs, Step::of(&inputs.desired, history))
             }
+        }
+    }
+
+    /// The inputs of a `Direct` gate that can't promote them yet, and is not pinned. Only such a
+    /// gate keeps drafts.
+    pub fn awaiting_promotion(&self, gate: &ConfigGate) -> Option<&'a DirectInputs> {
+        match self {
+            Self::Direct(inputs, Step::Check | Step::Reject(_)) if gate.pin().is_none() => {
+                Some(inputs)
+            }
+            _ => None,
         }
     }
 }

@@ -171,6 +171,11 @@ impl Headline {
         Self { health, reason, message, ..self }
     }
 
+    /// Whether the inputs are at fault. A name that doesn't resolve counts, although it is retried.
+    pub fn blames_the_inputs(&self) -> bool {
+        self.health == Health::Stalled || self.reason == Reason::NameNotResolved
+    }
+
     /// The findings that block the change: its errors, or under `strict` its warnings.
     pub fn blocking_findings(&self) -> impl Iterator<Item = &Finding> {
         let gravest = Finding::headline(&self.findings).map_or(Severity::Error, |it| it.severity);
@@ -188,9 +193,13 @@ impl ExtraCondition {
         Self { type_, is_true, reason, message: message.into() }
     }
 
+    pub fn degraded(reason: Reason, message: String) -> Self {
+        Self::new(ConditionType::Degraded, true, reason, message)
+    }
+
     pub fn restart_unsafe(cause: &str) -> Self {
         let message = format!("the config in service would not survive a restart: {cause}");
-        Self::new(ConditionType::Degraded, true, Reason::RestartUnsafe, message)
+        Self::degraded(Reason::RestartUnsafe, message)
     }
 
     /// `Degraded`, if HAProxy would not start with one of these candidates.
@@ -209,8 +218,8 @@ impl ExtraCondition {
             })?,
         };
         let image = history.attempts_at(digest).first()?.check.image.clone().unwrap_or_default();
-        // With exit code 0, only `strict` has failed the check.
         let cause = format!("{} [checked with {image}]", outcome.message);
+        // Exit code 0 means that HAProxy would start, and only one of our own rules objects.
         (outcome.exit_code != Some(0)).then(|| Self::restart_unsafe(&cause))
     }
 }

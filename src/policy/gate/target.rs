@@ -145,14 +145,6 @@ pub fn entry(name: String, secret: &ObjectMeta, files_digest: String) -> Invento
     InventoryEntry { kind: Kind::Secret.to_string(), name, uid, files_digest }
 }
 
-/// What a gate last wrote to its runtime Secret.
-pub struct LastWrite {
-    pub digest: String,
-    pub entry: InventoryEntry,
-    /// Says so if someone has edited or deleted the Secret since.
-    pub drift: Option<String>,
-}
-
 /// The newest revision, unless later files went into service and could not be stored.
 pub fn revision_in_service<'a>(observed: &'a Observed<'_>) -> Option<&'a Listed> {
     let (shelf, secret) = (observed.shelf()?, observed.runtime_secret());
@@ -163,6 +155,14 @@ pub fn revision_in_service<'a>(observed: &'a Observed<'_>) -> Option<&'a Listed>
         _ => LastWrite::of(observed.gate, secret).map(|last| last.files_digest().to_owned()),
     };
     written.map_or(shelf.newest(), |digest| shelf.newest_with(&digest))
+}
+
+/// What a gate last wrote to its runtime Secret.
+pub struct LastWrite {
+    pub digest: String,
+    pub entry: InventoryEntry,
+    /// Says so if someone has edited or deleted the Secret since.
+    pub drift: Option<String>,
 }
 
 impl LastWrite {

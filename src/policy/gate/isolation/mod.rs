@@ -21,6 +21,8 @@ use search::{Held, Trial};
 
 const HELD_LIMIT: usize = 100;
 const MESSAGE_LIMIT: usize = 1024;
+/// How many refusals in a row must blame a change before a search starts by holding it.
+const REPEATED_BLAME: usize = 3;
 
 /// Today's objects against those of a revision.
 pub struct Question<'q> {
@@ -70,11 +72,7 @@ pub fn isolate<'a>(
         let headline = step.headline(proposed, history);
         let trial = match step {
             Step::Promote(..) => Trial::Passed,
-            _ if headline.health == Health::Stalled
-                || headline.reason == Reason::NameNotResolved =>
-            {
-                Trial::Failed(suspects(&units, held, &headline))
-            }
+            _ if headline.blames_the_inputs() => Trial::Failed(suspects(&units, held, &headline)),
             _ => Trial::Open,
         };
         tried.insert(held.clone(), (proposed, headline));
@@ -132,7 +130,8 @@ fn still_held(units: &[Unit], history: &CheckHistory<'_>) -> Vec<HeldObject> {
 /// a change counts too if the last three refusals have all blamed it.
 fn hint(units: &[Unit], held_before: &[HeldObject], history: &CheckHistory<'_>) -> Held {
     let ended = history.attempts().iter().filter_map(|it| Some((it, &it.end.as_ref()?.outcome)));
-    let refusals: Vec<_> = ended.filter(|it| it.1.verdict == Verdict::Invalid).take(3).collect();
+    let refusals: Vec<_> =
+        ended.filter(|it| it.1.verdict == Verdict::Invalid).take(REPEATED_BLAME).collect();
     let is_blamed_again_and_again = |change: &Change| {
         // The time of an edit is rounded down to a second.
         let edited = change.time.map(|time| time + SignedDuration::from_secs(1));
@@ -141,7 +140,7 @@ fn hint(units: &[Unit], held_before: &[HeldObject], history: &CheckHistory<'_>) 
             edited.is_some_and(|edited| edited < attempt.created)
                 && errors.any(|finding| is_blamed(change, finding))
         });
-        blaming.count() == 3
+        blaming.count() == REPEATED_BLAME
     };
     let is_hinted = |unit: &Unit| {
         unit.iter().all(|change| held_before.iter().any(|held| is_entry_of(held, change)))

@@ -7,7 +7,7 @@ use crate::candidate::Candidate;
 use crate::check::{Answer, Attempt, CheckHistory, Refusal, answer_in_rollout};
 use crate::policy::gate::checks::{Wanted, digests};
 use crate::policy::gate::observed::{Observed, OperatorInputs};
-use crate::policy::gate::summary::{Headline, Health};
+use crate::policy::gate::summary::Headline;
 use crate::policy::refusal::refused_digests;
 use crate::source::OperatorResource;
 
@@ -67,10 +67,9 @@ impl<'a, 'h> Monitor<'a, 'h> {
             Ok(_) => {
                 let headline =
                     Headline::of_objection(self.history, &self.refused, self.refused.last()?);
-                let is_fault = headline.health == Health::Stalled
-                    || headline.reason == Reason::NameNotResolved;
                 let is_admitted = matches!(self.answer(), Answer::Admit { .. });
-                (is_fault && !is_admitted && self.refused_our_render()).then_some(headline)
+                (headline.blames_the_inputs() && !is_admitted && self.refused_our_render())
+                    .then_some(headline)
             }
         }
     }
