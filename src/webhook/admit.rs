@@ -2,13 +2,13 @@
 
 use std::time::Instant;
 
-use k8s_openapi::api::apps::v1::StatefulSet;
-use k8s_openapi::api::core::v1::{Namespace, Secret};
+use k8s_openapi::api::core::v1::Namespace;
 use k8s_openapi::jiff::Timestamp;
 use kube::{Api, Resource, ResourceExt};
 
 use super::state::Webhook;
-use crate::api::{ConfigGate, Enforcement, Kind, Reason, names};
+use super::write::{AfterWrite, Write};
+use crate::api::{ConfigGate, Enforcement, Reason};
 use crate::candidate::{Bundle, Candidate};
 use crate::check::{
     self, Answer, Attempt, CheckHistory, NotStarted, Refusal, automatic_gate, refusal_reason,
@@ -21,31 +21,9 @@ use crate::policy::admission::{Decision, Observed, decide};
 use crate::policy::pause::Pause;
 use crate::policy::refusal::RefusalRecord;
 use crate::source::{
-    self, InstancePods, InstanceResources, OperatorResource, Overrides, Reader, Stored,
-    dependencies, render_instance,
+    self, InstancePods, InstanceResources, OperatorResource, Overrides, Reader, dependencies,
+    render_instance,
 };
-
-pub enum Written {
-    Secret(Box<Secret>),
-    StatefulSet(Box<StatefulSet>),
-}
-
-impl Written {
-    /// The digest, if the gate itself writes, as it does for a pin or while it isolates.
-    fn promoted_digest(&self) -> Option<String> {
-        let Self::Secret(secret) = self else { return None };
-        let stored = Some(Stored::from((**secret).clone())).filter(Stored::is_as_promoted)?;
-        Some(stored.promotion()?.0.to_owned())
-    }
-}
-
-/// A change to the data of an Instance's Secret, or to the image or env of its StatefulSet.
-pub struct Write {
-    pub namespace: String,
-    pub instance: String,
-    pub object: Written,
-    pub dry_run: bool,
-}
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -101,11 +79,11 @@ impl Webhook {
         let promoted = object.promoted_digest();
         let is_a_promotion = promoted.is_some();
         let reader = Reader::new(&self.client, &namespace, self.options.cross_namespace_secrets);
-        let (instance, proposal) = tokio::try_join!(
+        let (instance, after) = tokio::try_join!(
             OperatorResource::instance(&reader, &instance),
-            Proposal::read(&reader, &instance, object)
+            AfterWrite::read(&reader, &instance, object)
         )?;
-        let Some(proposal) = proposal else { return Ok(UNGATED) };
+        let Some(after) = after else { return Ok(UNGATED) };
 
         let gate = match self.caches.operator_gate(&namespace, instance.name()) {
             Some(gate) => gate,
@@ -114,29 +92,22 @@ impl Webhook {
             None if dry_run => return Ok(Answer::NotYet(Refusal::dry_run())),
             None => automatic_gate(&self.client, &instance.metadata).await?,
         };
-        let pods = InstancePods::new(&instance, proposal.stateful_set.as_ref())?;
-        let mut candidates = pods.candidates(&reader, &gate.spec.check, proposal.files).await?;
+        let pods = InstancePods::new(&instance, after.stateful_set.as_ref())?;
+        let mut candidates = pods.candidates(&reader, &gate.spec.check, after.files).await?;
         let mut is_stalled = false;
-        if proposal.changes_the_pod {
+        if after.changes_the_pod {
             candidates.truncate(1);
         } else {
             let kinds = self.caches.pod_kinds(&gate);
             let rollout = pods.rollout(&reader, &gate.spec.check, &candidates, &kinds).await?;
             (candidates, is_stalled) = (rollout.line_up(&candidates), rollout.is_stalled);
         }
-        // The gate may have held a change of the request tests.
-        let attempts = promoted.iter().flat_map(|_| self.caches.checks(&gate).attempts);
-        if let Some(checked) =
-            Vec::from_iter(attempts).iter().find(|it| Some(&it.digest) == promoted.as_ref())
-        {
-            candidates = candidates
-                .into_iter()
-                .map(|it| it.with_requests(&checked.check.request_lists))
-                .collect();
+        if let Some(digest) = &promoted {
+            candidates = self.with_checked_requests(&gate, digest, candidates);
         }
-        let minds_the_pin = !is_a_promotion && !proposal.changes_the_pod;
-        let closed = self.closed(&reader, &gate, minds_the_pin).await?;
-        let history = &self.history(&gate, &candidates, proposal.in_service.as_ref());
+        let obeys_the_pin = !is_a_promotion && !after.changes_the_pod;
+        let closed = self.closed(&reader, &gate, obeys_the_pin).await?;
+        let history = &self.history(&gate, &candidates, after.in_service.as_ref());
         let observed = Observed {
             history,
             closed: closed.as_ref(),
@@ -149,17 +120,32 @@ impl Webhook {
             Decision::Answer(answer) => (answer, observed.digests()),
             Decision::Hold { start } => {
                 let started = self.start_checks(&reader, history, instance.name(), start).await?;
-                let history = &self.hold(&observed, started, proposal.in_service.as_ref()).await;
+                let history = &self.hold(&observed, started, after.in_service.as_ref()).await;
                 // The gate may have been suspended or pinned, or lost a dependency, during the hold.
                 let latest = self.caches.operator_gate(&namespace, instance.name());
                 let latest = latest.as_ref().unwrap_or(&gate);
-                let closed = self.closed(&reader, latest, minds_the_pin).await?;
+                let closed = self.closed(&reader, latest, obeys_the_pin).await?;
                 let observed = Observed { history, closed: closed.as_ref(), ..observed };
                 (observed.answer(), observed.digests())
             }
         };
         self.record(&gate, &digests, &answer).await?;
         Ok(answer)
+    }
+
+    /// The gate may hold a change of the request tests. What it promotes has then passed with the
+    /// earlier tests, so its write is judged with those.
+    fn with_checked_requests(
+        &self,
+        gate: &ConfigGate,
+        promoted: &str,
+        candidates: Vec<Candidate>,
+    ) -> Vec<Candidate> {
+        let attempts = self.caches.checks(gate).attempts;
+        let Some(checked) = attempts.iter().find(|it| it.digest == promoted) else {
+            return candidates;
+        };
+        candidates.into_iter().map(|it| it.with_requests(&checked.check.request_lists)).collect()
     }
 
     fn history<'a>(
@@ -174,17 +160,18 @@ impl Webhook {
         CheckHistory::of(gate, checks, candidates, Timestamp::now())
     }
 
+    /// The refusal that every write gets while the gate is paused or pinned.
     async fn closed(
         &self,
         reader: &Reader,
         gate: &ConfigGate,
-        minds_the_pin: bool,
+        obeys_the_pin: bool,
     ) -> Result<Option<Refusal>, ApiError> {
         let pause = match gate.spec.suspend {
             true => Some(Pause::Suspended),
             false => Pause::of(gate, &dependencies::read(reader, &self.caches.gates, gate).await?),
         };
-        let pinned = (minds_the_pin && gate.pin().is_some()).then(Refusal::pinned);
+        let pinned = (obeys_the_pin && gate.pin().is_some()).then(Refusal::pinned);
         Ok(pause.map(|pause| pause.refusal()).or(pinned))
     }
 
@@ -266,42 +253,6 @@ impl Webhook {
             }
         }
         Ok(())
-    }
-}
-
-/// The Secret and the StatefulSet as they would be after the write.
-struct Proposal {
-    files: Bundle,
-    /// What the Secret has before the write.
-    in_service: Option<Bundle>,
-    stateful_set: Option<StatefulSet>,
-    /// Then only the new image and env count.
-    changes_the_pod: bool,
-}
-
-impl Proposal {
-    /// Nothing, for a StatefulSet with no Secret: its first write will be checked instead.
-    async fn read(
-        reader: &Reader,
-        instance: &str,
-        written: Written,
-    ) -> Result<Option<Self>, source::Error> {
-        let stored = reader.stored(Kind::Secret, &names::runtime_secret(instance)).await?;
-        let in_service = stored.as_ref().map(Stored::files);
-        Ok(match written {
-            Written::Secret(secret) => Some(Self {
-                files: Stored::from(*secret).files(),
-                in_service,
-                stateful_set: reader.get(&names::stateful_set(instance)).await?,
-                changes_the_pod: false,
-            }),
-            Written::StatefulSet(set) => in_service.clone().map(|files| Self {
-                files,
-                in_service,
-                stateful_set: Some(*set),
-                changes_the_pod: true,
-            }),
-        })
     }
 }
 

@@ -8,6 +8,7 @@ mod identity;
 mod review;
 mod server;
 mod state;
+mod write;
 
 use std::net::TcpListener;
 use std::sync::Arc;

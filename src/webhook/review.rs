@@ -7,7 +7,7 @@ use kube::Resource;
 use kube::core::admission::{AdmissionRequest, AdmissionResponse, AdmissionReview};
 use serde::de::DeserializeOwned;
 
-use super::admit::{Write, Written};
+use super::write::{Write, Written};
 use crate::api::names;
 use crate::cluster::owning_instance;
 use crate::source::haproxy_container;

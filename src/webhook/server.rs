@@ -18,10 +18,10 @@ use kube::core::DynamicObject;
 use kube::core::admission::AdmissionReview;
 use tracing::{Instrument, debug, info_span, warn};
 
-use super::admit::Write;
 use super::apply;
 use super::review::{parse, request_in};
 use super::state::Webhook;
+use super::write::Write;
 use crate::api::{OnApply, Reason};
 use crate::candidate::Digest;
 use crate::check::{Answer, Refusal};

@@ -54,7 +54,6 @@ pub async fn run(
         let cause = format!("{path} is in no volume, so only the image can have it; use --engine");
         return Err((Reason::ConfigUnreadable, cause));
     }
-    let relocated = |text: &str| OsString::from_vec(mounts.relocate(text.as_bytes()));
 
     // With no terminal, OpenSSL can't wait for the pass phrase of an encrypted key.
     let mut words: Vec<OsString> = find_program("setsid").into_iter().map(Into::into).collect();
@@ -69,7 +68,7 @@ pub async fn run(
         created = created_by_a_start(candidate, mounts)?;
     }
     words.push(program.into());
-    words.extend(argv.iter().skip(1).map(|arg| relocated(arg)));
+    words.extend(argv.iter().skip(1).map(|arg| on_host(arg, mounts)));
     if stage == Stage::TrialStart {
         // The network namespace has no DNS, and `-c` has already resolved the names.
         words.push("-dr".into());
@@ -89,9 +88,14 @@ pub async fn run(
     }
 }
 
-/// With the pod's variables and working directory.
+/// The text, with each of the pod's paths replaced by its place on this machine.
+fn on_host(text: &str, mounts: &Mounts) -> OsString {
+    OsString::from_vec(mounts.relocate(text.as_bytes()))
+}
+
+/// A command that has the pod's variables and working directory.
 fn as_in_the_pod(program: &OsStr, mounts: &Mounts, candidate: &Candidate) -> Command {
-    let relocated = |text: &str| OsString::from_vec(mounts.relocate(text.as_bytes()));
+    let relocated = |text: &str| on_host(text, mounts);
     let mut command = Command::new(program);
     let working_dir = candidate.setting().pod.working_dir.as_deref();
     let mounted = working_dir.filter(|folder| relocated(folder) != *folder).map(relocated);
@@ -110,8 +114,7 @@ pub async fn send(
     candidate: &Candidate,
 ) -> Result<Run, Fault> {
     let Setting { config_files, timeout, .. } = candidate.setting();
-    let relocated =
-        |text: &String| String::from_utf8_lossy(&mounts.relocate(text.as_bytes())).into_owned();
+    let relocated = |text: &str| on_host(text, mounts).to_string_lossy().into_owned();
     let after_files = argv.iter().rposition(|word| word == "-f").map_or(0, |at| at + 2);
     let failed = |cause: String| (Reason::NoVerdict, cause);
     let plan = Plan::decode(&argv[after_files..])

@@ -36,11 +36,11 @@ impl Applies {
         let mut known = Ok(Examined::default());
         if found.as_ref().is_ok_and(|it| !it.findings.is_empty()) {
             known = self.run(write, &old, Examined::default()).await;
-            known = self.run_on(write, &old, known, None).await;
+            known = self.rerun_masked(write, &old, known, None).await;
             let excused = known.as_ref().map_or(&[][..], |it| &it.findings);
-            found = self.run_on(write, &new, found, Some(excused)).await;
+            found = self.rerun_masked(write, &new, found, Some(excused)).await;
             if let Some(found) = found.as_mut().ok().filter(|it| !it.has_final_error(excused)) {
-                let behind = self.run_on(write, &new, Ok(found.clone()), None).await;
+                let behind = self.rerun_masked(write, &new, Ok(found.clone()), None).await;
                 behind.into_iter().for_each(|behind| found.add_final_errors(behind));
             }
         }
@@ -49,7 +49,7 @@ impl Applies {
     }
 
     /// Runs HAProxy again while masking errors lets it get further. What it has found stays.
-    async fn run_on(
+    async fn rerun_masked(
         &self,
         write: &Write,
         candidate: &Result<Candidate, String>,
