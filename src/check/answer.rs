@@ -94,8 +94,8 @@ pub fn deciding_digest(history: &CheckHistory<'_>, candidate: &Candidate) -> Str
     refused.cloned().unwrap_or_else(|| candidate.digest().to_string())
 }
 
-/// `digests` are the write's bytes for each kind of pod that may restart, and last for the newest
-/// image and env. It passes if all the former accept it, or if the newest does.
+/// `digests` has one entry for each kind of pod that may restart, and a last one for the newest
+/// image and env. The write is admitted if all the former accept it, or if the newest does.
 pub fn answer(history: &CheckHistory<'_>, digests: &[String]) -> Answer {
     answer_in_rollout(history, digests, false)
 }

@@ -1,4 +1,4 @@
-//! What one of a gate's validations tells.
+//! One attempt of a gate to check a candidate, as its validation records it.
 
 use std::collections::BTreeSet;
 
@@ -10,6 +10,7 @@ use crate::api::names::annotation;
 use crate::api::{Check, Condition, ConditionType, ConfigGate, ConfigValidation, Reason};
 use crate::cluster::is_owned_by;
 
+/// A check may be queued for this long before its gate reports that.
 pub const QUIET_QUEUE: SignedDuration = SignedDuration::from_secs(5);
 
 #[derive(Clone, Debug)]
@@ -18,7 +19,7 @@ pub struct Attempt {
     pub uid: String,
     pub check_id: String,
     pub digest: String,
-    /// What the variants of its candidate have in common, if there can be any.
+    /// The digest that all variants of its candidate share, if it can have variants.
     pub change: Option<String>,
     /// Counts the attempts at this digest, from 1.
     pub number: u32,

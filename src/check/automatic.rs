@@ -8,8 +8,8 @@ use crate::api::names::{self, label};
 use crate::api::{ConfigGate, ConfigGateSpec, Mode, Source};
 use crate::cluster::{ApiError, During, instance_as_owner};
 
-/// Makes it, or finds the one that another replica has just made. It has the Instance's name,
-/// unless a gate for something else has that.
+/// Creates the gate, or returns the one that another replica has just created. It gets the
+/// Instance's name, with a suffix if another gate has taken that.
 pub async fn automatic_gate(
     client: &Client,
     instance: &ObjectMeta,

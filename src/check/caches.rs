@@ -103,8 +103,8 @@ impl GateCaches {
     }
 }
 
-/// Of an Instance's gates in mode `Operator`: the oldest that a person made, or else the
-/// automatic one.
+/// The gate in mode `Operator` that decides for an Instance: the oldest that a person made, or else
+/// the automatic one.
 pub fn deciding_gate<'a>(
     gates: impl IntoIterator<Item = &'a ConfigGate>,
     instance: &str,

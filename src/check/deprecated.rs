@@ -18,7 +18,7 @@ pub type Records = GateCaches;
 #[allow(deprecated)]
 pub use runners::*;
 
-/// What moved to `runner`, and what knew of exactly two stages.
+/// The items that are now in `runner`, and those that assume exactly two stages.
 #[deprecated(note = "see `check::commands`, `check::judge_runs` and the module `runner`")]
 #[allow(deprecated)]
 mod runners {

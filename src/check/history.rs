@@ -118,6 +118,8 @@ impl<'a> CheckHistory<'a> {
         history
     }
 
+    /// The UID of a candidate's latest attempt, and the time from which its verdict needs a new
+    /// check. `None` if the verdict does not expire.
     fn find_staleness(&self, candidate: &Candidate) -> Option<(String, Timestamp)> {
         let attempts = self.attempts_at(candidate.digest().as_str());
         let (attempt, previous) = (*attempts.first()?, attempts.get(1).copied());
@@ -128,7 +130,8 @@ impl<'a> CheckHistory<'a> {
         let Setting { refuse_new_warnings, strict, lints, .. } = candidate.setting();
         let warnings_fail =
             *refuse_new_warnings || (*strict && lints.contains_key(Code::RenewalDropsName.name()));
-        // What HAProxy itself has refused stays refused.
+        // A verdict that depends on the files in service expires when they change. That does not
+        // apply if HAProxy itself has refused the config.
         if end.outcome.exit_code == Some(0)
             && !today.agrees_with(&then, &ids.unwrap_or_default(), warnings_fail)
         {
@@ -159,7 +162,7 @@ impl<'a> CheckHistory<'a> {
         let Some(in_service) = &self.stored.surroundings.files_in_service else {
             return Comparison::default();
         };
-        // The way back must stay open, although an earlier revision may have more warnings.
+        // A pin or a rollback must not be refused because the earlier revision has more warnings.
         let rollout = self.gate.status.as_ref().and_then(|status| status.rollout.as_ref());
         let goes_back = self.gate.pin().is_some() || rollout.is_some_and(|it| it.failed.is_some());
         let applied = self.applied().and_then(|it| it.end.as_ref()).filter(|_| !goes_back);
@@ -369,6 +372,7 @@ impl<'a> CheckHistory<'a> {
         )).coded(Code::CheckDiffers))
     }
 
+    /// Whether the tag that was checked can still be taken to mean the same image.
     fn image_is_unchanged(&self, attempt: &Attempt, end: &End) -> bool {
         let image = attempt.check.image.as_deref().unwrap_or_default();
         let serving = self.serving_ids(image);

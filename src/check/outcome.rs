@@ -19,7 +19,8 @@ pub struct Outcome {
     pub message: String,
     pub findings: Vec<Finding>,
     pub exit_code: Option<i32>,
-    /// Of all warnings, also those that `findings` has no room for. `None` where they are unknown.
+    /// The ids of all warnings, also of those that `findings` has no room for. `None` if they are
+    /// unknown.
     pub warning_ids: Option<WarningIds>,
 }
 

@@ -87,7 +87,7 @@ pub fn commands(candidate: &Candidate) -> Vec<Command> {
     let command = |stage| match stage {
         Stage::ConfigCheck => config_check(&config, candidate),
         Stage::Requests => {
-            // Tests that can't be read are the judge's to report.
+            // If the tests can't be read, the plan is empty, and the verdict reports why.
             requests(
                 &expectation::plan(&expectation::read(candidate).unwrap_or_default()),
                 candidate,

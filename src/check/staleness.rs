@@ -18,7 +18,7 @@ const DNS_CACHE: SignedDuration = SignedDuration::from_secs(35);
 pub struct Surroundings {
     /// The digest of the files that are in service.
     pub in_service: Option<Digest>,
-    /// Those files.
+    /// The files that are in service.
     pub files_in_service: Option<Bundle>,
     /// Whether a pass would put other files into service now.
     pub may_promote: bool,
@@ -67,7 +67,8 @@ impl Surroundings {
     pub(super) fn stale_from(&self, pass: &PassedCheck<'_>, namespace: &str) -> Option<Timestamp> {
         let PassedCheck { candidate, attempt, end, .. } = *pass;
         let has_new_files = self.in_service.as_ref() != Some(&candidate.bundle().digest());
-        // What else the pod mounts, which in mode `Guard` is everything, can go back as well.
+        // A return to an earlier candidate may leave the files the same, and change only what else
+        // the pod mounts. In mode `Guard` it always does.
         let is_new = has_new_files || pass.is_overtaken;
         let mut times = Vec::new();
         if is_new && candidate.setting().strict {
@@ -80,9 +81,11 @@ impl Surroundings {
             let then = |attempt: &Attempt| self.services_then.get(&attempt.uid).unwrap_or(&surely);
             let lost_one =
                 |attempt| self.services.as_ref().is_some_and(|now| !then(attempt).is_subset(now));
+            // A name that resolved in the check may no longer resolve.
             times.extend((lost_one(attempt) || pass.is_overtaken).then_some(Timestamp::MIN));
             times.extend((has_new_files && self.may_promote).then(|| end.at + NAMES_TRUST));
             times.extend(
+                // A check right after a Service's deletion may have passed on a cached answer.
                 pass.previous.filter(|it| lost_one(it)).map(|_| attempt.created + DNS_CACHE),
             );
         }

@@ -191,7 +191,8 @@ fn invocation_fault(run: &Run, output: &Output, setting: &Setting) -> Option<Sta
 }
 
 fn unchecked(reason: Reason, cause: &str, exit_code: i32, diagnosis: &Diagnosis) -> Outcome {
-    // A lint's finding holds whatever the verdict.
+    // A check without a verdict blames nobody, except for lints, which don't depend on HAProxy's
+    // run.
     let is_lint = |it: &Finding| it.code.iter().any(|code| Code::of_lint(code).is_ok());
     let findings = diagnosis.findings().into_iter();
     let findings: Vec<_> =

@@ -28,7 +28,7 @@ impl Observed<'_> {
         self.candidates.iter().map(|candidate| deciding_digest(self.history, candidate)).collect()
     }
 
-    /// A retry after a failure is no likelier to be quick, so only a first check is waited for.
+    /// Only a first check is waited for, because a retry after a failure is unlikely to end soon.
     pub fn is_worth_waiting_for(&self) -> bool {
         self.answer() == Answer::NotYet(Refusal::checking())
     }

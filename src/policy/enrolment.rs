@@ -17,7 +17,8 @@ pub struct Observed {
 pub enum Step<'a> {
     DeleteGate(&'a ConfigGate),
     CreateGateFor(&'a OperatorResource),
-    /// No gate keeps this Instance's annotation `settled-generation` true any more.
+    /// Remove the Instance's annotation `settled-generation`, because no gate keeps it up to date
+    /// any more.
     Unmark(&'a OperatorResource),
     /// The webhook no longer guards this Instance. If it still shows our refusal, the operator
     /// must be woken to apply the change.

@@ -8,7 +8,8 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use crate::cluster::age;
 use crate::runner::standby::Started;
 
-/// A write may have started a standby for an environment that no gate has yet.
+/// How long an unwanted standby stays. A write may have started it for an environment that no gate
+/// has yet.
 const GRACE: SignedDuration = SignedDuration::from_secs(20);
 
 pub struct Observed<'a> {
@@ -43,7 +44,7 @@ pub fn decide<'a>(observed: &Observed<'a>, now: Timestamp) -> Vec<Step<'a>> {
     let obsolete = (0..started.len()).filter(|index| is_obsolete(&started[*index]));
     let start = |id: &&'a str| match started.iter().rfind(|it| it.id == **id) {
         None => Some(Step::Start { id, number: 0 }),
-        // The last quarter of its life is the next one's time to start.
+        // Its successor starts when a quarter of its lifetime is left.
         Some(last) => (age(&last.job, now).as_secs_f64() >= lifetime.as_secs_f64() * 0.75)
             .then(|| Step::Start { id, number: last.number.saturating_add(1) }),
     };

@@ -6,7 +6,8 @@ use k8s_openapi::jiff::Timestamp;
 
 use crate::cluster::retry;
 
-/// About four minutes of trying. An operator that is down reconciles everything when it starts.
+/// These take about four minutes. More would not help, because an operator that is down reconciles
+/// everything when it starts.
 const WAKES_PER_CAUSE: u32 = 8;
 const CEILING: Duration = Duration::from_secs(120);
 

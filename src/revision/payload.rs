@@ -10,7 +10,7 @@ use super::Record;
 use crate::candidate::{Bundle, Content, Digest, SourceMap, in_base64};
 use crate::source::Ingredients;
 
-/// With more than this, packed or not, the ingredients are left out.
+/// If the payload exceeds either limit, the ingredients are left out.
 const PACKED_LIMIT: usize = 8_000_000;
 const UNPACKED_LIMIT: usize = 64 * 1024 * 1024;
 

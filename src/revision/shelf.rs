@@ -38,7 +38,8 @@ pub struct Listed {
 pub struct Shelf {
     /// Newest first.
     pub revisions: Vec<Listed>,
-    /// The parts of a revision that lacks others, or that was replaced.
+    /// The Secrets to delete: those of an incomplete revision, and of one that was replaced or
+    /// discarded.
     pub debris: Vec<ObjectMeta>,
 }
 
@@ -54,8 +55,8 @@ impl Record {
 }
 
 impl Shelf {
-    /// A Secret with no owner counts, since a restore from backup drops owners. One of a deleted
-    /// gate with the same name doesn't, and one in a later format is left alone.
+    /// A Secret with no owner counts, because a restore from backup drops owners. A Secret of a
+    /// deleted gate with the same name does not count, and neither does one in a later format.
     pub(super) fn of(gate: &ObjectMeta, mut secrets: Vec<ObjectMeta>) -> Self {
         secrets.retain(|it| is_owned_by(it, gate) || controller_of(it).is_none());
         secrets.sort_by(|a, b| a.name.cmp(&b.name));

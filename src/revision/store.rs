@@ -69,7 +69,8 @@ pub async fn store(
                 for secret in &secrets {
                     cluster::delete::<Secret>(client, secret).await?;
                 }
-                // A name in the message would make each retry a new status.
+                // The random part of the name must not reach the status, or each retry would change
+                // it.
                 return Err(error.redacted(|cause| cause.replace(&stem, "-revision")));
             }
         }

@@ -12,7 +12,7 @@ pub fn install(folder: &Path) -> io::Result<()> {
     let mapped = maps.lines().filter_map(|line| Some(Path::new(&line[line.find('/')?..])));
     for library in mapped {
         let name = library.file_name().unwrap_or_default().to_string_lossy();
-        // A library is asked for by the first number of its version alone.
+        // The loader looks for a library by its major version, such as `libc.so.6`.
         let Some(wanted) = regex!(r"^.+\.so\.[0-9]+").find(&name) else { continue };
         let copy = folder.join(if name.starts_with("ld-") { LOADER } else { wanted.as_str() });
         if !copy.exists() {

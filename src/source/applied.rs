@@ -49,7 +49,7 @@ impl Applied {
         self.before.is_none()
     }
 
-    /// Also while the object waits for its finalizers.
+    /// A write to an object that only waits for its finalizers counts too.
     pub fn is_a_deletion(&self) -> bool {
         self.after.as_ref().is_none_or(|it| it.metadata.deletion_timestamp.is_some())
     }
@@ -93,7 +93,7 @@ impl Applied {
         before != after
     }
 
-    /// The namespace before the write, and after it.
+    /// The overrides that give the namespace as it is before the write, and as it will be after it.
     pub(super) fn overrides(&self) -> [Overrides; 2] {
         [&self.before, &self.after].map(|version| {
             let mut overrides = Overrides { are_real: true, ..Overrides::default() };

@@ -16,7 +16,8 @@ const PROGRAMS: [&str; 4] =
 const SHELLS: [&str; 4] = ["sh", "bash", "ash", "dash"];
 /// The other flags of HAProxy that take a value.
 const FLAGS_WITH_VALUE: [&str; 7] = ["-p", "-m", "-n", "-N", "-S", "-x", "-cc"];
-/// With these, a script's variables or its way to HAProxy depend on more than we can see.
+/// A script with one of these words may set variables, or reach HAProxy, in ways that we can't
+/// follow.
 const BEYOND_PLAIN: [&str; 9] =
     ["if", "case", "for", "while", "until", "export", "source", ".", "eval"];
 const TOO_LONG: &str = "its command line expands to more than the limit of 2 MiB";
@@ -201,7 +202,7 @@ fn expand(word: &str, env: &Environment) -> String {
     kubelet_reference().replace_all(word, value).into_owned()
 }
 
-/// At most this many bytes, once the variables that `references` finds are put in.
+/// An upper bound on the text's size, once the variables that `references` finds are put in.
 fn expanded_size(text: &str, references: &Regex, env: &Environment) -> usize {
     let size = |found: Captures| {
         let name = found.iter().skip(1).flatten().next()?;

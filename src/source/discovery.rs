@@ -29,7 +29,8 @@ pub(crate) fn ungated_workloads(object: &Value, gates: &[&ConfigGate]) -> Vec<Wo
     containers.map(|it| Workload { kind, name: name.to_owned(), container: Some(it) }).collect()
 }
 
-/// Their names. It reads few fields, so that a fault in another one doesn't hide the container.
+/// The names of the containers that run HAProxy. Few fields are decoded, so that a fault in another
+/// field doesn't hide the container.
 pub(crate) fn haproxy_containers(pod: &Value) -> Vec<String> {
     let essentials = |it: &Value| {
         let fields = ["name", "image", "command", "args"].map(|field| (field, it[field].clone()));

@@ -43,7 +43,7 @@ impl Request<'_> {
         reader.build(|view| self.prepare_files(view, resources)).await?.finish_aside().await
     }
 
-    /// These files, in the setting that the request asks for.
+    /// Builds a candidate from the given files, in the setting that the request asks for.
     pub async fn with_files(
         &self,
         reader: &Reader,
@@ -93,12 +93,12 @@ impl WorkloadState {
 }
 
 impl Ingredients {
-    /// Adds today's version of each object that only `base` has.
+    /// Adds today's version of each object that `base` has and these ingredients lack.
     pub async fn read_beside(&self, reader: &Reader, base: &Self) -> Result<Self, Error> {
         reader.build(|view| self.completed(view, base)).await
     }
 
-    /// The check's request tests, with their ConfigMaps as these have them.
+    /// The check's request tests, with their ConfigMaps taken from these ingredients.
     pub async fn request_lists(
         &self,
         mut snapshot: Snapshot,
@@ -110,7 +110,7 @@ impl Ingredients {
             .await
     }
 
-    /// The files and the renderer's warnings. No other object is read.
+    /// Builds the files from these ingredients alone. Also returns the renderer's warnings.
     pub async fn bundle(
         &self,
         mut snapshot: Snapshot,
@@ -209,7 +209,8 @@ impl InstanceResources {
         reader.build_with(overrides, |view| Self::select(view, name)).await
     }
 
-    /// Changes with any Secret or ConfigMap that the config refers to, in any namespace.
+    /// A digest that changes with any Secret or ConfigMap that the config refers to, in any
+    /// namespace.
     pub async fn references_digest(&self, reader: &Reader) -> Result<Digest, ApiError> {
         let versions = stream::iter(render::references(&self.inputs())).map(|r| async move {
             let found = reader.metadata(r.kind, &r.namespace, &r.name).await?;

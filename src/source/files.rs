@@ -30,7 +30,7 @@ pub(super) fn build(view: View, files: &[FileSource], owner: &Culprit) -> BuildR
     Ok(join_files(files, &Vec::from_iter(objects.cloned()), owner)?)
 }
 
-/// Those of the Secrets and ConfigMaps that the files name which exist.
+/// The Secrets and ConfigMaps that the files name. Those that don't exist are left out.
 pub(super) fn named<'a>(view: View<'a>, files: &[FileSource]) -> BuildResult<Vec<&'a Stored>> {
     let named: BTreeSet<_> = files.iter().filter_map(named_keys).map(|it| (it.0, it.1)).collect();
     let keys = named.iter().map(|(kind, name)| view.key(*kind, name));

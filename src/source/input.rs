@@ -3,7 +3,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::core::{Selector, SelectorExt};
 
-/// The kind under which a gate depends on an object's status too.
+/// The kind to record for an input whose status matters too, and not only its spec.
 pub(crate) fn status_of(kind: &str) -> String {
     format!("{kind}/status")
 }

@@ -13,7 +13,7 @@ use crate::cluster::{PodKind, owning_instance};
 pub struct InstancePods {
     /// The running pod, if there is one, and then the wanted one.
     pods: Vec<Serving>,
-    /// What the StatefulSet's pod template has under `rolloutOnConfigChange`.
+    /// The checksum that the operator puts on the pod template under `rolloutOnConfigChange`.
     pub(crate) checksum: Option<String>,
 }
 

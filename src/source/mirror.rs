@@ -63,8 +63,9 @@ pub(super) fn mirror(
     }
 }
 
-/// The inner error says why the pod's config can't be checked. A part of it would not do, since
-/// each file may use what another declares.
+/// Gives `exact` the pod's files and flags. The inner error says why the pod's config can't be
+/// checked. Checking only some of its files would not do, because each may use what another
+/// declares.
 fn lay_out(
     view: View,
     template: &Template,
@@ -98,7 +99,8 @@ fn lay_out(
     }
     let files = Files::new(bundle, &exact);
     let mut caveats = Vec::from_iter(unknowable.loaded_by(&Config::of_files(&files)));
-    // With nothing to promote, a refusal for lack of that file would only be a false alarm.
+    // A check without a bundle promotes nothing, so a refusal for lack of a file that we can't know
+    // would only be a false alarm.
     if let Some(cause) = caveats.first().filter(|_| bundle.files().is_empty()) {
         return Ok(Err(cause.clone()));
     }
@@ -139,6 +141,7 @@ fn has_candidate(volume: &Volume) -> bool {
     volume_sources(volume).iter().any(|source| source.name == CANDIDATE_SECRET)
 }
 
+/// Whether the pod's own layout gives HAProxy the same files as the standard layout does.
 fn is_standard(bundle: &Bundle, exact: &Setting, standard: &Setting) -> bool {
     // A mount of single files leaves the image's own files in that folder visible.
     let covers_the_folder =

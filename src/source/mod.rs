@@ -1,6 +1,7 @@
 //! Fetches a snapshot of the inputs from a cluster or from manifests, and builds candidates from it.
 //!
-//! Only `reader`, `fetch`, `salvage`, `running` and `manifests` do I/O. The other modules are pure.
+//! Only `reader`, `fetch`, `salvage`, `running`, `dependencies` and `manifests` do I/O. The other
+//! modules are pure.
 
 mod applied;
 mod command_line;

@@ -15,7 +15,8 @@ use crate::api::{ConfigValidationSpec, Kind};
 pub struct Overrides {
     pub(super) replaced: HashMap<Key, Object>,
     pub(super) removed: Vec<Key>,
-    /// Whether they stand for what is stored, or about to be. They then have a stored object's rights.
+    /// True if the objects are stored, or about to be, as at apply. Unlike those of a validation's
+    /// `with`, they may then refer to Secrets of other namespaces.
     pub(super) are_real: bool,
 }
 

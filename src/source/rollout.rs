@@ -37,8 +37,9 @@ impl Rollout {
         rollout
     }
 
-    /// Every kind that may restart, and then the newest, as `check::answer` takes them. `candidates`
-    /// are for the workload's template, and then for the one that is about to replace it, if any.
+    /// Orders the candidates as `check::answer` takes them: one for each kind of pod that may
+    /// restart, and then the newest. `candidates` has the one for the workload's template, and then
+    /// the one for the template that is about to replace it, if any.
     pub fn line_up(&self, candidates: &[Candidate]) -> Vec<Candidate> {
         if self.older.is_empty() {
             return candidates.to_vec();
@@ -55,7 +56,7 @@ pub(crate) struct WorkloadState {
     pub available: usize,
     /// Whether its controller has seen its latest spec.
     pub is_observed: bool,
-    /// Why it leaves pods for a person to replace.
+    /// Why the workload does not replace its pods by itself, if it doesn't.
     pub halt: Option<&'static str>,
     /// Whether it has tried to replace its pods, and failed.
     pub is_failing: bool,

@@ -10,7 +10,8 @@ use crate::api::{Check, ConfigGate, ConfigValidation, Kind, Running, names};
 use crate::candidate::{Bundle, Candidate};
 use crate::cluster::{ApiError, PodKind, owning_instance};
 
-/// If there is a gate, the fields of `asked` override those of its check.
+/// Builds the candidate for what is running. If there is a gate, the fields of `asked` override
+/// those of its check.
 pub async fn candidate(
     reader: &Reader,
     running: &Running,

@@ -16,7 +16,7 @@ use crate::api::{ConfigGate, Culprit, Finding, Kind, Reason};
 use crate::candidate::Candidate;
 use crate::render;
 
-/// Each costs another render.
+/// The most obstacles to work around, because each costs another render.
 const MOST_OBSTACLES: usize = 24;
 const STAND_IN: &str = "haproxy-preflight-stand-in";
 
@@ -26,7 +26,7 @@ pub(crate) struct Salvaged {
     pub candidate: Option<Candidate>,
     /// What keeps the gate itself from building a candidate.
     pub obstacles: Vec<Error>,
-    /// The renderer's.
+    /// The renderer's warnings.
     pub warnings: Vec<Finding>,
     /// The objects and keys that we have made up, and the resources and fields that we have left out.
     pub stand_ins: Vec<Culprit>,
@@ -46,7 +46,8 @@ impl Salvaged {
         salvager.salvage(Overrides { are_real: true, ..Overrides::default() }).await
     }
 
-    /// Before the write and after it. Both rest on the same versions of all other objects.
+    /// Builds the candidate before the write and after it. Both use the same versions of all other
+    /// objects.
     pub async fn around(
         reader: &Reader,
         gate: &ConfigGate,
@@ -67,7 +68,8 @@ impl Salvaged {
 }
 
 impl Salvager<'_> {
-    /// Fails only if a request does.
+    /// Replaces or removes one faulty input after another, until the rest gives a candidate. It
+    /// fails only if a request to the API server does.
     async fn salvage(&mut self, mut overrides: Overrides) -> Result<Salvaged, Error> {
         let mut salvaged = Salvaged::default();
         for _ in 0..MOST_OBSTACLES {
@@ -112,7 +114,7 @@ impl Salvager<'_> {
     }
 }
 
-/// The object to change, and what to put in its place.
+/// A way around an obstacle: the object to change, and its replacement. `None` removes it.
 type Way = (Culprit, Option<Object>);
 
 fn way_around(view: View, error: &Error, applied: Option<&Applied>) -> BuildResult<Option<Way>> {
@@ -140,9 +142,11 @@ fn way_around(view: View, error: &Error, applied: Option<&Applied>) -> BuildResu
     })
 }
 
-/// The rest of the resource that is being written can still be checked. The field stands as the key.
+/// Drops the faulty field, so that the rest of the resource that is being written can still be
+/// checked. The returned culprit has the field's path as its key.
 fn without_field(resource: &OperatorResource, error: &Error) -> Option<Way> {
     let finding = error.finding();
+    // An Instance's whole config is below one field, so only a part of that is dropped.
     let depth = if resource.kind == Kind::Instance { 3 } else { 1 };
     let path = render::field_of(&finding)?.strip_prefix("spec.")?.split(['.', '[']);
     let path = Vec::from_iter(path.take(depth));
@@ -153,7 +157,7 @@ fn without_field(resource: &OperatorResource, error: &Error) -> Option<Way> {
     Some((resource.culprit().with_key(path.join(".")), Some(Object::Resource(rest))))
 }
 
-/// The operator renders nothing for an Instance that has only Backends.
+/// Makes up a Listen, because the operator renders nothing for an Instance that has only Backends.
 fn listen_for(instance: &OperatorResource, applied: Option<&Applied>) -> Way {
     let selected = &instance.spec["configuration"]["selector"]["matchLabels"];
     let of_applied = applied.and_then(|applied| applied.versions().next()?.labels.clone());
@@ -167,7 +171,7 @@ fn listen_for(instance: &OperatorResource, applied: Option<&Applied>) -> Way {
     (listen.culprit(), Some(Object::Resource(listen)))
 }
 
-/// The key of a Secret or ConfigMap that a resource refers to in vain.
+/// The key of a Secret or ConfigMap that a resource refers to, and that does not exist.
 fn missing_key(error: &Error, resource: &OperatorResource) -> Option<Culprit> {
     let reference = field_of(error, &resource.spec)?;
     let is_config_map = render::field_of(&error.finding())?.ends_with(".configMapKeyRef");

@@ -89,7 +89,9 @@ fn resolve(view: View, check: &Check, serving: &Serving, bundle: &Bundle) -> Bui
     Ok(setting)
 }
 
-/// Only a mirrored pod may have `-dr`. With any other, it would pass names that stop the real pod.
+/// Refuses the fields of a check that could make it pass wrongly, or that contradict each other.
+/// `-dr` may come only from a mirrored pod: otherwise the check would accept host names that stop
+/// the real pod.
 pub(super) fn refuse_unsafe_fields(check: &Check) -> Result<(), Error> {
     if check.args.iter().any(|arg| arg == "-dr") {
         return Err(forbidden_flag("-dr"));

@@ -48,7 +48,8 @@ impl Stored {
         self.data.iter().map(|(key, content)| key.len() + content.bytes().len()).sum()
     }
 
-    /// A field manager that last wrote one of the keys, and is neither we nor the one that set the owner.
+    /// Who has edited the data by hand: a field manager of a key that is neither this controller
+    /// nor the manager that set the owner reference.
     pub(crate) fn editor(&self) -> Option<&str> {
         let owns = |entry: &ManagedFieldsEntry, pointer: &str| {
             entry.fields_v1.as_ref().is_some_and(|fields| fields.0.pointer(pointer).is_some())

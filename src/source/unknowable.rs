@@ -44,7 +44,8 @@ impl Unknowable<'_> {
         Some(format!("{writer} may write {path} when the pod starts"))
     }
 
-    /// The same for a certificate, map or other file in a volume, which the config loads.
+    /// Like [`Self::at`], for the certificates, maps and other files that the config loads from a
+    /// volume.
     pub fn loaded_by(&self, config: &Config) -> Option<String> {
         let paths = config.lines.iter().flat_map(|line| LOADED_PATH.captures_iter(&line.raw));
         paths

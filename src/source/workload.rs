@@ -13,7 +13,8 @@ use super::{Error, Serving};
 use crate::api::{PodSettings, Workload, WorkloadKind, names};
 use crate::cluster::PodKind;
 
-/// With `running`, the pod has the image and env of that kind of pod, and not the template's.
+/// The pod of a workload. With `running`, it has the image and env of that kind of pod, and not the
+/// template's.
 pub(super) fn serving(
     view: View,
     workload: &Workload,

@@ -1,4 +1,5 @@
-//! One write of the operator, to an answer.
+//! Answers one write of the operator: checks its bytes, waits a little for the verdict, and records
+//! a refusal.
 
 use std::time::Instant;
 
@@ -67,7 +68,7 @@ impl Webhook {
         let gate =
             self.caches.operator_gate(&write.namespace, &write.instance).filter(|_| is_recorded);
         let answer = self.answer(write).await;
-        // The write that was refused before must not be taken for this one.
+        // Record this refusal too, or the gate would take the last recorded one for this write's.
         if let (Err(error), Some(gate)) = (&answer, gate) {
             self.record(&gate, &[], &Answer::Refuse(error.refusal())).await?;
         }
@@ -256,7 +257,7 @@ impl Webhook {
     }
 }
 
-/// Only for its source map.
+/// Our own render. Its source map tells which resource each line of the operator's config is from.
 async fn our_render(reader: &Reader, instance: &str) -> Option<Bundle> {
     let resources = InstanceResources::read(reader, instance, &Overrides::default()).await.ok()?;
     render_instance(reader, &resources).await.ok().map(|(files, _)| files)

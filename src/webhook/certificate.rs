@@ -1,4 +1,4 @@
-//! The webhook's own certificate: making it, and knowing when to make the next. Pure.
+//! Makes the webhook's own certificate, and tells when to renew it. It does no I/O.
 
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -21,7 +21,7 @@ const PEM_END: &str = "-----END CERTIFICATE-----\n";
 /// How many certificates that others have put in the trust bundle stay there.
 const OTHERS_KEPT: usize = 2;
 
-/// In PEM.
+/// A certificate and its key, both in PEM.
 #[derive(Clone, PartialEq)]
 pub struct Pair {
     pub certificate: Vec<u8>,

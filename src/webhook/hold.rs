@@ -1,16 +1,17 @@
 //! How long a request may wait for its verdict.
 //!
-//! The operator has one worker, so a hold stalls every Instance. A write is held in vain only once,
-//! and all such holds draw on one budget. One that ends in a verdict is free, so that a busy hour
-//! of good changes shows no `Error`.
+//! The operator has one worker, so while one write waits, every Instance does. After one timeout,
+//! this replica answers retries of that write without waiting, and all timeouts draw on one budget.
+//! A wait that ends in a verdict costs nothing, so that many good changes in a row show no `Error`.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-/// The budget, in full holds. It fills again at half the speed of time.
+/// The budget, as a number of longest waits. It regains one second every two seconds.
 const BUDGET: u32 = 4;
+/// How many writes that timed out are remembered.
 const REMEMBERED: usize = 1024;
 
 pub struct Holds {

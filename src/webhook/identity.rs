@@ -32,7 +32,8 @@ const KEY: &str = "tls.key";
 const TRUST: &str = "ca.crt";
 const URL_SECRET: &str = "url-secret";
 
-/// How soon a renewed file or an ageing certificate is noticed. All else is watched.
+/// How often to look for a renewed file or an ageing certificate. A watch reports every other
+/// change.
 const PERIOD: Duration = Duration::from_secs(30);
 /// Time for the API server to load a new trust bundle, while we still show the old certificate.
 const OVERLAP: Duration = Duration::from_secs(2);
@@ -91,6 +92,7 @@ async fn refresh(
         .borrow()
         .as_ref()
         .map(|old| (old.pair == pair, old.url_secret == url_secret));
+    // Only the certificate has changed, so the old one can still serve meanwhile.
     if current == Some((false, true)) {
         tokio::time::sleep(OVERLAP).await;
     }

@@ -1,4 +1,4 @@
-//! An `AdmissionReview`, to the write that is ours to judge, if it is.
+//! Reads an `AdmissionReview`, and tells whether it is a write of the operator that we must judge.
 
 use axum::http::StatusCode;
 use k8s_openapi::api::apps::v1::StatefulSet;

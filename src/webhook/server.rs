@@ -1,4 +1,5 @@
-//! The HTTPS side: who may ask, and an answer in time.
+//! The HTTPS server. It turns away callers that lack the URL's secret, and answers within the API
+//! server's timeout.
 
 use std::fmt::Display;
 use std::net::TcpListener;
@@ -114,7 +115,8 @@ async fn on_apply(webhook: &Webhook, level: OnApply, bytes: Bytes) -> Reply {
 async fn judge(webhook: Arc<Webhook>, write: Write) -> Answer {
     let begun = Instant::now();
     let span = info_span!("webhook", namespace = write.namespace, instance = write.instance);
-    // A task of its own, so that a caller who hangs up leaves no candidate half staged.
+    // The work runs in a task of its own, so that a caller who hangs up leaves no candidate half
+    // staged.
     let task = tokio::spawn({
         let webhook = webhook.clone();
         async move { tokio::time::timeout(ANSWER_TIME, webhook.admit(write)).await }

@@ -31,7 +31,8 @@ pub struct Webhook {
     pub(super) events: Recorder,
     pub(super) metrics: Arc<Metrics>,
     pub(super) holds: Holds,
-    /// Until it is set, every apply is admitted.
+    /// Until it is set, the paths for applies answer 404, and the API server lets those writes
+    /// through.
     pub(crate) applies: OnceLock<Arc<Applies>>,
     pub(super) identity: watch::Sender<Option<Identity>>,
 }

@@ -13,7 +13,7 @@ pub enum Written {
 }
 
 impl Written {
-    /// The digest, if the gate itself writes, as it does for a pin or while it isolates.
+    /// The candidate's digest, if the writer is the gate itself, as under a pin or an isolation.
     pub fn promoted_digest(&self) -> Option<String> {
         let Self::Secret(secret) = self else { return None };
         let stored = Some(Stored::from((**secret).clone())).filter(Stored::is_as_promoted)?;
@@ -35,12 +35,13 @@ pub struct AfterWrite {
     /// What the Secret has before the write.
     pub in_service: Option<Bundle>,
     pub stateful_set: Option<StatefulSet>,
-    /// Then only the new image and env count.
+    /// True for a write of the StatefulSet. It is checked only with its new image and env.
     pub changes_the_pod: bool,
 }
 
 impl AfterWrite {
-    /// Nothing, for a StatefulSet with no Secret: its first write will be checked instead.
+    /// Returns `None` for a StatefulSet that has no Secret yet. The Secret's first write is checked
+    /// instead.
     pub async fn read(
         reader: &Reader,
         instance: &str,

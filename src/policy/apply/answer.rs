@@ -19,7 +19,7 @@ pub struct Answer {
 }
 
 impl Answer {
-    /// The value of a metric's label.
+    /// What became of the write, as the value of a metric's label.
     pub fn decision(&self) -> &'static str {
         match self {
             Self { refusal: Some(_), .. } => "refused",

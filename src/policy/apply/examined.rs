@@ -30,7 +30,8 @@ impl Examined {
             .any(|it| it.is_error() && it.nature == Nature::Final)
     }
 
-    /// `behind` ran without the new errors too. That can cause other findings, but no final one.
+    /// Adds the final errors of `behind`, whose runs masked the new errors too. Masking those can
+    /// cause findings of its own, but never a final one.
     pub fn add_final_errors(&mut self, behind: Self) {
         let news = behind.findings.into_iter().skip(self.findings.len());
         self.findings.extend(news.filter(|it| it.nature == Nature::Final && it.is_error()));

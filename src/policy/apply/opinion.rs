@@ -21,7 +21,8 @@ pub struct Opinion {
     pub unchecked: Option<String>,
 }
 
-/// The part of an object that doesn't render may have changed unseen.
+/// Whether the write leaves the gate's config as it was. That is unknown if the written object does
+/// not render, because the part that we left out may have changed.
 pub fn changes_nothing(applied: &Applied, before: &Salvaged, after: &Salvaged) -> bool {
     let [was, is] = [before, after]
         .map(|it| (it.candidate.as_ref().map(|it| it.digest()), &it.obstacles, &it.warnings));
@@ -46,7 +47,8 @@ impl Opinion {
         for traced in new.into_iter().filter(|it| !after.is_about_a_stand_in(it)) {
             let is_ground = is_ground(traced, applied, before, after)
                 && !traced.may_have_been_hidden(&known, &found);
-            // What a new obstacle leaves out of the config would only repeat it.
+            // A new obstacle leaves something out of the config, and HAProxy's remarks would only
+            // repeat that.
             if is_ground || new_obstacles.is_empty() {
                 opinion.add(&traced.finding, is_ground);
             }
@@ -80,7 +82,8 @@ impl Side<'_> {
         Some(&self.built.candidate.as_ref()?.setting().image)
     }
 
-    /// A file that is joined from several keys is blamed on their object, whichever is empty.
+    /// Whether a finding is caused by something that we made up. For a Secret or ConfigMap any key
+    /// counts, because a file that is joined from several keys is blamed on the whole object.
     fn is_about_a_stand_in(&self, traced: &Traced) -> bool {
         let Some(culprit) = &traced.finding.culprit else { return false };
         self.built.stand_ins.iter().any(|it| match culprit.kind.is_operators() {
@@ -107,13 +110,15 @@ fn is_own(culprit: Option<&Culprit>, applied: &Applied) -> bool {
     culprit.is_some() && culprit.map(Culprit::object) == applied.culprit()
 }
 
+/// Whether a new finding of HAProxy is reason enough to refuse the write.
 fn is_ground(traced: &Traced, applied: &Applied, before: &Side, after: &Side) -> bool {
-    // Otherwise the fault may have been there before, behind another.
-    let is_back = |it: &Culprit| {
+    // A fault is surely new only if HAProxy has read all of the earlier config, with the written
+    // object in it. Otherwise the fault may have been hidden behind another.
+    let was_left_out = |it: &Culprit| {
         it.kind.is_operators() && is_own(Some(it), applied) && !after.built.stand_ins.contains(it)
     };
     let was_seen_whole = before.examined.as_ref().is_ok_and(|it| it.is_whole)
-        && !before.built.stand_ins.iter().any(is_back);
+        && !before.built.stand_ins.iter().any(was_left_out);
     let is_surely_new = applied.is_a_creation() || was_seen_whole;
     let changes_the_image = before.image().is_some() && before.image() != after.image();
     let [old_files, new_files] = [before, after].map(|it| {
@@ -127,6 +132,7 @@ fn is_ground(traced: &Traced, applied: &Applied, before: &Side, after: &Side) ->
     traced.is_error() && is_at_fault && is_surely_new && !applied.is_a_deletion()
 }
 
+/// Whether a new obstacle is reason enough to refuse the write.
 fn is_final_obstacle(error: &Error, applied: &Applied) -> bool {
     let is_malformed = matches!(error.reason, Reason::RenderFailed | Reason::InvalidFileName)
         && !error.is_between_resources();

@@ -11,7 +11,7 @@ use crate::source::Ingredients;
 
 #[derive(Default)]
 pub struct Alternatives {
-    /// By number. `None` if its bytes don't match its digest.
+    /// The revisions that were read, by number. `None` if one's bytes don't match its digest.
     pub revisions: BTreeMap<u32, Option<Opened>>,
     pub proposals: BTreeMap<Recipe, Proposed>,
 }
@@ -40,7 +40,7 @@ pub enum Want {
 /// What a proposal is built from. Its image and env are always today's.
 #[derive(Clone)]
 pub struct Material {
-    /// With the renderer's warnings. If there are none, they are built from the ingredients.
+    /// The files and the renderer's warnings. With `None`, they are built from the ingredients.
     pub files: Option<(Bundle, Vec<Finding>)>,
     pub ingredients: Option<Ingredients>,
 }

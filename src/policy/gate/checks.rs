@@ -60,7 +60,8 @@ impl<'a> CheckPlan<'a> {
     }
 }
 
-/// A toleration, say, is no part of the digest, and may be just what a waiting check lacks.
+/// The check of this candidate, if it is stuck and the gate's settings have changed since it began.
+/// A setting such as a toleration is not in the digest, and may be just what the check lacks.
 fn waits_with_old_settings<'h>(
     history: &'h CheckHistory<'_>,
     candidate: &Candidate,

@@ -41,7 +41,7 @@ pub struct Conclusion<'a> {
     pub phases: PhasePlan,
     pub wake: Option<(&'a ObjectMeta, Wake)>,
     pub refresh_pods: Option<&'a ObjectMeta>,
-    /// To be done before the status is written, since that records it.
+    /// This must be done before the status is written, because the status records it as done.
     pub restart: Option<Restart>,
     pub delete_pods: Vec<ObjectMeta>,
     /// The attempts that the gate no longer keeps.
@@ -135,13 +135,13 @@ pub fn conclude<'a>(
 }
 
 impl Conclusion<'_> {
-    /// After a phase write has failed. The next reconcile must try it again.
+    /// Call this after a phase write has failed, so that the next reconcile tries it again.
     pub fn leave_unfinished(&mut self, gate: &ConfigGate) {
         self.status.errors_reported |= gate.status.as_ref().is_some_and(|it| it.errors_reported);
         self.memory.phases_written = None;
     }
 
-    /// After a restart has failed. The next reconcile must try it again.
+    /// Call this after a restart has failed, so that the next reconcile tries it again.
     pub fn leave_unrestarted(&mut self) {
         self.status.rollout.iter_mut().for_each(|rollout| rollout.restarted = false);
     }

@@ -1,4 +1,5 @@
-//! `Degraded`, where the gate's mode has found no other cause for it.
+//! Finds the causes for `Degraded` that all modes share. It is asked only if the mode has found
+//! none.
 
 use super::observed::Observed;
 use super::situation::Situation;
@@ -30,7 +31,8 @@ pub fn find(
         let message = format!("Secret {} does not exist, so no pod can start", gate.secret_name());
         return Some(ExtraCondition::degraded(Reason::SecretMissing, message));
     }
-    // A gate that builds no candidate still has the verdict on what it last saw in service.
+    // A gate that builds no candidate can't check what is in service, so it goes by its last
+    // verdict on that.
     let is_blind = match situation {
         Situation::Stall(_) => has_instance,
         other => matches!(other, Situation::Pause(..)),

@@ -70,8 +70,8 @@ pub fn summarize_promoted<'a>(
     }
 }
 
-/// For a gate that can't promote its latest inputs: what is in service, and whether that is in danger.
-/// A paused gate has no `inputs`.
+/// Reports what is in service, and whether it would survive a restart, for a gate that can't
+/// promote its latest inputs. A paused gate has no `inputs`.
 pub fn summarize_unpromoted<'a>(
     mut headline: Headline,
     observed: &Observed<'_>,

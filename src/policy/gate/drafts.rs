@@ -1,6 +1,7 @@
 //! Edits that never pause still ship: a check of earlier inputs may finish, and its pass is promoted.
 //!
-//! Its temporary Secret is gone by then, so the gate keeps the files in memory while it runs.
+//! The check's temporary Secret is gone by the time of the promotion, so the gate keeps the files
+//! in memory.
 
 use std::sync::Arc;
 
@@ -10,29 +11,32 @@ use super::proposal::{Proposal, Step};
 use crate::candidate::Digest;
 use crate::check::{CheckHistory, CheckState};
 
-/// How many of the oldest are never cancelled for a later edit. With two, one may hang.
+/// The checks of this many of the oldest drafts are never cancelled for a later edit. There are
+/// two, so that one can finish even if the other hangs.
 const SPARED: usize = 2;
 
 #[derive(Clone, Default)]
 pub struct Drafts {
     /// Oldest first. All are newer than the files in service.
     list: Vec<Arc<Draft>>,
-    /// Those files. If another leader has promoted meanwhile, the drafts may be older.
+    /// The digest of the files in service. If another leader has changed those, the drafts may be
+    /// older than they are.
     over: Option<Digest>,
 }
 
 struct Draft {
-    /// For each kind of pod, the workload's own first.
+    /// The candidate's digest for each kind of pod, the workload's own first.
     digests: Vec<String>,
     material: Material,
 }
 
 impl Drafts {
+    /// Keeps the drafts only if the files in service are still those that they were made over.
     pub fn if_over(self, in_service: Option<&Digest>) -> Self {
         if self.over.as_ref() == in_service { self } else { Self::default() }
     }
 
-    /// The newest that has passed in what is still the pods' image and env.
+    /// The newest draft that has passed, in an image and env that the pods still have.
     pub fn newest_pass<'a>(
         &self,
         alternatives: &'a Alternatives,

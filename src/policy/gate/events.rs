@@ -102,13 +102,13 @@ fn to_culprits<'a>(
     first_of.into_iter().take(CULPRIT_LIMIT).map(announce).collect()
 }
 
-/// Tells the object at fault of each warning that `warned` lacks, and updates that.
+/// An Event for the culprit of each warning that is not in `warned` yet. It also updates `warned`.
 pub fn of_warnings(
     gate: &ConfigGate,
     headline: &Headline,
     warned: &mut BTreeSet<Digest>,
 ) -> Vec<Announcement> {
-    // Lines move, and a message may name one.
+    // Line numbers are left out, so that a warning is not new just because its line has moved.
     let key = |it: &Finding| {
         let culprit = it.culprit.as_ref().map(Culprit::to_string).unwrap_or_default();
         Digest::of([culprit, regex!(r":[0-9]+").replace_all(&it.message, "").into_owned()])

@@ -123,7 +123,7 @@ pub fn surplus_revisions(observed: &Observed<'_>, acted: &Acted<'_>) -> Vec<u32>
     let of_checks =
         ended.map(|end| &end.outcome).filter(|it| lacks_a_secret(it)).map(|it| it.message.clone());
     let mut refusals = of_checks.chain(acted.not_stored.iter().map(ToString::to_string));
-    // If even all of them would not make room, they are worth more than the attempt.
+    // Give up a revision only if deleting revisions can bring the namespace below its quota.
     let would_help =
         refusals.any(|text| secrets_over_quota(&text).is_some_and(|over| over < kept.len()));
     if would_help && surplus.is_empty() {

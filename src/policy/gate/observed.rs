@@ -50,7 +50,7 @@ pub struct Inputs {
 pub enum Sources {
     /// A paused gate reads only its Instance, and only in mode `Operator`.
     Paused(Pause, Option<Box<OperatorResource>>),
-    /// Also for mode `Guard`, which has written nothing.
+    /// Mode `Guard` has these inputs too, but never with files that it has written.
     Direct(Box<DirectInputs>),
     Operator(Result<Box<OperatorInputs>, source::Error>),
 }
@@ -65,7 +65,7 @@ pub struct DirectInputs {
     pub desired: Proposed,
     /// Known even if they give no candidate.
     pub ingredients: Option<Ingredients>,
-    /// The files that we last wrote, in the image and env of today, and the digest that they had.
+    /// The files that we last wrote, in today's image and env, and the digest that they had then.
     /// With no record of a write, as after a restore, these are the files that the Secret has.
     pub last_written: Option<(Candidate, String)>,
     /// The files that we last wrote, for each older kind of pod.
@@ -78,14 +78,14 @@ pub struct OperatorInputs {
     pub resources: Resources,
     /// What the runtime Secret contains.
     pub in_service: Vec<Candidate>,
-    /// With the files that are in service.
+    /// The older kinds of pod, with the files that are in service.
     pub rollout: Rollout,
     /// Our own render. It gives the check a head start, and decides nothing.
     pub rendered: Result<Built<Vec<Candidate>>, source::Error>,
     /// A fingerprint of the Secrets and ConfigMaps that the resources refer to.
     pub references: Digest,
     pub ingredients: Option<Ingredients>,
-    /// What the StatefulSet's pod template has under `rolloutOnConfigChange`.
+    /// The checksum that the operator puts on the pod template under `rolloutOnConfigChange`.
     pub checksum: Option<String>,
 }
 
@@ -144,7 +144,8 @@ impl Observed<'_> {
         }
     }
 
-    /// The files of the runtime Secret in today's image and env, unless a hand has changed ours.
+    /// The files of the runtime Secret in today's image and env. In mode `Direct`, `None` after a
+    /// hand edit.
     pub fn in_service(&self) -> Option<&Candidate> {
         match &self.inputs.as_ref().ok()?.sources {
             Sources::Direct(inputs) => inputs.last_written.as_ref().map(|it| &it.0),

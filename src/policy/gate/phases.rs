@@ -40,7 +40,8 @@ pub fn plan(
     now: Timestamp,
 ) -> PhasePlan {
     let gate = observed.gate;
-    // Under `enforce`, a gate in mode `Operator` can tell.
+    // Under `enforce`, a gate in mode `Operator` keeps this annotation, so a `Direct` gate must not
+    // remove it.
     let generation = generation.filter(|it| it.1.is_some() || !observed.is_enforced());
     let were_reported = gate.status.as_ref().is_some_and(|status| status.errors_reported);
     let last = observed.memory.phases_written.clone();

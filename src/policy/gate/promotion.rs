@@ -12,10 +12,11 @@ use crate::check::Passed;
 use crate::revision::{Record, Revision};
 use crate::source::{Ingredients, Stored};
 
-/// Only a [`Passed`] gives one, or a revision with the files that the gate last wrote.
+/// A write of the runtime Secret. It is made only from a [`Passed`], or from a revision with the
+/// files that the gate last wrote.
 pub struct Promotion<'a> {
     pub files: &'a Bundle,
-    /// The candidate's.
+    /// The digest of the candidate.
     pub digest: &'a str,
     /// `None` for a revision that is put back.
     pub candidate: Option<&'a Candidate>,

@@ -11,7 +11,7 @@ pub struct Proposal {
     pub candidate: Candidate,
     /// The renderer's warnings.
     pub warnings: Vec<Finding>,
-    /// With the candidate's files.
+    /// The older kinds of pod, with the candidate's files.
     pub rollout: Rollout,
     pub ingredients: Option<Ingredients>,
 }
@@ -43,7 +43,7 @@ impl Proposal {
         self.candidate.digest().as_str()
     }
 
-    /// Whether it must wait, or stay out, for the sake of the pods of an older kind.
+    /// Whether the pods of an older kind refuse these files, or have no verdict on them yet.
     fn older_pods_object(&self, history: &CheckHistory<'_>) -> bool {
         let kinds = digests(&self.rollout.line_up(std::slice::from_ref(&self.candidate)));
         let answer = answer_in_rollout(history, &kinds, self.rollout.is_stalled);

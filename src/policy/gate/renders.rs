@@ -8,7 +8,7 @@ use crate::source::Ingredients;
 
 const REMEMBERED: usize = 4;
 
-/// Each with the name that its variants share. Newest first.
+/// The ingredients of recent renders, newest first, each under the digest that its variants share.
 #[derive(Clone, Default)]
 pub struct Renders(Vec<(Digest, Ingredients)>);
 

@@ -15,8 +15,9 @@ pub struct Restart {
     pub value: String,
 }
 
-/// Under `rolloutOnConfigChange`, a blocked operator doesn't move its checksum. We give the value
-/// that it would, so the pods don't roll again when it takes over with the same files.
+/// Under `rolloutOnConfigChange`, a blocked operator doesn't update the pod template's checksum. We
+/// set the value that it would set, so that the pods don't roll again when it writes the same
+/// files.
 pub fn in_place_of_operator(
     observed: &Observed<'_>,
     inputs: &OperatorInputs,

@@ -78,7 +78,8 @@ pub fn follow(
     let settled_at = ready.iter().max().map(|since| *since + SETTLE).filter(|_| is_complete);
     let is_serving = settled_at.is_some_and(|time| status.served || time <= now);
 
-    // Only once for a promotion, so that a tool which removes the annotation starts no fight.
+    // Restart only once for each promotion, so that we don't fight a tool that removes the
+    // annotation.
     let restart = (!status.restarted && !outdated.is_empty()).then(|| stamp.clone());
     let halt = workload.halt.or((workload.desired == 0).then_some("has no replicas"));
     // A StatefulSet replaces no pod while an earlier one is stuck.

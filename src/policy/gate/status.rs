@@ -1,4 +1,4 @@
-//! A summary, to the gate's status.
+//! Derives the gate's status from its summary.
 
 use k8s_openapi::jiff::Timestamp;
 use kube::core::error_boundary::InvalidObject;

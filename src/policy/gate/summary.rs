@@ -67,8 +67,8 @@ pub struct Summary<'a> {
     pub phases: Phases<'a>,
     /// For the gate's Instance.
     pub wake: Option<(&'a ObjectMeta, Wake)>,
-    /// The gate's Instance, and the generation that its phase speaks of. `None` for that generation
-    /// means that this gate can't tell.
+    /// The gate's Instance, and the generation that its phase refers to. The inner `None` means
+    /// that this gate can't tell.
     pub generation: Option<(&'a ObjectMeta, Option<i64>)>,
     /// The Secret that the operator has written, if the serving pods should see it at once.
     pub refresh_pods: Option<&'a ObjectMeta>,
@@ -137,7 +137,7 @@ impl Headline {
         Self::new(Health::Stalled, error.reason, &error.message).with_findings([error.finding()])
     }
 
-    /// The findings and the attempted digest stay.
+    /// Replaces the health, the reason and the message. The findings and the attempted digest stay.
     pub fn restate(&mut self, health: Health, reason: Reason, message: impl Into<String>) {
         (self.health, self.reason, self.message) = (health, reason, message.into());
     }

@@ -43,7 +43,8 @@ pub fn conflict(observed: &Observed<'_>) -> Option<Conflict> {
     }
 }
 
-/// Also for a paused gate, whose inputs are unknown.
+/// Whether we may write the runtime Secret. It can be asked of a paused gate too, whose inputs are
+/// unknown.
 pub fn may_write(observed: &Observed<'_>) -> bool {
     observed.gate.spec.mode == Mode::Direct && conflict(observed).is_none()
 }
@@ -54,7 +55,8 @@ fn foreign(Observed { gate, inputs, .. }: &Observed<'_>) -> Option<String> {
         .then(|| "was not made by this gate: set target.adopt to take it over".to_owned())
 }
 
-/// A gate whose output equals its input harms nothing, and may go on.
+/// Says why, if a promotion would overwrite one of the gate's own inputs. That is harmless as long
+/// as it writes the same data back.
 fn overwritten_input(observed: &Observed<'_>) -> Option<String> {
     let Sources::Direct(inputs) = &observed.inputs.as_ref().ok()?.sources else { return None };
     let files = inputs.desired().next().map(|it| it.bundle().files());

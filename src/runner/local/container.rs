@@ -71,7 +71,7 @@ pub async fn run(
     }
 }
 
-/// Our own program runs in the container, which has no network.
+/// Sends the request tests. Our own program does that inside the container, which has no network.
 pub async fn send(
     engine: &Path,
     argv: &[String],
@@ -164,7 +164,7 @@ impl Drop for Leftover<'_> {
         for action in [&["kill"][..], &["rm", "--force"]] {
             let mut command = std::process::Command::new(self.engine);
             command.args(action).arg(name).stdout(Stdio::null()).stderr(Stdio::null());
-            // It may never have been created.
+            // A failure is expected if the container was never created.
             let _ = command.status();
         }
     }

@@ -106,7 +106,7 @@ fn as_in_the_pod(program: &OsStr, mounts: &Mounts, candidate: &Candidate) -> Com
     command
 }
 
-/// Does here what our helper would do with this command line.
+/// Sends the request tests from this process. `argv` is the command line that our helper would get.
 pub async fn send(
     program: &Path,
     argv: &[String],

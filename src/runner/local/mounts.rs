@@ -127,7 +127,8 @@ impl Mounts {
 }
 
 /// Each path at which something is mounted, and whether it is writable. For a local program, the
-/// folder of each config is one, with all mounts inside it, so that HAProxy finds their files there.
+/// folder of each config file also counts as one mount. It takes in the mounts below it, so that
+/// HAProxy finds their files beside the config.
 fn mount_points(candidate: &Candidate, relocate: bool) -> Vec<(String, bool)> {
     let setting = candidate.setting();
     let mounts = setting.pod.volume_mounts.iter().map(|mount| &mount.mount_path);

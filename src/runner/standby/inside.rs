@@ -1,7 +1,7 @@
 //! What our program does inside a standby's Pod.
 //!
-//! All questions need the same paths, so they take turns. Each finds the volumes empty and no
-//! process of another, and leaves them so.
+//! All questions need the same paths, so they take turns. Before and after each one, the volumes
+//! are emptied and leftover processes are killed.
 
 use std::collections::BTreeMap;
 use std::env;
@@ -47,7 +47,7 @@ pub async fn stand_by() -> io::Result<()> {
 
 /// Reads a question from standard input, and returns the line that answers it.
 pub async fn answer() -> io::Result<String> {
-    // Anywhere else, it would end processes that are not ours.
+    // Outside a standby, the clean-up would kill processes that are not ours.
     if !fs::read_to_string("/proc/1/cmdline")?.starts_with(HELPER_DIR) {
         return Err(io::Error::other("this is no standby's container"));
     }
@@ -97,7 +97,8 @@ async fn run_commands(question: &Question) -> Answer {
     Ok(runs)
 }
 
-/// As the kubelet would set them. They may refer to those that only this Pod knows.
+/// The variables as the kubelet would set them. They may refer to variables that only this Pod
+/// knows.
 fn variables(question: &Question) -> BTreeMap<String, String> {
     let own = env::vars_os().filter_map(|(name, value)| {
         Some((name.into_string().ok()?, EnvValue::Secret(value.as_encoded_bytes().into())))
@@ -110,14 +111,14 @@ fn variables(question: &Question) -> BTreeMap<String, String> {
 
 fn clean_up() {
     end_descendants();
-    // These entries are what the other mounts show, so they stay.
+    // Each entry is the source of another mount, so it is emptied and not removed.
     for entry in fs::read_dir(FILES_DIR).into_iter().flatten().flatten() {
         empty(&entry.path());
     }
     empty(Path::new("/dev/shm"));
 }
 
-/// What can't be removed is the place of an inner mount.
+/// Empties a folder or a file. An inner mount point can't be removed, so failures are ignored.
 fn empty(path: &Path) {
     let Ok(entries) = fs::read_dir(path) else { return drop(File::create(path)) };
     for entry in entries.flatten() {
@@ -128,7 +129,8 @@ fn empty(path: &Path) {
     }
 }
 
-/// Pid 1 and each exec have their parent outside the container. All else was started by a question.
+/// Kills every process that a question has started. Only pid 1 and the execs stay, which are known
+/// by having their parent outside the container.
 fn end_descendants() {
     let descendant = |entry: fs::DirEntry| {
         let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;

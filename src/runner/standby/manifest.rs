@@ -12,7 +12,8 @@ use crate::candidate::{Bundle, Candidate, Digest, EnvValue, Setting, files_of_mo
 use crate::check::{SUPPORT_DIR, helper, labels, writes_files};
 use crate::runner::job::{self, JobPolicy};
 
-/// Stands in the label `check-id`, by which a NetworkPolicy or a log collector selects check Pods.
+/// The value of the label `check-id`, by which a NetworkPolicy or a log collector selects check
+/// Pods.
 const CHECK_ID: &str = "standby";
 const FILES_VOLUME: &str = "preflight-files";
 
@@ -36,7 +37,7 @@ impl Standby {
             job::template(CHECK_ID, &Candidate::new(Bundle::default(), setting), policy);
         let pod = template.spec.get_or_insert_default();
         pod.init_containers = Some(vec![installer]);
-        // The kubelet then brings it back, should a question take all its memory.
+        // The kubelet must restart the container if a question takes all its memory.
         pod.restart_policy = Some("OnFailure".to_owned());
         pod.containers.iter_mut().for_each(|it| it.command = Some(helper("stand-by")));
 
@@ -67,8 +68,8 @@ impl Standby {
     }
 }
 
-/// The setting without all that a question brings, and the paths below [`FILES_DIR`] that must be
-/// files before the Pod starts.
+/// Returns the setting without the files and variables, which each question brings. Also returns
+/// the paths below [`FILES_DIR`] that must be files before the Pod starts.
 fn emptied(candidate: &Candidate) -> (Setting, Vec<String>) {
     let given = candidate.setting();
     let mut pod = given.pod.clone();

@@ -26,7 +26,8 @@ use crate::runner::job::{self, JobPolicy};
 const MOST_JOBS: usize = 20;
 /// No write waits for a standby that has not started in this time.
 const SLOWEST_START: SignedDuration = SignedDuration::from_secs(30);
-/// The config after one write is that before the next, so a recent answer often saves an exec.
+/// How long an answer is reused. One write's "after" is the next write's "before", so this often
+/// saves an exec.
 const ANSWER_LIFE: Duration = Duration::from_secs(10);
 const KEPT_ANSWERS: usize = 32;
 const KEPT_OUTPUT: usize = 64 * 1024;
@@ -40,7 +41,7 @@ pub struct Settings {
 pub struct Standbys {
     client: Client,
     policy: JobPolicy,
-    /// Unset without the opt-in.
+    /// Unset unless the controller runs with `--standby-jobs`, and knows its own image.
     pub settings: OnceLock<Settings>,
     pub jobs: Cache<Job>,
     pub pods: Cache<Pod>,
@@ -73,7 +74,7 @@ impl Standbys {
         Some(Standby::of(candidate, self.policy, &self.settings.get()?.helper_image))
     }
 
-    /// The oldest first.
+    /// The standby Jobs of a namespace, the oldest first.
     pub fn started(&self, namespace: &str) -> Vec<Started> {
         let is_alive = |it: &ObjectMeta| it.deletion_timestamp.is_none();
         let started = |job: Arc<Job>| {

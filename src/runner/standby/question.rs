@@ -9,9 +9,9 @@ use crate::candidate::{Candidate, Content, EnvValue, in_base64};
 use crate::check::{Run, SUPPORT_DIR, Stage, commands};
 use crate::diagnose::Mask;
 
-/// Leaves the API server's patience with the webhook some room.
+/// The longest run. It must end well before the API server's timeout for the webhook.
 const LONGEST: Duration = Duration::from_secs(8);
-/// The standby holds them in memory.
+/// The most bytes of files in a question. The standby keeps them in memory.
 const FILES_LIMIT: usize = 8 * 1024 * 1024;
 
 #[derive(Serialize, Deserialize)]

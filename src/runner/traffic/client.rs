@@ -37,19 +37,22 @@ impl<'a> Client<'a> {
     }
 
     pub async fn observe(&self, (index, request): (usize, &Request)) -> Observation {
+        // Each request has its own source port, by which a stand-in server tells whose it is.
         let (port, mut seen) = (1024 + (index % 60_000) as u16, Observation::default());
         let exchange = tokio::time::timeout(PATIENCE, self.exchange(request, port, &mut seen));
         seen.trouble = exchange.await.unwrap_or(Err(Trouble::TimedOut)).err();
         if let Some((forwarded, backend)) = self.servers.take(port) {
             (seen.forwarded, seen.backend, seen.body) =
                 (Some(forwarded), backend.or(seen.backend), None);
-            // A stand-in server ends TLS that was passed through to it.
+            // The request has arrived. With TLS passed through, the stand-in server hangs up, which
+            // is no fault.
             seen.trouble = None;
         }
         seen
     }
 
-    /// Of the binds on its port: the one on the request's address, else one on all, else the first.
+    /// Chooses among the binds on the request's port. One on the request's address is best, then
+    /// one on all addresses, and one on loopback is last.
     fn listener(&self, request: &Request) -> Option<&Listener> {
         let rank = |it: &&Listener| match it.bind.host.parse::<IpAddr>() {
             Ok(address) if Some(address) == request.to => 0,
@@ -118,7 +121,7 @@ async fn ask(
     tokio::spawn(connection);
     let (head, body) =
         sender.send_request(message.body(Empty::<Bytes>::new()).ok()?).await.ok()?.into_parts();
-    // The first is from the proxy that the request reached last.
+    // If there are several such headers, the first is from the proxy that the request reached last.
     let trace = head.headers.get(TRACE_HEADER).and_then(|it| it.to_str().ok()).unwrap_or_default();
     if let [backend, frontend, line, file] = trace.splitn(4, '|').collect::<Vec<_>>()[..] {
         seen.backend = Some(backend.to_owned()).filter(|it| !it.is_empty());

@@ -5,7 +5,8 @@ use std::io;
 use tokio::process::{Child, Command};
 use tokio::runtime::Handle;
 
-/// A filter holds for one thread and its children, so the program is started by a thread of its own.
+/// A seccomp filter binds one thread and its children for good, so a thread of its own starts the
+/// program.
 pub fn spawn(command: &mut Command) -> io::Result<Child> {
     let runtime = Handle::current();
     let start = || {

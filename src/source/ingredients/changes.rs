@@ -57,11 +57,11 @@ impl Ingredients {
         changes.into_iter().map(|(_, change)| change).collect()
     }
 
-    /// Differs between two sets that give the same files from other objects or specs.
+    /// A digest that tells two sets of ingredients apart, even if they give the same files.
     pub fn fingerprint(&self) -> String {
         let own = self.0.iter().filter(|(_, it)| !matches!(it.body, Body::Named(_)));
         let versions = own.map(|(object, it)| format!("{object}@{}", it.version()));
-        // A deleted object's group is known only from the revision.
+        // The groups count too, because only the revision can tell the group of a deleted object.
         let groups = self
             .0
             .iter()
@@ -74,7 +74,7 @@ impl Ingredients {
         self.renewals(today).map(|(_, digest, _)| digest).collect()
     }
 
-    /// These, with today's version of each certificate, unless its digest is `skipped`.
+    /// Returns a copy with today's version of each certificate, unless its digest is in `skipped`.
     pub fn with_renewals(&self, today: &Self, skipped: &[String]) -> Self {
         let mut renewed = self.clone();
         let taken = self.renewals(today).filter(|(_, digest, _)| !skipped.contains(digest));

@@ -19,7 +19,8 @@ pub(crate) use changes::Change;
 use crate::api::{Culprit, Kind, Source};
 use crate::candidate::{Content, in_base64};
 
-/// The gate's own `source` is one of them, under the gate's name.
+/// The objects by kind and name. The gate's own `source` is stored among them, under the gate's
+/// name.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(from = "List", into = "List")]
 pub(crate) struct Ingredients(BTreeMap<Culprit, Arc<Ingredient>>);
@@ -29,7 +30,7 @@ type List = Vec<(Culprit, Arc<Ingredient>)>;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Ingredient {
-    /// Only where a selector reads them.
+    /// Empty for an object that is found by its name, because no selector reads its labels.
     labels: BTreeMap<String, String>,
     body: Body,
     /// Its `ship-with` group.
@@ -66,7 +67,8 @@ impl Ingredients {
         self.0.contains_key(&object.object())
     }
 
-    /// These, but with the `held` objects as `base` has them, or lacks them.
+    /// Returns a copy in which each `held` object is as `base` has it, or is left out if `base`
+    /// lacks it.
     pub fn holding<'a>(&self, held: impl IntoIterator<Item = &'a Culprit>, base: &Self) -> Self {
         let mut mix = self.clone();
         for object in held {

@@ -24,6 +24,7 @@ impl Ingredients {
         };
         let mut trimmed = self.clone();
         trimmed.0.retain(|object, ingredient| {
+            // Look first, because `make_mut` copies the ingredient.
             if !matches!(ingredient.body, Body::Named(_)) {
                 return true;
             }

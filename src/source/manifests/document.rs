@@ -65,7 +65,7 @@ impl Document {
         &self.name
     }
 
-    /// `default`, unless it names one.
+    /// The object's namespace, or `default` if it names none.
     pub fn namespace(&self) -> &str {
         self.namespace.as_deref().unwrap_or("default")
     }

@@ -53,7 +53,7 @@ fn is_wanted(entry: &Path, extensions: &[&str]) -> bool {
     !is_hidden && (entry.is_dir() || (is_listed && (entry.is_file() || !entry.exists())))
 }
 
-/// Any file that a person has saved, by the rules and limits of a manifest.
+/// Reads any text file, with the encodings and the size limit of a manifest.
 pub fn read_text(path: &Path) -> Result<String, Error> {
     read(path, std::io::empty(), &mut Budget::default())
 }

@@ -16,7 +16,7 @@ pub struct Manifests {
     pub(super) documents: Vec<Document>,
     /// Positions in `documents`, sorted by kind, namespace and name.
     index: Vec<usize>,
-    /// It can't be read a second time.
+    /// The text of standard input, kept because it can't be read a second time.
     stdin: Option<Content>,
 }
 
@@ -25,7 +25,8 @@ pub fn read(paths: &[PathBuf], stdin: impl Read) -> Result<Manifests, Error> {
     read_with_built(paths, stdin, &[])
 }
 
-/// Also reads what a program has built, each with the name by which errors speak of it.
+/// Like [`read`], and also parses `built`: the output of programs, each with the name to use in
+/// errors.
 pub(crate) fn read_with_built(
     paths: &[PathBuf],
     mut stdin: impl Read,

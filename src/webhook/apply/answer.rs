@@ -1,4 +1,4 @@
-//! One write, to the answer of all the gates that it feeds.
+//! Asks each gate that a write feeds for its opinion, and combines those into one answer.
 
 use std::time::{Duration, Instant};
 

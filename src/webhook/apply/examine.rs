@@ -32,13 +32,14 @@ impl Applies {
         let old = askable(&before, None);
         let new = askable(&after, old.as_ref().ok());
         let mut found = self.run(write, &new, Examined::default()).await;
-        // Where there is no finding, it doesn't matter which there were before.
+        // If the write leaves no finding, the earlier config needs no run.
         let mut known = Ok(Examined::default());
         if found.as_ref().is_ok_and(|it| !it.findings.is_empty()) {
             known = self.run(write, &old, Examined::default()).await;
             known = self.rerun_masked(write, &old, known, None).await;
             let excused = known.as_ref().map_or(&[][..], |it| &it.findings);
             found = self.rerun_masked(write, &new, found, Some(excused)).await;
+            // A new error that does not refuse the write may hide one that does.
             if let Some(found) = found.as_mut().ok().filter(|it| !it.has_final_error(excused)) {
                 let behind = self.rerun_masked(write, &new, Ok(found.clone()), None).await;
                 behind.into_iter().for_each(|behind| found.add_final_errors(behind));
@@ -48,7 +49,8 @@ impl Applies {
         Some(Opinion::of(applied, &before, &Side { built: &after, examined: found }))
     }
 
-    /// Runs HAProxy again while masking errors lets it get further. What it has found stays.
+    /// Runs HAProxy again for as long as masking errors lets it read further. With `known`, only
+    /// those errors are masked. Earlier findings are kept.
     async fn rerun_masked(
         &self,
         write: &Write,

@@ -12,7 +12,7 @@ use crate::api::ConfigGate;
 use crate::runner::standby::Standby;
 use crate::source::{Applied, Input};
 
-/// A burst of edits costs one reading in this time.
+/// How long a reading is put off after a change, so that a burst of edits costs only one.
 const SETTLING: Duration = Duration::from_secs(2);
 
 /// By namespace, and then by the gate's UID.
@@ -22,11 +22,12 @@ pub struct KnownInputs(Mutex<HashMap<String, HashMap<String, Known>>>);
 #[derive(Default)]
 struct Known {
     inputs: Vec<Input>,
-    /// That of the gate when `inputs` was complete. `None` while it is being read.
+    /// The gate's generation when `inputs` was last read. `None` while it is being read.
     generation: Option<i64>,
-    /// An input has changed, and may now name others. They are to be read at this time.
+    /// When to read the inputs again. It is set when one changes, because that one may now name
+    /// others.
     due: Option<Instant>,
-    /// `None` until the first reading has ended.
+    /// `None` until the first reading has ended, and `Some(None)` if the gate has no standby.
     standby: Option<Option<Arc<Standby>>>,
 }
 

@@ -1,4 +1,4 @@
-//! An `AdmissionReview` of someone's write, to its response.
+//! Answers the `AdmissionReview` of a write to a gate's input.
 
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::core::DynamicObject;
@@ -35,7 +35,7 @@ pub async fn review(
     }
 }
 
-/// `None` for a write that needs no look.
+/// Returns `None` for a write that is admitted without a check.
 fn write_of(request: AdmissionRequest<DynamicObject>, home: &str) -> Option<Write> {
     let AdmissionRequest {
         kind,

@@ -26,9 +26,9 @@ use crate::source::{Change, Ingredients};
 #[derive(Default)]
 pub struct Detour<'a> {
     pub cause: Option<Cause<'a>>,
-    /// What the cause asks for, if that is one revision.
+    /// The revision to serve, if the detour is to serve one.
     pub wanted: Option<&'a Proposed>,
-    /// Why the cause can't have its way.
+    /// Why that revision can't be served.
     pub obstacle: Option<String>,
     pub isolation: Option<Isolation<'a>>,
     /// What has changed since the last revision, and that revision's ingredients. Only for blame.
@@ -141,7 +141,8 @@ impl<'a> Detour<'a> {
         Ok(detour)
     }
 
-    /// Under `Isolate` it searches, and under `Hold` it only notes what has changed.
+    /// Notes what has changed since the revision in service. Under `Isolate`, it also searches for
+    /// the changes to hold.
     fn look_for_culprits(
         &mut self,
         observed: &'a Observed<'a>,
@@ -183,7 +184,7 @@ impl<'a> Detour<'a> {
         Ok(())
     }
 
-    /// Its verdict must still hold, or it is checked again first.
+    /// Promotes a revision if its pass still holds. Otherwise the revision is checked again first.
     fn serve_revision(
         &mut self,
         observed: &'a Observed<'a>,
@@ -225,7 +226,8 @@ impl<'a> Detour<'a> {
                 self.promotion =
                     opened.map(|it| Promotion::putting_back(observed, &lost.record, &it.revision));
             }
-            // A restore from backup may bring neither the status nor the Secret, and another image.
+            // A restore from backup may bring back neither the status nor the Secret, and the image
+            // may have changed. So the revision needs a verdict.
             None if secret.is_none() && self.cause.is_none() && has_never_written => {
                 self.serve_revision(observed, lost.number(), history)?
             }

@@ -37,7 +37,8 @@ impl<'a> Detour<'a> {
                 }
             }
         };
-        // Going on from the newest revision under this pin, a bad renewal leaves the last good one.
+        // Start from the newest revision made under this pin, so that a bad renewal leaves the last
+        // good one in service.
         let from = newest.filter(|it| it.1 == Some(&pin)).map_or(number, |it| it.0);
 
         if observed.gate.spec.mode == Mode::Operator && !observed.is_enforced() {

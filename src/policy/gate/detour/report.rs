@@ -1,4 +1,4 @@
-//! What a gate says while it serves something else than its latest inputs.
+//! What a gate reports while it serves something other than its latest inputs.
 
 use k8s_openapi::jiff::SignedDuration;
 

@@ -1,4 +1,5 @@
-//! From a finding to the change that has caused it. The line at fault may be its victim's.
+//! Finds the change that has caused a finding. The faulty line may be in another object, which the
+//! change has broken.
 
 use crate::api::{ChangeKind, Finding};
 use crate::policy::gate::summary::Headline;
@@ -28,8 +29,9 @@ pub fn as_fault_of(change: &Change, finding: &Finding) -> Finding {
     Finding { code: finding.code.clone(), ..moved }
 }
 
-/// With no trial to go by, blame moves from an unchanged object to the change that the message
-/// names. If the last revision still passes, it also moves to the only change there is.
+/// Moves blame from an unchanged object to the change that the message names, without running a
+/// trial. If there is only one change and the last revision still passes, blame moves to that
+/// change.
 pub fn move_to_changes(
     headline: &mut Headline,
     changes: &[Change],

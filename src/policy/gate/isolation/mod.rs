@@ -34,12 +34,13 @@ pub struct Question<'q> {
 pub struct Isolation<'a> {
     /// A trial that has passed, and may ship now.
     pub ship: Option<&'a Proposed>,
-    /// All whose verdicts the search rests on, or waits for.
+    /// The trials whose verdicts the search rests on, or waits for.
     pub trials: Vec<&'a Proposal>,
     /// The trial that holds only what is known to be at fault. Its pass may ship even if more
     /// edits have come meanwhile.
     pub hinted: Option<&'a Proposal>,
-    /// While the search goes on, those of the last one that have not changed since.
+    /// The held objects. While the search goes on, these are the previous search's that have not
+    /// changed since.
     pub held: Vec<HeldObject>,
     /// Why they are held. `None` while the search goes on.
     pub findings: Option<Vec<Finding>>,
@@ -126,8 +127,9 @@ fn still_held(units: &[Unit], history: &CheckHistory<'_>) -> Vec<HeldObject> {
     before.filter(is_unchanged).cloned().collect()
 }
 
-/// What was held before. Under edits that never pause, no verdict is ever on the latest inputs, so
-/// a change counts too if the last three refusals have all blamed it.
+/// The changes to hold in the first trial: those that were held before, and those that the last
+/// refusals have all blamed. The latter matter when edits never pause, because then no verdict is
+/// ever on the latest inputs.
 fn hint(units: &[Unit], held_before: &[HeldObject], history: &CheckHistory<'_>) -> Held {
     let ended = history.attempts().iter().filter_map(|it| Some((it, &it.end.as_ref()?.outcome)));
     let refusals: Vec<_> =

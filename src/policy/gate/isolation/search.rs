@@ -9,7 +9,8 @@ pub type Held = BTreeSet<usize>;
 
 /// After this many trials, the best that has passed ships. The next search goes on from there.
 const BUDGET: usize = 40;
-/// With more suspects than this at once, blame is believed until the release.
+/// With more suspects than this, all are held without a trial for each. The innocent ones are
+/// released later.
 const CONFIRMED_AT_ONCE: usize = 8;
 
 #[derive(Clone, Debug)]
@@ -26,7 +27,7 @@ pub struct Found {
     pub ship: Option<Held>,
     /// False while a trial is open.
     pub is_final: bool,
-    /// For each change that is held for cause, a trial that has failed with it.
+    /// For each change that was found at fault, a trial that has failed with it.
     pub proofs: BTreeMap<usize, Held>,
 }
 
@@ -60,7 +61,8 @@ impl<E, F: FnMut(&Held) -> Result<Trial, E>> Search<F> {
     fn run(&mut self, hint: &Held) -> Result<(), Stop<E>> {
         self.found.proofs.extend(hint.iter().map(|it| (*it, Held::new())));
         let Some(held) = self.hold_until_it_passes(hint.clone())? else { return Ok(()) };
-        // Other teams' edits don't wait for the proof that an old culprit still is one.
+        // Ship this pass at once, so that other teams' edits don't wait while we confirm the old
+        // culprits.
         self.found.ship = (held == *hint).then(|| held.clone());
         let held = self.release_singles(held, hint)?;
         let held = self.release_together(held)?;
@@ -111,7 +113,7 @@ impl<E, F: FnMut(&Held) -> Result<Trial, E>> Search<F> {
         Ok(confirmed)
     }
 
-    /// A change with which the ones before it stop passing.
+    /// Finds a change that fails when it is added to those before it, which pass.
     fn bisect(&mut self, held: &Held) -> Result<usize, Stop<E>> {
         let rest = Vec::from_iter(&self.all - held);
         let taking = |count: usize| Held::from_iter(held.iter().chain(&rest[count..]).copied());
@@ -157,7 +159,7 @@ impl<E, F: FnMut(&Held) -> Result<Trial, E>> Search<F> {
                 more => blamed.extend(more),
             }
         }
-        // Blame may have named a victim, so none of it is believed here.
+        // Blame may have named a victim, so each change is also tried as the only one held.
         for &change in held.iter().filter(|_| held.len() >= 3 && blamed != held) {
             for trial in [Held::from([change]), &blamed | &Held::from([change])] {
                 if trial != held && !self.is_spent() && self.failure(&trial)?.is_none() {

@@ -43,7 +43,7 @@ pub fn assess<'a>(
         inputs.in_service.iter().take(1).chain(&inputs.rollout.older),
     );
     let before = gate.status.as_ref().and_then(|status| status.applied_digest.as_ref());
-    // We don't hurry a write to the pods unless the webhook has admitted it.
+    // Refresh pods only under `enforce`: otherwise the Secret may be unchecked.
     let is_admitted_anew = observed.is_enforced() && before.is_some() && before != applied.as_ref();
     let newest = history.attempts().first().map(|attempt| &attempt.digest);
     let bypassed = gate.live_bypass(history.now()).map(|bypass| &bypass.digest);

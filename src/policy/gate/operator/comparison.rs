@@ -20,7 +20,8 @@ const SETTLE_WHEN_BUSY: SignedDuration = SignedDuration::from_secs(60);
 
 pub enum Comparison<'a> {
     Matches,
-    /// It is too early to tell. While our render is being checked, its verdict starts a reconcile.
+    /// It is too early to tell. There is no `revisit` while our render is being checked, because
+    /// its verdict starts a reconcile.
     Pending {
         revisit: Option<Timestamp>,
     },

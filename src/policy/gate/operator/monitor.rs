@@ -11,7 +11,8 @@ use crate::policy::gate::summary::Headline;
 use crate::policy::refusal::refused_digests;
 use crate::source::OperatorResource;
 
-/// Longer than any webhook call. A younger check may be one that the webhook is waiting for.
+/// The age at which a superseded check is cancelled. A webhook call may still be waiting for a
+/// younger one.
 const CANCEL_AFTER: SignedDuration = SignedDuration::from_secs(15);
 
 pub struct Monitor<'a, 'h> {

@@ -37,8 +37,8 @@ pub fn wake(monitor: &Monitor<'_, '_>, memory: &mut Memory) -> (Option<Wake>, bo
     (Some(wake), has_caught_up && !is_pinned)
 }
 
-/// The operator doesn't watch its Secret. So it misses that it was deleted, or spoilt, or that it
-/// still has what we wrote while the operator couldn't.
+/// A cause to wake the operator if its Secret was deleted, has a bad hand edit, or still has what
+/// we wrote in its place. The operator doesn't watch the Secret, so it notices none of these.
 fn lost_secret(monitor: &Monitor<'_, '_>) -> Option<String> {
     let Monitor { observed, inputs, instance, .. } = monitor;
     let secret = observed.runtime_secret();
@@ -107,7 +107,8 @@ fn is_behind(monitor: &Monitor<'_, '_>, memory: &mut Memory) -> bool {
     if monitor.refused_our_render() {
         return false;
     }
-    // At first sight, only the bytes show a missed renewal. Without a render, we assume one.
+    // If the status records no references yet, assume that they have changed. Where we have a
+    // render, the comparison of the bytes below decides.
     let has_changed = match known {
         Some(known) => known != inputs.references.as_str(),
         None => !inputs.in_service.is_empty() && instance.status.phase == "Running",
@@ -124,7 +125,7 @@ fn is_behind(monitor: &Monitor<'_, '_>, memory: &mut Memory) -> bool {
                 let mut origins = ours.source_map.spans(file).iter().map(|it| it.1.object.kind);
                 origins.any(|kind| matches!(kind, Kind::Secret | Kind::ConfigMap))
             };
-            // A hand edit that the webhook has admitted stays until there is news.
+            // A hand edit that the webhook has admitted stays until a referenced object changes.
             let is_by_hand = observed.runtime_secret().is_some_and(|it| it.editor().is_some());
             (has_changed || !is_by_hand)
                 && ours
