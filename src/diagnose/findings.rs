@@ -7,13 +7,13 @@ use super::config::Config;
 use super::follow_on::{fold_repeats, without_follow_ons};
 use super::lint::Hit;
 use super::mask::{LineId, Mask};
-use super::nature::{self, Nature};
+
 use super::output::{Level, Message, Output};
 use super::parsed::ParsedCandidate;
 use super::text::shorten;
 use super::traced::Traced;
 use super::warning_ids::{ID_LIMIT, Namer};
-use super::{explain, lint, locate};
+use super::{explain, lint, locate, nature};
 use crate::api::{Code, Finding, Severity};
 use crate::candidate::{Candidate, Setting, WarningIds};
 
@@ -240,8 +240,8 @@ impl<'a> Diagnosis<'a> {
         let shown = if total > FINDING_LIMIT { FINDING_LIMIT - 1 } else { total };
         let errors = self.errors.iter().map(|source| (Severity::Error, source));
         let all = errors.chain(self.warnings.iter().map(|source| (Severity::Warning, source)));
-        let mut findings: Vec<_> =
-            all.take(shown).map(|(severity, source)| self.finding(severity, source)).collect();
+        let finding = |(severity, source)| self.finding(severity, source, &self.explain(source));
+        let mut findings: Vec<_> = all.take(shown).map(finding).collect();
         if shown < total {
             let errors = self.errors.len().saturating_sub(shown);
             let severity = if errors > 0 { Severity::Error } else { Severity::Warning };
@@ -263,35 +263,32 @@ impl<'a> Diagnosis<'a> {
     }
 
     fn trace(&self, severity: Severity, source: &Source) -> Vec<Traced> {
-        let (parsed, problem) = (&self.parsed, self.explain(source));
-        let words = |place: &Place| place.config_line(parsed).map(LineId::of);
+        let parsed = &self.parsed;
+        let line_id = |place: &Place| place.config_line(parsed).map(LineId::of);
         let Source::Check(text, repeats) = source else {
-            let finding = self.finding(severity, source);
-            let is_expired =
-                finding.has_code(Code::InvalidRenewal) && finding.message.contains(" expired on ");
-            let nature = match finding.has_code(Code::KeyMismatch) {
-                true => nature::of_file(&problem, parsed),
-                false if is_expired => Nature::Final,
-                false => Nature::Repairable,
-            };
-            return vec![Traced { nature, line: words(&problem.place), ..finding.into() }];
+            let problem = self.explain(source);
+            let finding = self.finding(severity, source, &problem);
+            let nature = nature::of_finding(&finding, &problem, parsed);
+            return vec![Traced { nature, line: line_id(&problem.place), ..finding.into() }];
         };
-        let first = self.finding(severity, &Source::Check(text.clone(), Vec::new()));
-        let (nature, line) = (
-            nature::of_message(text, &problem, self.parser_failed, parsed),
-            locate::config_line(text, parsed),
-        );
+        let explained = explain::message(text, self.version.as_deref(), parsed);
+        let nature = nature::of_message(text, &explained, self.parser_failed, parsed);
+        let problem = explained.in_full(parsed);
+        let first = self.finding(severity, source, &problem);
+        let line = locate::config_line(text, parsed);
         let at = |place: &Place| Traced {
             finding: blame(first.clone(), place, parsed),
             nature,
-            line: words(place),
+            line: line_id(place),
             mask: Mask::of(place, line, parsed),
         };
         [&problem.place].into_iter().chain(repeats).map(at).collect()
     }
 
     fn explain(&self, source: &Source) -> Problem {
-        let explained = |text| explain::message(text, self.version.as_deref(), &self.parsed);
+        let explained = |text| {
+            explain::message(text, self.version.as_deref(), &self.parsed).in_full(&self.parsed)
+        };
         let printed = |message| Problem { message, place: Place::Nowhere };
         match source {
             Source::Check(text, repeats) => {
@@ -311,20 +308,15 @@ impl<'a> Diagnosis<'a> {
         }
     }
 
-    fn finding(&self, severity: Severity, source: &Source) -> Finding {
-        let explained = || {
-            let Problem { message, place } = self.explain(source);
-            (Finding::new(severity, shorten(&message, MESSAGE_LIMIT)), place)
-        };
-        let blamed = || {
-            let (finding, place) = explained();
-            blame(finding, &place, &self.parsed)
-        };
+    /// `problem` is the explanation of `source`.
+    fn finding(&self, severity: Severity, source: &Source, problem: &Problem) -> Finding {
+        let plain = || Finding::new(severity, shorten(&problem.message, MESSAGE_LIMIT));
+        let blamed = || blame(plain(), &problem.place, &self.parsed);
         match source {
-            Source::Printed(_) => explained().0,
+            Source::Printed(_) => plain(),
             Source::Finished(finding) => Finding { severity, ..finding.clone() },
             Source::New(warning) => {
-                let finding = self.finding(severity, warning);
+                let finding = self.finding(severity, warning, problem);
                 let message = format!(
                     "a new warning, and check.refuseNewWarnings is set: {}",
                     finding.message

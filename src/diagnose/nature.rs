@@ -4,11 +4,13 @@
 
 use super::blame::{Place, Problem};
 use super::config::{Line, SECTION_KEYWORDS};
-use super::locate;
+use super::explain::{Explained, MissingKey};
 use super::parsed::ParsedCandidate;
 use super::redact::is_made_of_keywords;
 use super::section_map::sole_origin;
 use super::served::key_beside;
+use super::{lint, locate};
+use crate::api::{Code, Finding};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Nature {
@@ -20,10 +22,21 @@ pub(crate) enum Nature {
     Unclear,
 }
 
-/// `text` is HAProxy's own message, and `problem` is what we have made of it.
+/// For a finding of our own. `problem` is what the finding was made from.
+pub fn of_finding(finding: &Finding, problem: &Problem, parsed: &ParsedCandidate) -> Nature {
+    if finding.has_code(Code::KeyMismatch) {
+        of_file(problem, None, parsed)
+    } else if lint::is_expired_renewal(finding) {
+        Nature::Final
+    } else {
+        Nature::Repairable
+    }
+}
+
+/// `text` is HAProxy's own message, and `explained` is what we have made of it.
 pub fn of_message(
     text: &str,
-    problem: &Problem,
+    explained: &Explained,
     is_of_the_parser: bool,
     parsed: &ParsedCandidate,
 ) -> Nature {
@@ -48,9 +61,9 @@ pub fn of_message(
     {
         return Nature::Unclear;
     }
-    match (&problem.place, line) {
+    match (&explained.problem.place, line) {
         (Place::File(file) | Place::Part(file, _), _) if !parsed.files.is_config(file) => {
-            of_file(problem, parsed)
+            of_file(&explained.problem, explained.missing_key, parsed)
         }
         (Place::Line(file, _), _) if !parsed.files.is_config(file) => of_entry(text, &words),
         (Place::Line(..), Some(line)) if !locate::named_lines(text, parsed).is_empty() => {
@@ -88,10 +101,12 @@ fn of_words(words: &str) -> Nature {
     let is_malformed = regex!(
         r"unknown |expect|invalid|not a valid|unmatched|missing (args|argument|closing|comma|end|fetch|lf|value)|out of range|overflow|underflow|unsupported|not supported|no longer supported|supports|not a supported|requires either|too many|cannot handle|must be|(failed|unable) to parse|is not permitted"
     );
-    match () {
-        () if is_about_others.is_match(words) => Nature::Repairable,
-        () if is_malformed.is_match(words) => Nature::Final,
-        () => Nature::Unclear,
+    if is_about_others.is_match(words) {
+        Nature::Repairable
+    } else if is_malformed.is_match(words) {
+        Nature::Final
+    } else {
+        Nature::Unclear
     }
 }
 
@@ -123,19 +138,22 @@ fn of_entry(text: &str, words: &str) -> Nature {
 
 /// Only a certificate is final, and only if one object supplies all of it and its key. The config
 /// may be about to read any other file another way.
-pub fn of_file(problem: &Problem, parsed: &ParsedCandidate) -> Nature {
+fn of_file(problem: &Problem, missing_key: Option<MissingKey>, parsed: &ParsedCandidate) -> Nature {
     let (Place::File(name) | Place::Part(name, _)) = &problem.place else { return Nature::Unclear };
     let bundle = &parsed.files.bundle;
     let key = parsed.named(name).and_then(|file| key_beside(&file, parsed)).map(|key| key.name);
-    let fault = problem.message.split(" Used at ").next().unwrap_or_default();
+    let fault = &problem.message;
     let mentioned = bundle
         .files()
         .keys()
         .filter(|it| !parsed.files.is_config(it) && (fault.contains(*it) || *it == name));
     let spans: Vec<_> = mentioned.chain(&key).flat_map(|it| bundle.source_map.spans(it)).collect();
     // The config may be about to name a key that lies elsewhere.
-    let lacks_a_part = problem.message.contains("ssl-load-extra-del-ext")
-        || (problem.message.contains("holds no private key") && spans.len() == 1);
+    let lacks_a_part = match missing_key {
+        Some(MissingKey::NotLoaded) => true,
+        Some(MissingKey::Absent) => spans.len() == 1,
+        None => false,
+    };
     match sole_origin(spans.into_iter()) {
         Some(_) if !lacks_a_part && regex!("certificate|private key|ca-file").is_match(fault) => {
             Nature::Final

@@ -5,6 +5,7 @@ mod tls;
 
 pub use advice::is_unresolved;
 use regex::Captures;
+pub use tls::MissingKey;
 
 use super::blame::{Place, Problem};
 use super::config::{Line, Value};
@@ -15,19 +16,30 @@ use super::{REDACTED, lint, locate};
 /// Nobody reads more of one message, and searching it costs time.
 const READ_LIMIT: usize = 4096;
 
-pub fn message(text: &str, version: Option<&str>, parsed: &ParsedCandidate) -> Problem {
+pub struct Explained {
+    /// The fault itself. Its message does not yet name the line that loads the file at fault.
+    pub problem: Problem,
+    pub missing_key: Option<MissingKey>,
+    used_at: Option<Place>,
+}
+
+impl Explained {
+    /// The problem as a person reads it.
+    pub fn in_full(self, parsed: &ParsedCandidate) -> Problem {
+        let note = self.used_at.map(|at| format!("Used at {}.", at.describe(parsed)));
+        Problem { message: sentences(self.problem.message, note), ..self.problem }
+    }
+}
+
+pub fn message(text: &str, version: Option<&str>, parsed: &ParsedCandidate) -> Explained {
     let text = shorten(text, READ_LIMIT);
     let line = locate::config_line(&text, parsed);
     let place = locate::place(&text, line, parsed);
     let inner = locate::named_lines(&text, parsed);
-    let loaded_by = |place: &Place| {
-        let outer = line.map(Place::of).into_iter().chain(inner.clone()).rfind(|at| at != place);
-        outer
-            .filter(|_| place.config_line(parsed).is_none())
-            .map(|at| format!("Used at {}.", at.describe(parsed)))
-    };
-    if let Some(Problem { message, place }) = tls::translate(&text, &place, parsed) {
-        return Problem { message: sentences(message, loaded_by(&place)), place };
+    if let Some(tls::Fault { problem, missing_key }) = tls::translate(&text, &place, parsed) {
+        let outer = line.map(Place::of).into_iter().chain(inner).rfind(|at| *at != problem.place);
+        let used_at = outer.filter(|_| problem.place.config_line(parsed).is_none());
+        return Explained { problem, missing_key, used_at };
     }
 
     let quoted: Vec<_> = inner.iter().cloned().chain(line.map(Place::of)).collect();
@@ -37,13 +49,10 @@ pub fn message(text: &str, version: Option<&str>, parsed: &ParsedCandidate) -> P
     let safe = secrets.scrub(&stable(&text, line, parsed), &words);
     let advice = advice::about(&safe, line, version, parsed);
     let reworded = locate::reword(&safe, line, parsed);
-    let outer = line.map(Place::of).filter(|at| *at != place);
-    let outer = outer.map(|at| format!("Used at {}.", at.describe(parsed)));
+    let used_at = line.map(Place::of).filter(|at| *at != place);
     let variables = line.and_then(|line| hidden_variables(&safe, line));
-    Problem {
-        message: sentences(reworded, [advice, variables, outer].into_iter().flatten()),
-        place,
-    }
+    let message = sentences(reworded, advice.into_iter().chain(variables));
+    Explained { problem: Problem { message, place }, missing_key: None, used_at }
 }
 
 fn sentences(first: String, more: impl IntoIterator<Item = String>) -> String {

@@ -14,6 +14,7 @@ use crate::diagnose::served::{Loaded, NEAR_END, each_file, named_by};
 
 /// How far the issuer's clock may be ahead of ours before a certificate is "not yet valid".
 pub(super) const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(5);
+pub(super) const EXPIRED: &str = "expired on";
 
 pub fn served(loaded: &[Loaded], parsed: &ParsedCandidate, now: Timestamp) -> Vec<Hit> {
     let roots = LazyCell::new(|| roots(parsed));
@@ -63,7 +64,7 @@ fn bad_signature(signed: &Certificate, chain: &[Certificate], file: &File) -> Op
 pub(super) fn invalidity(certificate: &Certificate, now: Timestamp) -> Option<(Code, String)> {
     let Certificate { not_before, not_after, .. } = *certificate;
     if not_after < now {
-        Some((Code::CertificateExpired, format!("expired on {}", date(not_after))))
+        Some((Code::CertificateExpired, format!("{EXPIRED} {}", date(not_after))))
     } else if not_before.duration_since(now) > CLOCK_SKEW {
         let fault = format!("is not yet valid: it starts on {}", date(not_before));
         Some((Code::CertificateNotYetValid, fault))

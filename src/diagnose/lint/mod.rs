@@ -18,7 +18,7 @@ mod values;
 
 pub use hit::Hit;
 use k8s_openapi::jiff::Timestamp;
-pub use renewals::{first_start, renewals};
+pub use renewals::{first_start, is_expired_renewal, renewals};
 pub use units::{has_suffixed_size, ignored_suffixes};
 pub use values::empty_variables;
 

@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashMap};
 use k8s_openapi::jiff::Timestamp;
 
 use super::Hit;
-use super::certificates::{CLOCK_SKEW, describe, invalidity, lasting_authority};
-use crate::api::Code;
+use super::certificates::{CLOCK_SKEW, EXPIRED, describe, invalidity, lasting_authority};
+use crate::api::{Code, Finding};
 use crate::diagnose::blame::Place;
 use crate::diagnose::parsed::{File, ParsedCandidate};
 use crate::diagnose::pem::Certificate;
@@ -77,6 +77,12 @@ fn invalid_renewal(
     let (_, fault) = invalidity(new, now).filter(|_| invalidity(old, now).is_none())?;
     let message = format!("{} {fault}, and would replace a valid one", describe(new, file));
     Some(Hit::new(Code::InvalidRenewal, Place::part_of(file, new.line), message))
+}
+
+/// Whether a renewal is refused because it has expired, so that waiting can't make it valid. A
+/// stored finding has no field for that, so this reads its message.
+pub fn is_expired_renewal(finding: &Finding) -> bool {
+    finding.has_code(Code::InvalidRenewal) && finding.message.contains(&format!(" {EXPIRED} "))
 }
 
 fn dropped_names(new: &Loaded, old: &Loaded, winners: &Winners) -> Option<Hit> {
