@@ -1,5 +1,7 @@
 //! A finding, with what it takes to recognise it in another version of the config.
 
+use std::cell::LazyCell;
+
 use super::mask::{LineId, Mask};
 use super::nature::Nature;
 use crate::api::{Finding, Severity};
@@ -28,22 +30,18 @@ impl Traced {
     /// Whether it may have been there before, where HAProxy stopped at one of the `known` errors.
     pub fn may_have_been_hidden(&self, known: &[Self], found: &[Self]) -> bool {
         let Some(line) = &self.line else { return false };
-        let (mended, _) = Self::split(known, found);
-        known.iter().filter(|it| it.is_error() && it.finding.culprit == self.finding.culprit).any(
-            |error| {
-                let is_under_it = error.mask.hidden.iter().any(|it| it.start == line.start);
-                let is_its_twin = error.line.as_ref().is_some_and(|it| it.start == line.start);
-                match mended.contains(&error) {
-                    true => {
-                        is_under_it
-                            || error.line.as_ref().is_some_and(|it| {
-                                it.rest == line.rest && error.finding.line == self.finding.line
-                            })
-                    }
-                    false => is_under_it && !is_its_twin,
-                }
-            },
-        )
+        // Pairing all findings is costly, and few errors are near enough to this line to need it.
+        let mended = LazyCell::new(|| Self::split(known, found).0);
+        let may_have_hidden_it = |error: &Self| {
+            let masks_it = error.mask.hidden.iter().any(|it| it.start == line.start);
+            let starts_alike = error.line.as_ref().is_some_and(|it| it.start == line.start);
+            let differs_in_keyword = error.finding.line == self.finding.line
+                && error.line.as_ref().is_some_and(|it| it.rest == line.rest);
+            (masks_it && !starts_alike)
+                || ((masks_it || differs_in_keyword) && mended.iter().any(|it| **it == *error))
+        };
+        let errors = known.iter().filter(|it| it.is_error());
+        errors.filter(|it| it.finding.culprit == self.finding.culprit).any(may_have_hidden_it)
     }
 
     /// Splits findings into the new ones, and those that `known` has too. Each known one excuses one.
