@@ -6,6 +6,7 @@ use super::trace::deciding_place;
 use super::{Headers, Observation, Plan, Request};
 use crate::api::{Code, Culprit, Expect, Finding, Kind, RequestList, RequestTest};
 use crate::candidate::Candidate;
+use crate::diagnose::config::BYTE_ORDER_MARK;
 use crate::diagnose::model::proxies;
 use crate::diagnose::{FINDING_LIMIT, MESSAGE_LIMIT, ParsedCandidate, blame, shorten};
 
@@ -19,6 +20,24 @@ pub struct Case<'a> {
     name: Option<String>,
     request: Request,
     expect: Expect,
+}
+
+/// An expectation that a request has not met.
+pub struct Unmet {
+    expected: String,
+    got: String,
+    /// Whether it is the status or the backend, for which we can name the rule that decided.
+    is_about_route: bool,
+}
+
+impl Unmet {
+    fn new(expected: impl Into<String>, got: String) -> Self {
+        Self { expected: expected.into(), got, is_about_route: false }
+    }
+
+    fn of_route(expected: String, got: String) -> Self {
+        Self { expected, got, is_about_route: true }
+    }
 }
 
 /// All tests of a candidate, or a finding for each list that can't be read.
@@ -52,8 +71,9 @@ fn in_list(finding: Finding, list: &RequestList) -> Finding {
 }
 
 fn read_list(list: &RequestList, room: usize) -> Result<Vec<Case<'_>>, (Option<u32>, String)> {
-    let documents =
-        serde_saphyr::from_multiple::<Vec<RequestTest>>(list.text.trim_start_matches('\u{feff}'));
+    let documents = serde_saphyr::from_multiple::<Vec<RequestTest>>(
+        list.text.trim_start_matches(BYTE_ORDER_MARK),
+    );
     let tests = documents.map_err(|error| {
         let line = error.location().and_then(|it| it.line().try_into().ok());
         (line, format!("this is not a list of request tests: {}", error.without_snippet()))
@@ -98,10 +118,7 @@ pub fn judge(cases: &[Case], observed: &[Observation], candidate: &Candidate) ->
         .iter()
         .zip(observed)
         .filter_map(|(case, seen)| Some((case, seen, unmet(&case.expect, seen)?)));
-    let finding = |(index, (case, seen, (expected, got))): (
-        usize,
-        (&Case, &Observation, (String, String)),
-    )| {
+    let finding = |(index, (case, seen, unmet)): (usize, (&Case, &Observation, Unmet))| {
         let name = case
             .name
             .clone()
@@ -112,14 +129,14 @@ pub fn judge(cases: &[Case], observed: &[Observation], candidate: &Candidate) ->
             .as_ref()
             .map(|it| format!(" of ConfigMap {it}"))
             .unwrap_or_default();
-        let [name, expected, got] = [&name, &expected, &got].map(|text| parsed.show(text));
+        let [name, expected, got] =
+            [&name, &unmet.expected, &unmet.got].map(|text| parsed.show(text));
         let message = format!("the request test '{name}'{owner} expects {expected}, and got {got}");
         let finding = Finding::error(shorten(&message, MESSAGE_LIMIT)).coded(Code::RequestFailed);
         // Tracing is costly, and only so many findings are shown.
-        let place = (index < FINDING_LIMIT)
-            .then(|| deciding_place(&proxies, (&case.request, seen), parsed));
-        let is_about_its_way = !expected.contains(' ') || expected.starts_with("backend");
-        match place.flatten().filter(|_| is_about_its_way) {
+        let place = (unmet.is_about_route && index < FINDING_LIMIT)
+            .then(|| deciding_place(&proxies, &case.request, seen, parsed));
+        match place.flatten() {
             Some(place) => blame(finding, &place, parsed),
             None => in_list(finding, case.list),
         }
@@ -128,50 +145,51 @@ pub fn judge(cases: &[Case], observed: &[Observation], candidate: &Candidate) ->
 }
 
 /// The first expectation that is not met, and what was there in its place.
-pub fn unmet(expect: &Expect, seen: &Observation) -> Option<(String, String)> {
+pub fn unmet(expect: &Expect, seen: &Observation) -> Option<Unmet> {
     let fate = || seen.fate();
     if let Some(status) = expect.status.filter(|it| seen.status != Some(*it)) {
-        return Some((status.to_string(), fate()));
+        return Some(Unmet::of_route(status.to_string(), fate()));
     }
     if let Some(backend) = expect.backend.as_deref().filter(|it| seen.serving_backend() != Some(it))
     {
-        return Some((format!("backend {backend}"), fate()));
+        return Some(Unmet::of_route(format!("backend {backend}"), fate()));
     }
     match expect.closed {
-        Some(true) if !seen.is_closed() => return Some(("a closed connection".to_owned(), fate())),
+        Some(true) if !seen.is_closed() => return Some(Unmet::new("a closed connection", fate())),
         Some(true) => return None,
-        _ if seen.trouble.is_some() => return Some(("an answer".to_owned(), fate())),
+        _ if seen.trouble.is_some() => return Some(Unmet::new("an answer", fate())),
         _ => {}
     }
     if let Some(names) = seen.foreign_certificate.as_ref().filter(|it| *it != STUB_NAME) {
-        return Some(("a certificate for its host".to_owned(), format!("one for {names}")));
+        return Some(Unmet::new("a certificate for its host", format!("one for {names}")));
     }
     if expect.path.is_some() || !expect.request_headers.is_empty() {
         let Some(forwarded) = seen.forwarded.as_ref().filter(|it| !it.target.is_empty()) else {
-            return Some(("that a server gets it as HTTP".to_owned(), fate()));
+            return Some(Unmet::new("that a server gets it as HTTP", fate()));
         };
         let path = forwarded.target.split('?').next().unwrap_or_default();
         if let Some(wanted) =
             expect.path.as_ref().filter(|it| **it != forwarded.target && *it != path)
         {
-            return Some((format!("the path {wanted}"), forwarded.target.clone()));
+            return Some(Unmet::new(format!("the path {wanted}"), forwarded.target.clone()));
         }
         if let Some(unmet) = unmet_header("request", &expect.request_headers, &forwarded.headers) {
             return Some(unmet);
         }
     }
     if seen.status.is_none() && !expect.response_headers.is_empty() {
-        return Some(("a response".to_owned(), fate()));
+        return Some(Unmet::new("a response", fate()));
     }
     unmet_header("response", &expect.response_headers, &seen.response_headers)
 }
 
-fn unmet_header(side: &str, expected: &Headers, seen: &Headers) -> Option<(String, String)> {
+fn unmet_header(side: &str, expected: &Headers, seen: &Headers) -> Option<Unmet> {
     let describe =
         |value: &str| if value.is_empty() { "none".to_owned() } else { format!("'{value}'") };
     expected.iter().find_map(|(name, wanted)| {
         let got = seen.get(&name.to_lowercase()).map_or("", String::as_str);
-        (got != wanted)
-            .then(|| (format!("{} as the {side} header {name}", describe(wanted)), describe(got)))
+        (got != wanted).then(|| {
+            Unmet::new(format!("{} as the {side} header {name}", describe(wanted)), describe(got))
+        })
     })
 }

@@ -27,7 +27,8 @@ fn result(test: &Test, request: &Request) -> Option<bool> {
 /// `None` unless only one rule can have done it.
 pub fn deciding_place(
     proxies: &[Proxy],
-    (request, seen): (&Request, &Observation),
+    request: &Request,
+    seen: &Observation,
     parsed: &ParsedCandidate,
 ) -> Option<Place> {
     if let Some((path, line)) =
