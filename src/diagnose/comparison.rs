@@ -35,5 +35,5 @@ pub(crate) fn compare(
 
 /// When the next of its certificates that is not yet valid becomes so.
 pub(crate) fn first_start(candidate: &Candidate, now: Timestamp) -> Option<Timestamp> {
-    lint::first_start(&ParsedCandidate::new(candidate.bundle(), candidate.setting()), now)
+    lint::first_start(&ParsedCandidate::of(candidate), now)
 }

@@ -51,7 +51,7 @@ pub struct Diagnosis<'a> {
 
 impl<'a> Diagnosis<'a> {
     pub fn new(candidate: &'a Candidate) -> Self {
-        let parsed = ParsedCandidate::new(candidate.bundle(), candidate.setting());
+        let parsed = ParsedCandidate::of(candidate);
         Self {
             parsed,
             version: None,
@@ -93,7 +93,7 @@ impl<'a> Diagnosis<'a> {
     }
 
     fn is_own_notice(&self, text: &str) -> bool {
-        let line = || locate::named_lines(text, &self.parsed).first()?.config_line(&self.parsed);
+        let line = || locate::first_named(text, &self.parsed).config_line(&self.parsed);
         text.contains("]: '")
             && line().is_some_and(|it| matches!(it.keyword(), ".notice" | ".diag"))
     }

@@ -45,8 +45,8 @@ pub fn without_follow_ons<'a>(
         {
             return false;
         }
-        let named = locate::named_lines(&message.text, parsed);
-        let Some(line) = named.first().and_then(|at| at.config_line(parsed)) else { return true };
+        let named = locate::first_named(&message.text, parsed);
+        let Some(line) = named.config_line(parsed) else { return true };
         if misread
             .as_ref()
             .is_some_and(|(file, lines)| **file == *line.file && lines.contains(&line.number))
@@ -83,7 +83,7 @@ pub fn fold_repeats<'a>(
 ) -> Vec<(&'a str, Vec<Place>)> {
     let (mut groups, mut index_of) = (Vec::<Vec<(&str, Place)>>::new(), HashMap::new());
     for text in errors {
-        let place = locate::named_lines(text, parsed).into_iter().next().unwrap_or_default();
+        let place = locate::first_named(text, parsed);
         let wording = regex!(r":[0-9]+\]|code [0-9]+").replace_all(text, "");
         let owner = place.origin(parsed).map(|origin| origin.object);
         let index = *index_of.entry((wording, owner)).or_insert(groups.len());
@@ -107,7 +107,7 @@ fn last_misread(line: &Line, pasted: &BTreeSet<u32>, parsed: &ParsedCandidate) -
     let resembles = |known: &str| strsim::osa_distance(known, &keyword) <= known.len() / 4;
     let is_heading =
         !line.raw.starts_with([' ', '\t']) && SECTION_KEYWORDS.split(' ').any(resembles);
-    let headings = parsed.config.sections.iter().map(|section| &parsed.config.lines_of(section)[0]);
+    let headings = parsed.config.sections.iter().map(|section| parsed.config.heading(section));
     let mut headings = headings.filter(|it| it.file == line.file).map(|it| it.number);
     is_heading.then(|| headings.find(|&next| next > line.number).map_or(u32::MAX, |next| next - 1))
 }

@@ -46,6 +46,14 @@ pub fn named_lines(text: &str, parsed: &ParsedCandidate) -> Vec<Place> {
     location().captures_iter(text).filter_map(|found| read_location(&found, parsed)).collect()
 }
 
+/// The outermost line that a message names, or `Nowhere`.
+pub fn first_named(text: &str, parsed: &ParsedCandidate) -> Place {
+    location()
+        .captures_iter(text)
+        .find_map(|found| read_location(&found, parsed))
+        .unwrap_or_default()
+}
+
 /// The line of the config that the message is about, as far as it can be told.
 pub fn config_line<'a>(text: &str, parsed: &'a ParsedCandidate) -> Option<&'a Line> {
     let named = named_lines(text, parsed).iter().find_map(|place| place.config_line(parsed));
@@ -56,7 +64,7 @@ pub fn config_line<'a>(text: &str, parsed: &'a ParsedCandidate) -> Option<&'a Li
 /// For a backend in the wrong mode, HAProxy names the frontend first. We blame the backend.
 fn mode_of_backend<'a>(text: &str, parsed: &'a ParsedCandidate) -> Option<&'a Line> {
     let (_, about_backend) = text.split_once("tries to use incompatible")?;
-    let heading = named_lines(about_backend, parsed).first()?.config_line(parsed)?;
+    let heading = first_named(about_backend, parsed).config_line(parsed)?;
     let lines = parsed.config.lines_of(parsed.config.section_of(heading)?);
     lines.iter().find(|line| line.keyword() == "mode").or(Some(heading))
 }
@@ -83,7 +91,7 @@ pub fn place(text: &str, line: Option<&Line>, parsed: &ParsedCandidate) -> Place
 /// For a missing certificate, HAProxy names the `bind`, and not the entry of its crt-list.
 fn entry_of_missing_file(text: &str, line: &Line, parsed: &ParsedCandidate) -> Option<Place> {
     let missing = regex!(r"'crt-list'.* file '([^']+)'").captures(text)?;
-    let mut lists = line.values("crt-list").filter_map(|it| parsed.file(&parsed.env.expand(it)?));
+    let mut lists = line.values("crt-list").filter_map(|it| parsed.file_of(it));
     lists.find_map(|list| {
         let is_it = |path: &str| from_base("crt-base", path, line, parsed) == missing[1];
         let (number, ..) = crt_list(&list).into_iter().find(|(_, path, _)| is_it(path))?;

@@ -86,7 +86,7 @@ impl Mask {
             text.split(['/', ' ', '\t', '"', ',', '(', ')']).any(|it| own_names.contains(&it))
         };
         let lists = user.into_iter().flat_map(|line| line.values("crt-list"));
-        for list in lists.filter_map(|path| parsed.file(&parsed.env.expand(path)?)) {
+        for list in lists.filter_map(|path| parsed.file_of(path)) {
             let entries = list.entries().into_iter().filter(|(_, entry)| names_it(entry));
             self.lines.extend(entries.map(|(number, _)| (list.name.clone(), number)));
         }
@@ -151,7 +151,7 @@ mod tests {
         let mut bundle = Bundle::default();
         bundle.insert(CONFIG_FILE, config.into(), []).unwrap();
         let candidate = Candidate::new(bundle, Setting::new("haproxy"));
-        let parsed = ParsedCandidate::new(candidate.bundle(), candidate.setting());
+        let parsed = ParsedCandidate::of(&candidate);
         for (number, masked) in
             [(2, vec![2]), (3, vec![3, 4]), (8, vec![8, 9]), (1, vec![1, 2, 3, 4, 6])]
         {

@@ -48,8 +48,8 @@ pub(crate) use names::{
 };
 pub(crate) use nature::Nature;
 pub use output::{Level, Message, Output};
-pub(crate) use parsed::ParsedCandidate;
 pub use parsed::redact;
+pub(crate) use parsed::{ParsedCandidate, key_and_value};
 pub(crate) use paths::files_read_by;
 pub(crate) use redact::redact_file;
 pub use redact::{REDACTED, redact_config};

@@ -21,7 +21,7 @@ fn addresses<'a>(parsed: &'a ParsedCandidate) -> impl Iterator<Item = Address<'a
 
 /// The names without which HAProxy does not start.
 pub(crate) fn resolved_at_start(candidate: &Candidate) -> BTreeSet<String> {
-    let parsed = &ParsedCandidate::new(candidate.bundle(), candidate.setting());
+    let parsed = &ParsedCandidate::of(candidate);
     let ignores_failures = parsed.setting.args.iter().any(|arg| arg == "-dr");
     let mut tolerated = HashSet::new();
     for server in proxies(parsed).iter().flat_map(Proxy::servers) {
@@ -42,7 +42,7 @@ pub(crate) fn with_stubbed_names(
     candidate: &Candidate,
     may_reveal: bool,
 ) -> (Candidate, Vec<String>) {
-    let parsed = &ParsedCandidate::new(candidate.bundle(), candidate.setting());
+    let parsed = &ParsedCandidate::of(candidate);
     let mut setting = candidate.setting().clone();
     let aliased = aliases(parsed);
     let mut names = BTreeMap::new();
@@ -69,7 +69,7 @@ fn aliases<'a>(parsed: &'a ParsedCandidate) -> BTreeMap<&'a String, &'a String> 
 /// For a program that can't be given an /etc/hosts: the config files that name a host of
 /// `hostAliases`, by their paths, with its address in place of the name.
 pub(crate) fn with_aliases_applied(candidate: &Candidate) -> BTreeMap<String, Content> {
-    let parsed = &ParsedCandidate::new(candidate.bundle(), candidate.setting());
+    let parsed = &ParsedCandidate::of(candidate);
     let aliases = aliases(parsed);
     let mut files: BTreeMap<&str, Vec<Vec<u8>>> = BTreeMap::new();
     let mut edits = Vec::from_iter(addresses(parsed).filter(|it| aliases.contains_key(&it.host)));
@@ -98,7 +98,7 @@ pub(crate) fn unknown_services(
     candidate: &Candidate,
     is_unknown: impl Fn(&str) -> bool,
 ) -> Vec<Finding> {
-    let parsed = &ParsedCandidate::new(candidate.bundle(), candidate.setting());
+    let parsed = &ParsedCandidate::of(candidate);
     let aliases = aliases(parsed);
     let unknown =
         addresses(parsed).filter(|it| !aliases.contains_key(&it.host) && is_unknown(&it.host));

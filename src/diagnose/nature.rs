@@ -87,7 +87,7 @@ pub fn of_message(
 
 /// A workload may set a variable, a script may register a keyword, and another fragment may close a block.
 fn depends_on_others(line: &Line, text: &str) -> bool {
-    let has_variables = line.words.iter().any(|word| !word.variables.is_empty());
+    let has_variables = line.variables().next().is_some();
     let is_misspelt = !line.keyword().contains('$')
         && text.contains(&format!("unknown keyword '{}'", line.keyword()));
     let uses_lua = line.words.iter().any(|word| regex!(r"(^|[^\w./-])lua\.").is_match(&word.text));
@@ -113,7 +113,7 @@ fn of_words(words: &str) -> Nature {
 /// A fragment may continue a section that another fragment opens, and that one may be yet to come.
 fn may_be_right_elsewhere(line: &Line, text: &str, parsed: &ParsedCandidate) -> bool {
     let object = |line| Place::of(line).origin(parsed).map(|it| it.object.object());
-    let heading = parsed.config.section_of(line).map(|it| &parsed.config.lines_of(it)[0]);
+    let heading = parsed.config.section_of(line).map(|it| parsed.config.heading(it));
     let meant = regex!("^parsing .* unknown keyword .* did you mean '([^' ]+)").captures(text);
     let is_a_typo = !is_made_of_keywords(line.keyword())
         && meant.is_some_and(|meant| strsim::osa_distance(&meant[1], line.keyword()) <= 2);

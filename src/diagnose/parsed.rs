@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use super::config::{Config, Environment, Line};
+use super::config::{Config, Environment, Line, Word};
 use super::files::Files;
 use super::redact::{REDACTED, Secrets, replace_whole};
 use super::silence::{Silenced, silenced};
@@ -36,12 +36,21 @@ impl File<'_> {
     }
 }
 
+/// Splits an entry of a map. The value is empty if the entry has none.
+pub fn key_and_value(entry: &str) -> (&str, &str) {
+    entry.split_once([' ', '\t']).map_or((entry, ""), |(key, value)| (key, value.trim()))
+}
+
 impl<'a> ParsedCandidate<'a> {
     pub fn new(bundle: &Bundle, setting: &'a Setting) -> Self {
         let files = Files::new(bundle, setting);
         let config = Config::of_files(&files);
         let env = Environment::given(&setting.env).with_config(&config);
         Self { files, setting, config, env, secrets: OnceCell::new(), silenced: OnceCell::new() }
+    }
+
+    pub fn of(candidate: &'a Candidate) -> Self {
+        Self::new(candidate.bundle(), candidate.setting())
     }
 
     pub fn secrets(&self) -> &Secrets {
@@ -67,6 +76,11 @@ impl<'a> ParsedCandidate<'a> {
         self.named(self.files.name_at(path)?)
     }
 
+    /// The file whose path a word of the config gives.
+    pub fn file_of(&self, path: &Word) -> Option<File<'_>> {
+        self.file(&self.env.expand(path)?)
+    }
+
     pub fn named(&self, name: &str) -> Option<File<'_>> {
         Some(File { name: name.to_owned(), content: self.files.bundle.get(name)? })
     }
@@ -83,7 +97,7 @@ impl<'a> ParsedCandidate<'a> {
 pub fn redact(text: &str, candidate: &Candidate) -> String {
     // Go writes a control character as an escape, which would join it to the word after it. But
     // a value may hold what looks like an escape, so the text is searched in both forms.
-    let parsed = ParsedCandidate::new(candidate.bundle(), candidate.setting());
+    let parsed = ParsedCandidate::of(candidate);
     let clean = |text: &str| without_variables(&parsed.secrets().scrub_known(text), parsed.setting);
     let escape = regex!(r"\\(x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|[abfnrtv])");
     clean(&escape.replace_all(&clean(text), " "))

@@ -8,10 +8,10 @@ use crate::candidate::{Candidate, absolute};
 
 /// Each path, the word or converter before it, and the object that has a file there.
 pub(crate) fn files_read_by(candidate: &Candidate) -> Vec<(String, String, Option<Culprit>)> {
-    let parsed = &ParsedCandidate::new(candidate.bundle(), candidate.setting());
+    let parsed = &ParsedCandidate::of(candidate);
     let mut found = Vec::new();
     for line in &parsed.config.lines {
-        let lists = line.values("crt-list").filter_map(|it| parsed.file(&parsed.env.expand(it)?));
+        let lists = line.values("crt-list").filter_map(|it| parsed.file_of(it));
         let entries: Vec<_> = lists.flat_map(|list| crt_list(&list)).collect();
         let mut named = Vec::from_iter(entries.iter().map(|it| ("crt".to_owned(), it.1.clone())));
         for words in entries.iter().map(|it| &it.2.0.words).chain([&line.words]) {

@@ -60,7 +60,7 @@ fn section_spans(config: &Config, instance: &Origin, ours: Option<&Bundle>) -> S
         let owner = known.get(&section.label()).cloned();
         let owner = owner.or_else(|| owner_by_name(section, config, &labels));
         let origin = owner.map_or_else(|| instance.clone(), Origin::rendered);
-        spans.push((config.lines_of(section)[0].number, origin));
+        spans.push((config.heading(section).number, origin));
     }
     spans
 }
@@ -69,7 +69,7 @@ fn section_spans(config: &Config, instance: &Origin, ours: Option<&Bundle>) -> S
 fn owners(ours: &Bundle) -> HashMap<String, Culprit> {
     let config = Config::of(ours);
     let owner = |section: &Section| {
-        let origin = ours.source_map.origin(CONFIG_FILE, config.lines_of(section)[0].number)?;
+        let origin = ours.source_map.origin(CONFIG_FILE, config.heading(section).number)?;
         Some((section.label(), origin.object))
     };
     config.sections.iter().filter_map(owner).collect()

@@ -141,11 +141,12 @@ type Entry = (Line, Vec<String>);
 fn uses_in(line: &Line, parsed: &ParsedCandidate) -> Vec<(String, Option<Entry>)> {
     let mut uses = Vec::new();
     for pair in line.words.windows(2) {
-        let path = || parsed.env.expand(&pair[1]);
         match pair[0].text.as_str() {
-            "crt" | "default-crt" => uses.extend(path().map(|path| (path, None))),
+            "crt" | "default-crt" => {
+                uses.extend(parsed.env.expand(&pair[1]).map(|path| (path, None)))
+            }
             "crt-list" => {
-                let list = path().and_then(|path| parsed.file(&path));
+                let list = parsed.file_of(&pair[1]);
                 let entries = list.iter().flat_map(crt_list);
                 uses.extend(entries.map(|(_, path, entry)| (path, Some(entry))));
             }

@@ -29,7 +29,7 @@ impl Namer {
     }
 
     pub fn of_message(&mut self, text: &str, parsed: &ParsedCandidate) -> String {
-        let place = locate::named_lines(text, parsed).into_iter().next().unwrap_or_default();
+        let place = locate::first_named(text, parsed);
         let text = explain::stable(text, place.config_line(parsed), parsed);
         let text = regex!(r"(:|line )[0-9]+").replace_all(&text, "");
         self.next(&[&parsed.show(&text)], &place, parsed)

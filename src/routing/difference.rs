@@ -53,7 +53,7 @@ impl Kind {
 /// A backend that is gone, and a new one with the same lines or, failing that, the same servers.
 pub fn renames(before: &Candidate, after: &Candidate) -> Renames {
     let [mut old, mut new] = [before, after].map(|candidate| {
-        let parsed = &ParsedCandidate::new(candidate.bundle(), candidate.setting());
+        let parsed = &ParsedCandidate::of(candidate);
         let marks = |proxy: &Proxy| {
             let servers = proxy.servers().into_iter().filter_map(|it| Address::own_word(it.line?));
             let lines = proxy.lines.iter().flat_map(|line| &line.words);

@@ -52,7 +52,7 @@ pub fn read(candidate: &Candidate) -> Result<Vec<Case<'_>>, Vec<Finding>> {
     if faults.is_empty() {
         return Ok(cases);
     }
-    let parsed = ParsedCandidate::new(candidate.bundle(), candidate.setting());
+    let parsed = ParsedCandidate::of(candidate);
     let finding = |(list, line, message): (_, Option<u32>, String)| {
         let finding = Finding::error(shorten(&parsed.show(&message), MESSAGE_LIMIT));
         // The API server has written the inline tests on one line.
@@ -112,7 +112,7 @@ pub fn plan(cases: &[Case]) -> Plan {
 
 /// A finding for each test that has failed.
 pub fn judge(cases: &[Case], observed: &[Observation], candidate: &Candidate) -> Vec<Finding> {
-    let parsed = &ParsedCandidate::new(candidate.bundle(), candidate.setting());
+    let parsed = &ParsedCandidate::of(candidate);
     let proxies = proxies(parsed);
     let failed = cases
         .iter()

@@ -8,7 +8,7 @@ use std::net::IpAddr;
 
 use crate::candidate::absolute;
 use crate::diagnose::ParsedCandidate;
-use crate::diagnose::config::{Line, Word};
+use crate::diagnose::config::{Line, Word, is_in};
 use crate::diagnose::model::{Address, Bind, Proxy, proxies};
 
 /// Each proxy adds it to a response: `backend`, `frontend`, `line` and `file`, with `|` between.
@@ -104,10 +104,6 @@ fn refuse_mixed_rules(proxy: &Proxy) -> Result<(), String> {
         return Err(format!("{} {cause}", proxy.section.label()));
     }
     Ok(())
-}
-
-fn is_in(list: &str, word: &str) -> bool {
-    list.split_whitespace().any(|it| it == word)
 }
 
 fn written<'l>(line: &'l Line, word: &Word) -> &'l str {
@@ -263,7 +259,7 @@ impl<'a> Rewriter<'a> {
 
     /// Our rule comes first, since an `allow` would skip it.
     fn heading(&mut self, proxy: &Proxy<'a>) {
-        let heading = &self.parsed.config.lines_of(proxy.section)[0];
+        let heading = self.parsed.config.heading(proxy.section);
         let backend = if proxy.section.kind == "frontend" { "" } else { "%[be_name]" };
         let trace = format!("\"{backend}|%[fe_name]|%[last_rule_line]|%[last_rule_file]\"");
         if proxy.is_http() {

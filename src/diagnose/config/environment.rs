@@ -71,7 +71,7 @@ impl Environment {
                 self.set(name, word, line.conditional);
                 return None;
             }
-            let mut uses = line.words.iter().flat_map(|word| &word.variables);
+            let mut uses = line.variables();
             let Variable { name, .. } = uses.find(|variable| {
                 used += self.size(&variable.name);
                 used > USES_LIMIT

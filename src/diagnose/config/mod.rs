@@ -10,6 +10,8 @@ use std::sync::Arc;
 
 pub use environment::{Environment, Value};
 pub(crate) use environment::{VARIABLES_LIMIT, expanded_size, kubelet_reference, too_large};
+use words::Variable;
+pub(crate) use words::is_in;
 pub use words::{Word, split};
 
 use super::files::Files;
@@ -85,7 +87,7 @@ impl Config {
                 _ if line.words.is_empty() => continue,
                 ".if" => depth += 1,
                 ".endif" => depth = depth.saturating_sub(1),
-                kind if SECTION_KEYWORDS.split(' ').any(|known| known == kind) => {
+                kind if is_in(SECTION_KEYWORDS, kind) => {
                     let (kind, name) = (kind.to_owned(), line.word(1).to_owned());
                     section = Some(self.sections.len());
                     self.sections.push(Section { kind, name, lines: index..index });
@@ -118,6 +120,10 @@ impl Config {
     /// With its heading first.
     pub fn lines_of(&self, section: &Section) -> &[Line] {
         &self.lines[section.lines.clone()]
+    }
+
+    pub(crate) fn heading(&self, section: &Section) -> &Line {
+        &self.lines[section.lines.start]
     }
 
     /// The lines of all sections of these kinds.
@@ -171,6 +177,11 @@ impl Line {
     /// The word after each use of an option.
     pub fn values<'a>(&'a self, option: &'a str) -> impl Iterator<Item = &'a Word> {
         self.words.windows(2).filter(move |pair| pair[0].text == option).map(|pair| &pair[1])
+    }
+
+    /// Each use of a variable, in order.
+    pub(crate) fn variables(&self) -> impl Iterator<Item = &Variable> {
+        self.words.iter().flat_map(|word| &word.variables)
     }
 
     /// Whether a variable makes up a whole word after the address, and so may be any option.

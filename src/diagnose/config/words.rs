@@ -43,6 +43,11 @@ pub fn split(line: &str) -> (Vec<Word>, Option<usize>) {
     }
 }
 
+/// Whether `word` is one of the words of `list`, which has spaces between them.
+pub fn is_in(list: &str, word: &str) -> bool {
+    list.split_ascii_whitespace().any(|it| it == word)
+}
+
 fn read_word(chars: &mut Chars) -> Word {
     let mut word = Word::default();
     let mut quote = None;

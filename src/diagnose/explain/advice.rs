@@ -155,8 +155,7 @@ pub fn is_unresolved(text: &str, parsed: &ParsedCandidate) -> bool {
     // No resolver will ever know `10.0.0.256` or `http://api`.
     let is_name = regex!(r"^([\w-]+\.)*[\w-]*[A-Za-z][\w-]*\.?$").is_match(&found[2]);
     let takes_a_name = || {
-        let named = locate::named_lines(text, parsed);
-        let line = named.first().and_then(|place| place.config_line(parsed));
+        let line = locate::first_named(text, parsed).config_line(parsed);
         line.is_some_and(|line| !Address::all_in(line, &parsed.env).is_empty())
     };
     is_name && (found[1].starts_with("could") || takes_a_name())

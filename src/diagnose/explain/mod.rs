@@ -67,7 +67,7 @@ fn sentences(first: String, more: impl IntoIterator<Item = String>) -> String {
 pub fn stable(text: &str, line: Option<&Line>, parsed: &ParsedCandidate) -> String {
     let text = regex!(r"((?:'[^' ]+', ){3})(?:'[^' ]+', ){5,}").replace_all(text, "${1}..., ");
     let text = regex!(r"no peer named '[^']*'").replace(&text, "no peer named like this host");
-    let mut used = line.iter().flat_map(|line| &line.words).flat_map(|word| &word.variables);
+    let mut used = line.into_iter().flat_map(Line::variables);
     match (line, used.find(|used| parsed.env.get(&used.name) == Some(&Value::Unknown))) {
         (Some(line), Some(variable)) => {
             let address = regex!(r"\b[0-9]{1,3}(\.[0-9]{1,3}){3}\b");
@@ -83,7 +83,7 @@ pub fn stable(text: &str, line: Option<&Line>, parsed: &ParsedCandidate) -> Stri
 
 /// Names the line's variables if a value was redacted, so that the reader can look it up.
 fn hidden_variables(safe: &str, line: &Line) -> Option<String> {
-    let used = line.words.iter().flat_map(|word| &word.variables).map(|used| used.name.as_str());
+    let used = line.variables().map(|used| used.name.as_str());
     let unnamed: Vec<_> = used.filter(|name| !safe.contains(name)).collect();
     (safe.contains(REDACTED) && !unnamed.is_empty())
         .then(|| format!("The line reads the variable {}.", unnamed.join(" and ")))

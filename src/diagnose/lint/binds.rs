@@ -26,7 +26,7 @@ struct Host {
 
 pub fn doubled(parsed: &ParsedCandidate) -> Vec<Hit> {
     let mut taken: HashMap<Host, Vec<(RangeInclusive<u16>, &Line)>> = HashMap::new();
-    let mut problems = Vec::new();
+    let mut hits = Vec::new();
     for line in parsed.config.binds().filter(|line| !line.conditional) {
         let Some(word) = line.words.get(1) else { continue };
         let mut first = None;
@@ -42,7 +42,7 @@ pub fn doubled(parsed: &ParsedCandidate) -> Vec<Hit> {
             first = first.or(earlier.iter().find(collides).map(|(_, other)| *other));
             earlier.push((ports, line));
         }
-        problems.extend(first.map(|first| {
+        hits.extend(first.map(|first| {
             let message = format!(
                 "{} binds {}, as {} does at {}: each will get part of the other's connections",
                 parsed.section_label(line).unwrap_or_default(),
@@ -53,7 +53,7 @@ pub fn doubled(parsed: &ParsedCandidate) -> Vec<Hit> {
             Hit::at(Code::DuplicateBind, line, message)
         }));
     }
-    problems
+    hits
 }
 
 fn is_spread(line: &Line, other: &Line, parsed: &ParsedCandidate) -> bool {

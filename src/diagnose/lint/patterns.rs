@@ -9,7 +9,7 @@ use crate::diagnose::config::{BYTE_ORDER_MARK, Line};
 use crate::diagnose::model::{
     Lookup, Method, Pattern, Proxy, Rule, Sample, Term, Test, cuts_port, lookups,
 };
-use crate::diagnose::parsed::ParsedCandidate;
+use crate::diagnose::parsed::{ParsedCandidate, key_and_value};
 
 /// Each `acl` line, and each test between braces.
 fn tests<'a>(proxy: &'a Proxy<'a>) -> Vec<&'a Test<'a>> {
@@ -61,10 +61,10 @@ pub fn dead_entries(proxies: &[Proxy], parsed: &ParsedCandidate) -> Vec<Hit> {
         let ways: HashSet<_> = uses.iter().map(|(way, _)| way).collect();
         let mut values = HashMap::new();
         for (number, entry) in parsed.named(&name).iter().flat_map(|file| file.entries()) {
-            let (key, value) = entry.split_once([' ', '\t']).unwrap_or((&entry, ""));
-            let first = values.entry(key.to_owned()).or_insert_with(|| value.trim().to_owned());
+            let (key, value) = key_and_value(&entry);
+            let first = values.entry(key.to_owned()).or_insert_with(|| value.to_owned());
             let why = |(sample, method, ignores_case, is_map): &(Sample, Method, bool, bool)| {
-                let is_doubled = *is_map && *first != value.trim();
+                let is_doubled = *is_map && *first != value;
                 why_dead(sample, *method, *ignores_case, if *is_map { key } else { &entry })
                     .or(is_doubled
                         .then_some("another entry has the same key, and only one is used"))
@@ -131,6 +131,11 @@ fn why_dead(
     })
 }
 
+/// A request has exactly one of each of these, and we know what their values look like.
+fn is_path_host_or_method(sample: &Sample) -> bool {
+    sample.is_path() || sample.is_host() || sample.fetch == "method"
+}
+
 /// As in `path /a || path /b`. The later patterns are then this test's too, and all is as meant.
 fn repeats_its_sample(test: &Test) -> bool {
     test.patterns.windows(2).any(|pair| {
@@ -148,7 +153,7 @@ fn misplaced_word(test: &Test) -> Option<String> {
         let (sample, _) = Sample::parse(text);
         text.contains(['(', '_']) && sample.is_steady() || *text == "path" || *text == "src"
     };
-    let is_plain = test.sample.is_path() || test.sample.is_host() || test.sample.fetch == "method";
+    let is_plain = is_path_host_or_method(&test.sample);
     texts.iter().enumerate().find_map(|(at, text)| match *text {
         "||" | "&&" | "or" | "OR" | "and" | "AND"
             if test.method != Method::Other && ((is_plain && !text.contains(char::is_alphabetic)) || texts.get(at + 1).is_some_and(is_sample)) =>
@@ -166,11 +171,10 @@ fn misplaced_word(test: &Test) -> Option<String> {
 }
 
 fn wrong_sni(test: &Test, proxy: &Proxy) -> Option<String> {
-    let mut binds = proxy.binds().map(|bind| bind.has("ssl"));
     let message = match test.sample.name() {
         _ if test.patterns.is_empty() || proxy.binds().next().is_none() => return None,
         _ if proxy.binds().any(Line::has_variable_options) => return None,
-        "req.ssl_sni" if binds.all(|ends_tls| ends_tls) => {
+        "req.ssl_sni" if proxy.binds().all(|it| it.has("ssl")) => {
             "req.ssl_sni never matches after a bind has ended TLS. Use ssl_fc_sni."
         }
         // Another frontend may hand its connections to a listen section.
@@ -197,7 +201,7 @@ fn contradiction(rule: &Rule) -> Option<Hit> {
             own.patterns.iter().any(|a| from.patterns.iter().any(|b| matches(a, b) != Some(false)))
         };
         one.sample == other.sample
-            && (one.sample.is_path() || one.sample.is_host() || one.sample.fetch == "method")
+            && is_path_host_or_method(&one.sample)
             && is_simple(one)
             && is_simple(other)
             && !takes_one_of(one, other)

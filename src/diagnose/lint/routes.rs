@@ -6,7 +6,7 @@ use super::Hit;
 use crate::api::Code;
 use crate::diagnose::blame::Place;
 use crate::diagnose::config::Line;
-use crate::diagnose::parsed::ParsedCandidate;
+use crate::diagnose::parsed::{ParsedCandidate, key_and_value};
 use crate::diagnose::redact::{REDACTED, contains_token};
 use crate::diagnose::text::one_line;
 
@@ -18,14 +18,13 @@ struct Routes<'a> {
     /// The expressions that are stored in each of HAProxy's variables.
     stored: HashMap<&'a str, Vec<&'a str>>,
     read_maps: HashSet<(String, String, String)>,
-    problems: Vec<Hit>,
+    hits: Vec<Hit>,
 }
 
 pub fn to_no_backend(parsed: &ParsedCandidate) -> Vec<Hit> {
     let config = &parsed.config;
     let backends = config.sections.iter().filter(|s| ["backend", "listen"].contains(&&*s.kind));
-    let names =
-        backends.map(|section| parsed.env.expand(config.lines_of(section)[0].words.get(1)?));
+    let names = backends.map(|section| parsed.env.expand(config.heading(section).words.get(1)?));
     // If a backend's name depends on an unknown variable, any entry might match it.
     let Some(backends) = names.collect() else { return Vec::new() };
     let mut stored: HashMap<_, Vec<_>> = HashMap::new();
@@ -36,12 +35,11 @@ pub fn to_no_backend(parsed: &ParsedCandidate) -> Vec<Hit> {
             stored.entry(name).or_default().push(pair[1].text.as_str());
         }
     }
-    let mut routes =
-        Routes { parsed, backends, stored, read_maps: HashSet::new(), problems: vec![] };
+    let mut routes = Routes { parsed, backends, stored, read_maps: HashSet::new(), hits: vec![] };
     for line in config.lines.iter().filter(|line| line.keyword() == "use_backend") {
         routes.rule(line);
     }
-    routes.problems
+    routes.hits
 }
 
 impl Routes<'_> {
@@ -86,7 +84,7 @@ impl Routes<'_> {
             return;
         }
         for (number, entry) in map.entries() {
-            let value = entry.split_once([' ', '\t']).map_or("", |(_, value)| value.trim());
+            let (_, value) = key_and_value(&entry);
             let name = format!("{prefix}{value}{suffix}");
             if self.backends.contains(&name) {
                 continue;
@@ -97,7 +95,7 @@ impl Routes<'_> {
                 "an entry of {} names the backend '{name}', which does not exist: {EFFECT}",
                 map.name
             );
-            self.problems.push(Hit::new(Code::UnknownBackend, place, message).loaded_at(line));
+            self.hits.push(Hit::new(Code::UnknownBackend, place, message).loaded_at(line));
         }
     }
 
@@ -122,6 +120,6 @@ impl Routes<'_> {
 
     fn warn(&mut self, line: &Line, target: &str) {
         let message = format!("the rule names {target}, which does not exist: {EFFECT}");
-        self.problems.push(Hit::at(Code::UnknownBackend, line, message));
+        self.hits.push(Hit::at(Code::UnknownBackend, line, message));
     }
 }

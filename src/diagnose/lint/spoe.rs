@@ -7,10 +7,8 @@ use crate::diagnose::parsed::{File, ParsedCandidate};
 
 pub fn never_sent(parsed: &ParsedCandidate) -> Vec<Hit> {
     let mut hits = Vec::new();
-    for (line, file) in parsed
-        .config
-        .spoe_filters()
-        .filter_map(|(line, path)| Some((line, parsed.file(&parsed.env.expand(path)?)?)))
+    for (line, file) in
+        parsed.config.spoe_filters().filter_map(|(line, path)| Some((line, parsed.file_of(path)?)))
     {
         // A rule can only name an engine of its own proxy.
         let own =

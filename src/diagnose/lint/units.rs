@@ -3,7 +3,7 @@
 use super::Hit;
 use crate::api::Code;
 use crate::candidate::Candidate;
-use crate::diagnose::config::{Line, Word};
+use crate::diagnose::config::{Line, Word, is_in};
 use crate::diagnose::parsed::ParsedCandidate;
 
 /// The name that the operator gives its `defaults` section.
@@ -40,9 +40,7 @@ pub fn short_times(parsed: &ParsedCandidate) -> Vec<Hit> {
 }
 
 fn times(line: &Line) -> Vec<&Word> {
-    let of_timeout = |at: usize| {
-        line.words.get(at + 1).filter(|_| TIMEOUTS.split(' ').any(|name| name == line.word(at)))
-    };
+    let of_timeout = |at: usize| line.words.get(at + 1).filter(|_| is_in(TIMEOUTS, line.word(at)));
     let options: &[&str] = match (line.keyword(), line.word(1)) {
         ("timeout", _) => return Vec::from_iter(of_timeout(1)),
         ("http-request" | "http-response", "set-timeout") => return Vec::from_iter(of_timeout(2)),
@@ -71,7 +69,7 @@ fn suffixed_sizes<'a>(parsed: &'a ParsedCandidate) -> impl Iterator<Item = &'a L
 }
 
 pub fn has_suffixed_size(candidate: &Candidate) -> bool {
-    suffixed_sizes(&ParsedCandidate::new(candidate.bundle(), candidate.setting())).next().is_some()
+    suffixed_sizes(&ParsedCandidate::of(candidate)).next().is_some()
 }
 
 /// Only for an HAProxy that is known to ignore them.

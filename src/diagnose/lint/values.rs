@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::Hit;
 use crate::api::Code;
 use crate::diagnose::blame::Place;
-use crate::diagnose::config::{Line, Value, Word};
+use crate::diagnose::config::{Line, Value, Word, is_in};
 use crate::diagnose::model::Address;
 use crate::diagnose::parsed::ParsedCandidate;
 
@@ -17,8 +17,7 @@ pub fn variables(parsed: &ParsedCandidate) -> Vec<Hit> {
         .collect();
     // Under `.if defined(NAME)`, the author has already handled an unset variable.
     let is_guarded = |line: &Line| {
-        let mut used = line.words.iter().flat_map(|word| &word.variables);
-        line.conditional && used.any(|used| tested.contains(used.name.as_str()))
+        line.conditional && line.variables().any(|used| tested.contains(used.name.as_str()))
     };
     let lines = parsed.config.lines.iter().filter(|line| !is_directive(line) && !is_guarded(line));
     let lint = |line| {
@@ -80,7 +79,7 @@ fn is_expanded_later(line: &Line, word: &Word) -> bool {
     line.keyword() == "command"
         || line.keyword().starts_with('.')
         || Address::own_word(line) == Some(word)
-        || before.is_some_and(|before| takes_an_address.split(' ').any(|it| it == before.text))
+        || before.is_some_and(|before| is_in(takes_an_address, &before.text))
 }
 
 /// A name that the environment lacks counts only as `${UPPER_CASE}` outside any quotes: a pattern or

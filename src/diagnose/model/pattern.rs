@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use regex::RegexBuilder;
 
-use crate::diagnose::config::{Line, Word};
+use crate::diagnose::config::{Line, Word, is_in};
 use crate::diagnose::parsed::{File, ParsedCandidate};
 
 /// A fetch and its converters, spelt in one way.
@@ -167,14 +167,13 @@ impl Sample {
         let fetches = "path pathq url base query method url_param req.hdr req.fhdr req.cook \
             ssl_fc_sni req.ssl_sni";
         let is_mild = |it: &String| it == "lower" || it == "upper" || cuts_port(it);
-        fetches.split(' ').any(|it| it == self.name()) && self.converters.iter().all(is_mild)
+        is_in(fetches, self.name()) && self.converters.iter().all(is_mild)
     }
 
     /// Whether it has the same value each time that a rule asks, unless an action changes it.
     pub fn is_steady(&self) -> bool {
         let others = "src dst src_port dst_port ssl_fc var ssl_c_used ssl_c_verify ssl_fc_alpn";
-        self.is_text()
-            || (self.converters.is_empty() && others.split(' ').any(|it| it == self.name()))
+        self.is_text() || (self.converters.is_empty() && is_in(others, self.name()))
     }
 
     pub fn is_path(&self) -> bool {

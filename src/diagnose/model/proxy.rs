@@ -25,9 +25,8 @@ pub fn proxies<'a>(parsed: &'a ParsedCandidate) -> Vec<Proxy<'a>> {
     let mut defaults: Vec<(&str, Vec<&[Line]>)> = Vec::new();
     let mut proxies = Vec::new();
     for section in &parsed.config.sections {
-        let Some((heading, lines)) = parsed.config.lines_of(section).split_first() else {
-            continue;
-        };
+        let heading = parsed.config.heading(section);
+        let lines = &parsed.config.lines_of(section)[1..];
         let inherited = match (section.kind.as_str(), heading.values("from").next()) {
             ("ring" | "peers", _) | ("defaults", None) => None,
             ("defaults" | "frontend" | "backend" | "listen", Some(from)) => {

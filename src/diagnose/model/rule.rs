@@ -1,7 +1,7 @@
 //! A line that acts on a request if its condition holds.
 
 use super::condition::{Acls, Condition};
-use crate::diagnose::config::{Line, Word};
+use crate::diagnose::config::{Line, Word, is_in};
 use crate::diagnose::parsed::ParsedCandidate;
 
 pub struct Rule<'a> {
@@ -46,7 +46,7 @@ impl<'a> Rule<'a> {
             "use_backend" => !self.verb().contains('%'),
             _ if self.line.has("ignore-empty") => false,
             "redirect" => true,
-            _ => ending.split(' ').any(|it| it == self.verb()),
+            _ => is_in(ending, self.verb()),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! What each word of a config's line is for.
 
 use super::shape::{atoms, contains_login, contains_token, is_vocabulary, mentions_credentials};
-use crate::diagnose::config::{Line, SECTION_KEYWORDS};
+use crate::diagnose::config::{Line, SECTION_KEYWORDS, is_in};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -26,10 +26,6 @@ const OPENING: &str = "auth basic agent-send send-lf send-binary send-binary-lf 
 /// Words that are followed by a name and then its value.
 const ASSIGNING: &str = "set-header add-header replace-header replace-value early-hint hdr \
     set-param setenv presetenv set-map";
-
-fn is_in(list: &str, word: &str) -> bool {
-    !word.is_empty() && list.split(' ').any(|known| known == word)
-}
 
 pub fn roles(line: &Line) -> Vec<Role> {
     let mut roles = Vec::with_capacity(line.words.len());

@@ -51,7 +51,7 @@ struct Side<'a> {
 }
 
 pub fn draw(before: &Candidate, after: &Candidate) -> Drawn {
-    let parsed = [before, after].map(|it| ParsedCandidate::new(it.bundle(), it.setting()));
+    let parsed = [before, after].map(ParsedCandidate::of);
     let proxies = parsed.each_ref().map(proxies);
     let mut sides = [0, 1].map(|side| Side::new(&proxies[side], &parsed[side]));
     mark_changes(&mut sides);
@@ -79,12 +79,12 @@ pub fn draw(before: &Candidate, after: &Candidate) -> Drawn {
     for (number, side) in sides.iter().enumerate() {
         // In a long list that has changed, the patterns that the other side lacks come first.
         let is_new = |pattern: &String| !known[1 - number].contains(pattern);
-        drawn.add_variants(side, number, (true, CHANGED_LIMIT), is_new);
-        drawn.add_variants(side, number, (true, CHANGED_LIMIT), |_| true);
+        drawn.add_variants(side, number, true, is_new);
+        drawn.add_variants(side, number, true, |_| true);
     }
     sides.iter().for_each(|side| drawn.add_combinations(side));
     let is_cut = drawn.is_cut;
-    drawn.add_variants(&sides[1], 1, (false, UNCHANGED_LIMIT), |_| true);
+    drawn.add_variants(&sides[1], 1, false, |_| true);
     Drawn { is_cut, ..drawn }
 }
 
@@ -194,14 +194,15 @@ impl Drawn {
         }
     }
 
-    /// Each target gets an equal share of `room`.
+    /// Adds variants of the changed targets, or of the others. Each gets an equal share of the limit.
     fn add_variants(
         &mut self,
         side: &Side,
         number: usize,
-        (is_changed, room): (bool, usize),
+        is_changed: bool,
         is_wanted: impl Fn(&String) -> bool,
     ) {
+        let room = if is_changed { CHANGED_LIMIT } else { UNCHANGED_LIMIT };
         let limit = self.requests.len() + room;
         let share = room.div_ceil(side.targets(is_changed).count().max(1));
         for target in side.targets(is_changed) {
@@ -251,7 +252,7 @@ impl Drawn {
         candidate: &Candidate,
         observed: &[Observation],
     ) -> Vec<Finding> {
-        let parsed = &ParsedCandidate::new(candidate.bundle(), candidate.setting());
+        let parsed = &ParsedCandidate::of(candidate);
         let answered = observed.iter().filter_map(|it| it.rule.as_ref());
         let answered: HashSet<_> = answered
             .filter_map(|(path, line)| Some((parsed.files.name_at(path)?, *line)))

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use super::values::{hits, misses};
 use super::wish::{Part, Wish};
 use crate::candidate::Digest;
-use crate::diagnose::ParsedCandidate;
 use crate::diagnose::config::Line;
 use crate::diagnose::model::{Method, Proxy, Rule, Sample, Term, Test, lookups};
+use crate::diagnose::{ParsedCandidate, key_and_value};
 
 /// Of one pattern file.
 const ENTRY_LIMIT: usize = 5000;
@@ -108,18 +108,15 @@ impl<'a> Reader<'a> {
                 let wanted =
                     (0..terms.len()).filter(|at| !terms[*at].is_negated && Some(*at) != skipped);
                 let firsts = wanted.filter_map(|at| Some(&around[at][0].first()?.0));
-                firsts.fold(Wish::default(), |all, it| {
-                    all.and(it).unwrap_or_else(|| all.overruled_by(it))
-                })
+                firsts.fold(Wish::default(), |all, it| all.joined(it))
             };
             let can_be_met =
                 terms.iter().zip(&around).all(|(term, it)| term.is_negated || !it[0].is_empty());
             plain.extend(can_be_met.then(|| wanted(None)));
             for (at, own) in around.iter().enumerate() {
                 let others = wanted(Some(at));
-                let joined = |(wish, pattern): &(Wish, String)| {
-                    (others.and(wish).unwrap_or_else(|| others.overruled_by(wish)), pattern.clone())
-                };
+                let joined =
+                    |(wish, pattern): &(Wish, String)| (others.joined(wish), pattern.clone());
                 variants.extend(own.iter().flatten().take(VARIANT_LIMIT).map(joined));
                 variants.push((others, String::new()));
             }
@@ -185,21 +182,19 @@ impl<'a> Reader<'a> {
         let (mut all, condition) = (Vec::new(), own.plain.first().cloned().unwrap_or_default());
         for lookup in lookups(line, self.parsed) {
             for (_, entry) in lookup.map.entries() {
-                let (key, value) = entry.split_once([' ', '\t']).unwrap_or((&entry, ""));
+                let (key, value) = key_and_value(&entry);
                 let wishes = |values: Vec<String>| {
                     let own = values
                         .into_iter()
                         .filter_map(|it| self.wish(&lookup.sample, lookup.method, &it));
-                    Vec::from_iter(own.map(|it| {
-                        condition.and(&it).unwrap_or_else(|| condition.overruled_by(&it))
-                    }))
+                    Vec::from_iter(own.map(|it| condition.joined(&it)))
                 };
                 let (hits, misses) =
                     (wishes(hits(lookup.method, key)), wishes(misses(lookup.method, key)));
                 let prefix = own.rule.verb().split('%').next().filter(|_| own.route.is_some());
                 all.push(Target {
-                    signature: Digest::of([own.signature.as_str(), key, value.trim()]),
-                    route: Some(format!("{}{}", prefix.unwrap_or_default(), value.trim())),
+                    signature: Digest::of([own.signature.as_str(), key, value]),
+                    route: Some(format!("{}{}", prefix.unwrap_or_default(), value)),
                     plain: hits.iter().take(1).cloned().collect(),
                     variants: hits
                         .into_iter()

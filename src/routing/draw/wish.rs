@@ -83,7 +83,12 @@ impl Wish {
         Some(both)
     }
 
-    /// Both, and where they clash, the other.
+    /// Both wishes if one request can meet them. Otherwise the other's parts replace this one's.
+    pub fn joined(&self, other: &Self) -> Self {
+        self.and(other).unwrap_or_else(|| self.overruled_by(other))
+    }
+
+    /// The parts of both wishes. Where both have a part, the other's counts.
     pub fn overruled_by(&self, other: &Self) -> Self {
         Self(self.0.clone().into_iter().chain(other.0.clone()).collect())
     }
