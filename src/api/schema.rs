@@ -8,6 +8,7 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use super::ConfigGate;
+use super::operator::without_nulls;
 
 static SPEC: LazyLock<Value> = LazyLock::new(|| {
     json!(ConfigGate::crd())["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
@@ -16,8 +17,7 @@ static SPEC: LazyLock<Value> = LazyLock::new(|| {
 
 /// The path of the first field that breaks the CRD's schema, and what is wrong. It quotes no value.
 pub(crate) fn fault_in_gate(spec: &Value) -> Option<(String, String)> {
-    let mut spec = spec.clone();
-    drop_nulls(&mut spec);
+    let spec = without_nulls(spec);
     fault_in(&spec, &SPEC, "spec").or_else(|| {
         let faults = Validator::new().validate(&SPEC, &apply_defaults(&SPEC, &spec), None).err()?;
         let first = faults.first()?;
@@ -26,18 +26,6 @@ pub(crate) fn fault_in_gate(spec: &Value) -> Option<(String, String)> {
             first.message.clone(),
         ))
     })
-}
-
-/// The API server does so before it validates.
-fn drop_nulls(value: &mut Value) {
-    match value {
-        Value::Object(fields) => {
-            fields.retain(|_, field| !field.is_null());
-            fields.values_mut().for_each(drop_nulls);
-        }
-        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
-        _ => {}
-    }
 }
 
 /// Unknown and missing fields, patterns and bounds. Decoding checks the types, and the validator the rules.

@@ -1,8 +1,8 @@
 //! Where in which resource the renderer is, so that every error and warning names its field.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::fmt;
-use std::sync::{Mutex, PoisonError};
 
 use super::Error;
 use crate::api::operator::has_space;
@@ -10,11 +10,11 @@ use crate::api::{Code, Culprit, Finding, Reason};
 
 /// A set, because a Listen's rules are rendered twice.
 #[derive(Default)]
-pub struct Warnings(Mutex<BTreeSet<(Culprit, String)>>);
+pub struct Warnings(RefCell<BTreeSet<(Culprit, String)>>);
 
 impl Warnings {
     pub fn into_findings(self) -> Vec<Finding> {
-        let warnings = self.0.into_inner().unwrap_or_else(PoisonError::into_inner).into_iter();
+        let warnings = self.0.into_inner().into_iter();
         warnings
             .map(|(culprit, message)| {
                 Finding::warning(message).coded(Code::RenderWarning).blaming(culprit)
@@ -79,8 +79,7 @@ impl<'a> Scope<'a> {
 
     pub fn warn(&self, field: &str, problem: &str) {
         let message = format!("{}: {problem}", self.field(field));
-        let mut warnings = self.warnings.0.lock().unwrap_or_else(PoisonError::into_inner);
-        warnings.insert((self.owner.clone(), message));
+        self.warnings.0.borrow_mut().insert((self.owner.clone(), message));
     }
 
     /// Warns of each field that is set, though the operator ignores it `when` this is so.

@@ -152,7 +152,7 @@ impl<'de> Deserializer<'de> for &mut Fields<'de> {
 }
 
 /// The API server treats `servers:` with nothing after it as absent.
-fn without_nulls(value: &Value) -> Cow<'_, Value> {
+pub(in crate::api) fn without_nulls(value: &Value) -> Cow<'_, Value> {
     fn has_null(value: &Value) -> bool {
         match value {
             Value::Object(object) => object.values().any(|v| v.is_null() || has_null(v)),

@@ -17,6 +17,7 @@ mod selector;
 mod server;
 
 pub use certificate::*;
+pub(super) use decode::without_nulls;
 pub use decode::{FieldError, Spec, UNKNOWN, decode_at};
 pub use duration::Duration;
 pub use global::*;

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use crate::api::names::is_subdomain;
+
 /// An empty selector matches everything.
 #[derive(Debug, Default, Deserialize)]
 #[serde(try_from = "Written")]
@@ -87,21 +89,16 @@ impl Requirement {
 }
 
 fn is_label_key(key: &str) -> bool {
-    let Some((domain, name)) = key.split_once('/') else {
-        return is_label_name(key);
-    };
-    let is_dns_label =
-        |part: &str| is_name(part, "-") && !part.contains(|c: char| c.is_ascii_uppercase());
-    domain.len() <= 253 && domain.split('.').all(is_dns_label) && is_label_name(name)
+    match key.split_once('/') {
+        Some((domain, name)) => is_subdomain(domain) && is_label_name(name),
+        None => is_label_name(key),
+    }
 }
 
 fn is_label_name(name: &str) -> bool {
-    name.len() <= 63 && is_name(name, "-_.")
-}
-
-fn is_name(name: &str, inner: &str) -> bool {
     let plain = |c: char| c.is_ascii_alphanumeric();
-    name.starts_with(plain)
+    name.len() <= 63
+        && name.starts_with(plain)
         && name.ends_with(plain)
-        && name.chars().all(|c| plain(c) || inner.contains(c))
+        && name.chars().all(|c| plain(c) || "-_.".contains(c))
 }

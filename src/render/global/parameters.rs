@@ -92,7 +92,7 @@ enum Kept {
 fn add(keyword: &Keyword, arguments: &[&str], lines: &mut Lines) -> Option<Kept> {
     let (name, first) = (keyword.name, arguments.first().copied());
     let read = match keyword.syntax {
-        Syntax::Flag | Syntax::Reserved => 0,
+        Syntax::Flag => 0,
         Syntax::Pair => 2,
         Syntax::Text | Syntax::Socket => arguments.len(),
         _ => 1,
