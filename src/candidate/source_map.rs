@@ -32,6 +32,17 @@ impl Origin {
         Self { object, line: Some(1) }
     }
 
+    /// The object that all these spans come from, if there is only one. Its lines may have moved.
+    pub(crate) fn sole<'a>(spans: impl Iterator<Item = &'a (u32, Self)>) -> Option<Self> {
+        let mut objects: Vec<_> = spans.map(|(_, origin)| origin.object.clone()).collect();
+        objects.dedup();
+        if objects.len() > 1 {
+            objects.iter_mut().for_each(|object| object.key = None);
+            objects.dedup();
+        }
+        objects.pop().filter(|_| objects.is_empty()).map(Self::rendered)
+    }
+
     pub fn is_secret(&self) -> bool {
         self.object.kind == Kind::Secret
     }

@@ -2,7 +2,6 @@
 
 use super::config::Line;
 use super::parsed::{File, ParsedCandidate};
-use super::section_map::sole_origin;
 use crate::api::{Finding, Kind};
 use crate::candidate::Origin;
 
@@ -44,10 +43,10 @@ impl Place {
     pub fn origin(&self, parsed: &ParsedCandidate) -> Option<Origin> {
         let map = &parsed.files.bundle.source_map;
         match self {
-            Self::Nowhere => sole_origin(parsed.files.configs.iter().flat_map(|it| map.spans(it))),
+            Self::Nowhere => Origin::sole(parsed.files.configs.iter().flat_map(|it| map.spans(it))),
             Self::Line(file, line) => map.origin(file, *line),
             Self::Part(file, line) => Some(Origin::rendered(map.origin(file, *line)?.object)),
-            Self::File(file) => sole_origin(map.spans(file).iter()),
+            Self::File(file) => Origin::sole(map.spans(file).iter()),
         }
     }
 

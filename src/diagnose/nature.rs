@@ -7,10 +7,10 @@ use super::config::{Line, SECTION_KEYWORDS};
 use super::explain::{Explained, MissingKey};
 use super::parsed::ParsedCandidate;
 use super::redact::is_made_of_keywords;
-use super::section_map::sole_origin;
 use super::served::key_beside;
 use super::{lint, locate};
 use crate::api::{Code, Finding};
+use crate::candidate::Origin;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Nature {
@@ -154,7 +154,7 @@ fn of_file(problem: &Problem, missing_key: Option<MissingKey>, parsed: &ParsedCa
         Some(MissingKey::Absent) => spans.len() == 1,
         None => false,
     };
-    match sole_origin(spans.into_iter()) {
+    match Origin::sole(spans.into_iter()) {
         Some(_) if !lacks_a_part && regex!("certificate|private key|ca-file").is_match(fault) => {
             Nature::Final
         }

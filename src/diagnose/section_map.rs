@@ -27,29 +27,18 @@ pub fn map_by_sections(bundle: &mut Bundle, instance: &str, ours: Option<&Bundle
             || content.text().contains("PRIVATE KEY")
         {
             // If no single Secret is the source, the file gets no spans, and so counts as secret.
-            let secret = sole_origin(rendered.iter().filter(|(_, origin)| origin.is_secret()));
+            let secret = Origin::sole(rendered.iter().filter(|(_, origin)| origin.is_secret()));
             Vec::from_iter(secret.map(|origin| (1, origin)))
         } else {
             let path = format!("/{name}");
             let user = config.lines.iter().find(|line| line.raw.contains(&path));
             let user = user.and_then(|user| sections.iter().rfind(|span| span.0 <= user.number));
-            let owner = sole_origin(rendered.iter()).or_else(|| Some(user?.1.clone()));
+            let owner = Origin::sole(rendered.iter()).or_else(|| Some(user?.1.clone()));
             vec![(1, owner.unwrap_or_else(|| instance.clone()))]
         };
         map.set(name, spans);
     }
     bundle.source_map = map;
-}
-
-/// The object that all these spans come from, if there is only one. Its lines may have moved.
-pub fn sole_origin<'a>(spans: impl Iterator<Item = &'a (u32, Origin)>) -> Option<Origin> {
-    let mut objects: Vec<_> = spans.map(|(_, origin)| origin.object.clone()).collect();
-    objects.dedup();
-    if objects.len() > 1 {
-        objects.iter_mut().for_each(|object| object.key = None);
-        objects.dedup();
-    }
-    objects.pop().filter(|_| objects.is_empty()).map(Origin::rendered)
 }
 
 fn section_spans(config: &Config, instance: &Origin, ours: Option<&Bundle>) -> Spans {

@@ -1,9 +1,11 @@
 //! One message of HAProxy's, made safe to show and easy to act on.
 
 mod advice;
+mod crash;
 mod tls;
 
 pub use advice::is_unresolved;
+pub use crash::{crash, small_buffer};
 use regex::Captures;
 pub use tls::MissingKey;
 
@@ -11,7 +13,7 @@ use super::blame::{Place, Problem};
 use super::config::{Line, Value};
 use super::parsed::ParsedCandidate;
 use super::text::shorten;
-use super::{REDACTED, lint, locate};
+use super::{REDACTED, locate};
 
 /// Nobody reads more of one message, and searching it costs time.
 const READ_LIMIT: usize = 4096;
@@ -98,33 +100,4 @@ pub fn with_repeats(problem: Problem, repeats: &[Place], parsed: &ParsedCandidat
         count => format!("It repeats {count} more times, first at {lines}."),
     };
     Problem { message: sentences(problem.message, [note]), ..problem }
-}
-
-/// With too small a buffer, HAProxy crashes or fails to build its own error pages.
-fn buffer_size(lead: &str, parsed: &ParsedCandidate) -> Option<Problem> {
-    let line = parsed.config.global("tune.bufsize")?;
-    let of_suffix = lint::ignored_suffixes(parsed).into_iter().map(|hit| hit.problem);
-    let cause = match of_suffix.into_iter().find(|problem| problem.place == Place::of(line)) {
-        Some(problem) => problem.message,
-        None => {
-            let size: u32 = parsed.env.expand(line.words.get(1)?)?.parse().ok()?;
-            (size < 1024)
-                .then(|| format!("'tune.bufsize {size}' is too small: the default is 16384."))?
-        }
-    };
-    Some(Problem { message: format!("{lead}. {cause}"), place: Place::of(line) })
-}
-
-pub fn small_buffer(errors: &[&str], parsed: &ParsedCandidate) -> Option<Problem> {
-    errors.iter().find(|text| text.starts_with("Internal error: invalid default message"))?;
-    buffer_size("HAProxy's own error pages don't fit its buffer (Internal error)", parsed)
-}
-
-/// HAProxy prints nothing when it crashes, so we can name a line only for a cause that we know.
-pub fn crash(exit_code: i32, parsed: &ParsedCandidate) -> Problem {
-    let crashed = format!("HAProxy crashes on this config (exit code {exit_code})");
-    buffer_size(&crashed, parsed).unwrap_or(Problem {
-        message: format!("{crashed}, twice in a row."),
-        place: Place::Nowhere,
-    })
 }

@@ -4,14 +4,20 @@
 
 mod bind;
 mod condition;
+mod lookup;
+mod method;
 mod pattern;
 mod proxy;
 mod rule;
+mod sample;
 mod server;
 
 pub use bind::Bind;
 pub use condition::{Condition, Term};
-pub use pattern::{Lookup, Method, Pattern, Sample, Test, cuts_port, lookups, network};
+pub use lookup::{Lookup, lookups};
+pub use method::{Method, network};
+pub use pattern::{Pattern, Test};
 pub use proxy::{Proxy, proxies};
 pub use rule::Rule;
+pub use sample::{Sample, cuts_port};
 pub use server::{Address, Server};

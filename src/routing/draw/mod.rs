@@ -3,21 +3,20 @@
 //! Every rule gets a request that meets it. A rule that has changed or moved also gets all its near
 //! misses, and is combined with every other rule on a request's way.
 
+mod side;
 mod targets;
+mod unexercised;
 mod values;
 mod wish;
 
 use std::collections::{HashMap, HashSet};
 
-use similar::{Algorithm, DiffOp, capture_diff_slices};
-
-use super::{Observation, Request};
-use crate::api::Finding;
+use super::Request;
 use crate::candidate::Candidate;
-use crate::diagnose::model::{Bind, Proxy, proxies};
-use crate::diagnose::{ParsedCandidate, Place, blame};
+use crate::diagnose::ParsedCandidate;
+use crate::diagnose::model::{Bind, proxies};
+use side::{Side, Way, mark_changes};
 use targets::Target;
-use wish::{Part, Wish};
 
 /// How many requests each step may add.
 const PLAIN_LIMIT: usize = 30_000;
@@ -37,17 +36,6 @@ pub struct Drawn {
     indexes: HashMap<Request, usize>,
     /// For each side, by a rule's place, the requests that were made for it.
     meant_for: [HashMap<(String, u32), Vec<usize>>; 2],
-}
-
-/// A frontend, and what a request must be like to get from there to a proxy.
-type Way<'a> = (&'a Proxy<'a>, Wish);
-
-struct Side<'a> {
-    parsed: &'a ParsedCandidate<'a>,
-    targets: Vec<Target<'a>>,
-    is_changed: Vec<bool>,
-    /// By a section's label.
-    ways: HashMap<String, Vec<Way<'a>>>,
 }
 
 pub fn draw(before: &Candidate, after: &Candidate) -> Drawn {
@@ -86,84 +74,6 @@ pub fn draw(before: &Candidate, after: &Candidate) -> Drawn {
     let is_cut = drawn.is_cut;
     drawn.add_variants(&sides[1], 1, false, |_| true);
     Drawn { is_cut, ..drawn }
-}
-
-/// What is in no longest common sequence of the two sides has changed or moved.
-fn mark_changes(sides: &mut [Side; 2]) {
-    let [old, new] = sides
-        .each_ref()
-        .map(|side| Vec::from_iter(side.targets.iter().map(|it| it.signature.clone())));
-    for step in capture_diff_slices(Algorithm::Patience, &old, &new) {
-        if let DiffOp::Equal { .. } = step {
-            sides[0].is_changed[step.old_range()].fill(false);
-            sides[1].is_changed[step.new_range()].fill(false);
-        }
-    }
-}
-
-impl<'a> Side<'a> {
-    fn new(proxies: &'a [Proxy<'a>], parsed: &'a ParsedCandidate<'a>) -> Self {
-        let targets = targets::of(proxies, parsed);
-        let mut ways: HashMap<_, Vec<_>> = HashMap::new();
-        for proxy in proxies.iter().filter(|it| it.takes_connections()) {
-            let default =
-                proxy.setting(&["default_backend"]).map(|it| format!("backend {}", it.word(1)));
-            for label in default.into_iter().chain([proxy.section.label()]) {
-                ways.entry(label).or_default().push((proxy, Wish::default()));
-            }
-        }
-        for target in targets.iter().filter(|it| it.proxy.takes_connections()) {
-            let Some(route) = &target.route else { continue };
-            let own = target.plain.iter().map(|wish| (target.proxy, wish.clone()));
-            ways.entry(format!("backend {route}")).or_default().extend(own);
-        }
-        Self { parsed, is_changed: vec![true; targets.len()], targets, ways }
-    }
-
-    /// The pages that HAProxy serves by itself, with no rule.
-    fn own_pages(&self, proxies: &[Proxy]) -> Vec<Way<'a>> {
-        let mut all = Vec::new();
-        for proxy in proxies {
-            let stats = proxy.setting(&["stats", "uri"]).map(|line| line.word(2));
-            let stats = stats.or(proxy.setting(&["stats"]).map(|_| "/haproxy?stats"));
-            let paths =
-                stats.into_iter().chain(proxy.setting(&["monitor-uri"]).map(|line| line.word(1)));
-            let way = self.ways.get(&proxy.section.label()).and_then(|ways| ways.first());
-            all.extend(paths.filter_map(|path| {
-                Some((way?.0, way?.1.overruled_by(&Wish::of(Part::Path, path))))
-            }));
-        }
-        all
-    }
-
-    /// These wishes of a target, each joined with the first ways to its proxy.
-    fn along_ways<'w>(
-        &self,
-        target: &Target,
-        wishes: impl IntoIterator<Item = &'w Wish>,
-        count: usize,
-    ) -> Vec<Way<'a>> {
-        let ways = self.ways.get(&target.proxy.section.label()).map_or(&[][..], Vec::as_slice);
-        let mut all = Vec::new();
-        for wish in wishes {
-            for (frontend, way) in ways.iter().take(count) {
-                let joined = way
-                    .and(wish)
-                    .into_iter()
-                    .chain(way.above(wish).filter(|_| count > 1 || way.and(wish).is_none()));
-                all.extend(joined.map(|it| (*frontend, it)));
-            }
-        }
-        all
-    }
-
-    fn targets(&self, is_changed: bool) -> impl Iterator<Item = &Target<'a>> {
-        self.targets
-            .iter()
-            .zip(&self.is_changed)
-            .filter(move |it| *it.1 == is_changed)
-            .map(|it| it.0)
-    }
 }
 
 impl Drawn {
@@ -243,53 +153,5 @@ impl Drawn {
                 }
             }
         }
-    }
-
-    /// The rules of one side, 0 or 1, that no request is known to have met.
-    pub fn unexercised(
-        &self,
-        side: usize,
-        candidate: &Candidate,
-        observed: &[Observation],
-    ) -> Vec<Finding> {
-        let parsed = &ParsedCandidate::of(candidate);
-        let answered = observed.iter().filter_map(|it| it.rule.as_ref());
-        let answered: HashSet<_> = answered
-            .filter_map(|(path, line)| Some((parsed.files.name_at(path)?, *line)))
-            .collect();
-        let entered: HashSet<_> =
-            observed.iter().flat_map(|it| [&it.frontend, &it.backend]).flatten().collect();
-        let mut findings = Vec::new();
-        for proxy in proxies(parsed).iter().filter(|it| it.section.kind != "defaults") {
-            for rule in &proxy.rules {
-                let (file, line) = (&*rule.line.file, rule.line.number);
-                let meant = self.meant_for[side].get(&(file.to_owned(), line));
-                let mut seen = meant.into_iter().flatten().map(|index| &observed[*index]);
-                let has_arrived = |it: &Observation| {
-                    [&it.frontend, &it.backend].contains(&&Some(proxy.section.name.clone()))
-                };
-                let is_met = match rule.set.as_str() {
-                    _ if answered.contains(&(file, line)) => true,
-                    "use_backend" if rule.verb().contains('%') => {
-                        seen.any(|it| it.backend.is_some())
-                    }
-                    "use_backend" => seen.any(|it| it.backend.as_deref() == Some(rule.verb())),
-                    "http-request" if ["deny", "tarpit"].contains(&rule.verb()) => false,
-                    "http-request" | "redirect" if rule.is_final() && rule.verb() != "allow" => {
-                        seen.any(|it| {
-                            has_arrived(it) && it.forwarded.is_none() && it.status != Some(403)
-                        })
-                    }
-                    _ if rule.condition.terms().next().is_none() => {
-                        entered.contains(&proxy.section.name)
-                    }
-                    _ => seen.any(has_arrived),
-                };
-                let finding =
-                    || Finding::warning(format!("{} {}", rule.set, parsed.show(rule.verb())));
-                findings.extend((!is_met).then(|| blame(finding(), &Place::of(rule.line), parsed)));
-            }
-        }
-        findings
     }
 }
