@@ -16,7 +16,8 @@ pub type WarningIds = BTreeSet<String>;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Comparison {
-    /// Of the lints that compare it with the files in service, or with the manifests' Services.
+    /// The findings of the lints that compare the candidate with the files in service, or with the
+    /// manifests' Services.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) findings: Vec<Finding>,
     /// Under `refuseNewWarnings`, the warnings of the config in service. `None` accepts all.

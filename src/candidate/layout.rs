@@ -18,7 +18,8 @@ pub(crate) struct PodFile<'a> {
     pub object: Option<Culprit>,
 }
 
-/// By their absolute paths. As in a pod, a mount hides what an outer mount has at its path.
+/// All files in the pod, by their absolute paths. A mount hides what an outer mount has at its
+/// path.
 pub(crate) fn pod_files<'a>(
     bundle: &'a Bundle,
     setting: &'a Setting,
@@ -46,8 +47,8 @@ fn own_files(bundle: &Bundle) -> impl Iterator<Item = PodFile<'_>> {
     bundle.files().iter().map(|(key, content)| PodFile { content, key, object: None })
 }
 
-/// Each with its path below the mount, which is empty where the mount is the file itself. Of two
-/// files with one path, the kubelet keeps the last.
+/// The files of a mount, each with its path below the mount. That path is empty where the mount is
+/// the file itself. Of two files with one path, the kubelet keeps the last.
 pub(crate) fn files_of_mount<'a>(
     bundle: Option<&'a Bundle>,
     setting: &'a Setting,

@@ -7,7 +7,6 @@ use super::config::Config;
 use super::follow_on::{fold_repeats, without_follow_ons};
 use super::lint::Hit;
 use super::mask::{LineId, Mask};
-
 use super::output::{Level, Message, Output};
 use super::parsed::ParsedCandidate;
 use super::text::shorten;
@@ -22,7 +21,8 @@ pub const FINDING_LIMIT: usize = 20;
 /// The most characters of one finding's message.
 pub const MESSAGE_LIMIT: usize = 600;
 
-/// HAProxy itself gives up on a file after 50 errors.
+/// The most errors, and the most warnings, that are traced. HAProxy itself gives up on a file after
+/// 50 errors.
 const TRACE_LIMIT: usize = 200;
 
 enum Source {
@@ -34,7 +34,7 @@ enum Source {
     Printed(String),
     Failure(Problem),
     Lint(Hit),
-    /// Of the comparison, or of a request test.
+    /// A finding that needs no explaining: it comes from the comparison or from a request test.
     Finished(Finding),
     /// A warning that fails the check, because the config in service doesn't have it.
     New(Box<Source>),
@@ -130,7 +130,8 @@ impl<'a> Diagnosis<'a> {
         self.add_ours(compared);
     }
 
-    /// For an HAProxy that has said that it ignores the suffix of a size.
+    /// Adds a lint for each size with a suffix. Call it only if this HAProxy is known to ignore
+    /// them.
     pub(crate) fn add_ignored_suffixes(&mut self) {
         self.add_hits(lint::ignored_suffixes(&self.parsed));
     }
@@ -139,7 +140,7 @@ impl<'a> Diagnosis<'a> {
         let weigh = |hit: Hit| Some((hit.severity(&self.parsed)?, Source::Lint(hit)));
         let refused: Vec<_> =
             self.errors.iter().take(FINDING_LIMIT).map(|it| self.explain(it)).collect();
-        // An error at the same place has said it already.
+        // Leave out a lint that only repeats an error.
         let is_news = |hit: &Hit| {
             !refused.iter().any(|error| match hit.code {
                 Code::KeyMismatch => {
@@ -171,12 +172,12 @@ impl<'a> Diagnosis<'a> {
     pub(crate) fn refuse_new_warnings(&mut self) -> Option<WarningIds> {
         let (mut namer, mut ids) = (Namer::default(), WarningIds::new());
         let comparison = &self.parsed.setting.comparison;
-        // One more than the limit is enough to find a new one, since fewer are known.
+        // At most `ID_LIMIT` warnings are known, so one more than that must include a new one.
         let rest = self.warnings.split_off(self.warnings.len().min(ID_LIMIT + 1));
         for warning in std::mem::take(&mut self.warnings) {
             let id = match &warning {
                 Source::Lint(hit) => Some(namer.of_hit(hit, &self.parsed)),
-                // Whether a name resolves is no part of the config.
+                // A name may stop resolving with no change to the config, so this is never new.
                 Source::Check(..) if self.is_unresolved(&warning) => None,
                 Source::Check(text, _) => Some(namer.of_message(text, &self.parsed)),
                 Source::Finished(it) => it.code.as_ref().map(|it| namer.of_other(it, &self.parsed)),
@@ -204,7 +205,8 @@ impl<'a> Diagnosis<'a> {
             .count()
     }
 
-    /// `are_fatal` stands for `-dW` or `zero-warning`, which are about HAProxy's own warnings.
+    /// Whether a warning fails the check. `are_fatal` stands for `-dW` or `zero-warning`, which
+    /// apply only to HAProxy's own warnings.
     fn fails(&self, warning: &Source, are_fatal: bool) -> bool {
         let Setting { strict, lints, .. } = self.parsed.setting;
         match warning {
@@ -234,7 +236,7 @@ impl<'a> Diagnosis<'a> {
         matches!(source, Source::Check(text, _) | Source::Trial(text) if explain::is_unresolved(text, &self.parsed))
     }
 
-    /// Errors first.
+    /// The findings to show, errors first.
     pub fn findings(&self) -> Vec<Finding> {
         let total = self.errors.len() + self.warnings.len();
         let shown = if total > FINDING_LIMIT { FINDING_LIMIT - 1 } else { total };

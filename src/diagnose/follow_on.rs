@@ -9,7 +9,7 @@ use super::output::{Level, Message};
 use super::parsed::ParsedCandidate;
 use super::{locate, pem};
 
-/// Also leaves out repeats.
+/// The messages without exact repeats, and without those that an earlier error has caused.
 pub fn without_follow_ons<'a>(
     messages: &'a [Message],
     parsed: &'a ParsedCandidate,
@@ -53,7 +53,8 @@ pub fn without_follow_ons<'a>(
         {
             return false;
         }
-        // What a script would have registered is unknown, and a file's fault is told once more.
+        // A Lua script that failed to load has registered nothing, so each use of it fails too. And
+        // HAProxy sums up a file's errors in one more message.
         let uses_lua = || line.words.iter().any(|word| word.text.contains("lua."));
         let sums_up = message.text.contains("'Error(s) found in configuration file");
         if (lua_is_broken && uses_lua()) || (sums_up && seen.len() > 1) {
@@ -75,8 +76,8 @@ pub fn without_follow_ons<'a>(
     messages.iter().filter(is_news).collect()
 }
 
-/// Three or more errors that differ only in their line, and that one object must mend, become the
-/// first of them with the places of the others.
+/// Folds three or more errors that differ only in their line and have the same culprit. The first
+/// is kept, with the places of the others.
 pub fn fold_repeats<'a>(
     errors: Vec<&'a str>,
     parsed: &ParsedCandidate,

@@ -15,16 +15,17 @@ pub(crate) struct Mask {
     files: BTreeSet<String>,
     /// Headings that lose their `from`, and keep their section.
     shortened: BTreeSet<(String, u32)>,
-    /// Of the config's lines among `lines`, which may have more faults than the one that we know.
+    /// The ids of the masked lines of the config. Such a line may have more faults than the one
+    /// that we know.
     pub hidden: BTreeSet<LineId>,
 }
 
 /// Recognises a line in another version of the config.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct LineId {
-    /// Of its first two words, which an edit mostly leaves.
+    /// The digest of its first two words, which most edits leave as they are.
     pub start: Digest,
-    /// Of all words but the first, which the fix of a keyword leaves.
+    /// The digest of all words but the first, which stay the same when a keyword is corrected.
     pub rest: Digest,
 }
 
@@ -52,7 +53,8 @@ impl Mask {
         mask
     }
 
-    /// A heading takes its section with it. Without a directive, other lines would change their meaning.
+    /// Masks a line, or a whole section if the line is a heading. Directives such as `.if` stay,
+    /// because other lines would change their meaning without them.
     fn add(&mut self, line: &Line, parsed: &ParsedCandidate) {
         let section = parsed.config.section_of(line).map(|it| parsed.config.lines_of(it));
         let is_indented = |line: &Line| line.raw.starts_with([' ', '\t']);
@@ -78,7 +80,8 @@ impl Mask {
         self.hidden.insert(LineId::of(line));
     }
 
-    /// The other certificates of the same folder or crt-list are still loaded.
+    /// Masks a file and the lines that name it. The other certificates of its folder or crt-list
+    /// are still loaded.
     fn add_file(&mut self, name: &str, user: Option<&Line>, parsed: &ParsedCandidate) {
         let paths = parsed.files.paths().filter(|(_, known)| *known == name);
         let own_names: Vec<_> = paths.filter_map(|(path, _)| path.rsplit('/').next()).collect();
@@ -99,7 +102,7 @@ impl Mask {
         self.files.insert(name.to_owned());
     }
 
-    /// Returns whether that masks more.
+    /// Adds the other's lines and files, and returns whether any of them is new.
     pub fn widen(&mut self, other: &Self) -> bool {
         let size = |mask: &Self| mask.lines.len() + mask.files.len() + mask.shortened.len();
         let before = size(self);

@@ -73,7 +73,8 @@ pub(crate) fn with_aliases_applied(candidate: &Candidate) -> BTreeMap<String, Co
     let aliases = aliases(parsed);
     let mut files: BTreeMap<&str, Vec<Vec<u8>>> = BTreeMap::new();
     let mut edits = Vec::from_iter(addresses(parsed).filter(|it| aliases.contains_key(&it.host)));
-    // From a line's end, so that the spans before stay right.
+    // Edit each line from its end, so that an edit does not move the words that are still to be
+    // edited.
     edits.sort_by_key(|it| std::cmp::Reverse(it.word.span.start));
     for Address { line, word, prefix, host, port } in edits {
         let Some(file) = parsed.named(&line.file) else { continue };
@@ -93,7 +94,7 @@ pub(crate) fn with_aliases_applied(candidate: &Candidate) -> BTreeMap<String, Co
     parsed.files.paths().filter_map(edited).collect()
 }
 
-/// A finding for each line with a host name of which `is_unknown` says so.
+/// A finding for each host name for which `is_unknown` returns true.
 pub(crate) fn unknown_services(
     candidate: &Candidate,
     is_unknown: impl Fn(&str) -> bool,

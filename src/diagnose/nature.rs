@@ -85,7 +85,8 @@ pub fn of_message(
     }
 }
 
-/// A workload may set a variable, a script may register a keyword, and another fragment may close a block.
+/// Whether another object may make the line valid: a workload may set a variable, a script may
+/// register a keyword, and another fragment may close a block.
 fn depends_on_others(line: &Line, text: &str) -> bool {
     let has_variables = line.variables().next().is_some();
     let is_misspelt = !line.keyword().contains('$')
@@ -136,8 +137,9 @@ fn of_entry(text: &str, words: &str) -> Nature {
     }
 }
 
-/// Only a certificate is final, and only if one object supplies all of it and its key. The config
-/// may be about to read any other file another way.
+/// A fault in a file is final only if it is about a certificate, and one object supplies both the
+/// certificate and its key. For any other file, a change to the config may be about to read it
+/// another way.
 fn of_file(problem: &Problem, missing_key: Option<MissingKey>, parsed: &ParsedCandidate) -> Nature {
     let (Place::File(name) | Place::Part(name, _)) = &problem.place else { return Nature::Unclear };
     let bundle = &parsed.files.bundle;

@@ -31,7 +31,8 @@ const NO_NEWS: &[&str] = &[
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Level {
     Alert,
-    /// Also a hint of `-dD`, and a notice about the config: 3.0 has those where 2.6 warns.
+    /// This includes the hints of `-dD`, and notices about the config: 3.0 prints a notice where
+    /// 2.6 warns.
     Warning,
     /// Not in HAProxy's format, such as what Lua prints.
     Printed,
@@ -47,13 +48,14 @@ pub struct Message {
 #[derive(Default)]
 pub struct Output {
     pub messages: Vec<Message>,
-    /// HAProxy names it before its first alert or warning.
+    /// HAProxy prints its version only before its first alert or warning.
     pub version: Option<String>,
     pub says_valid: bool,
     pub shows_usage: bool,
     /// It stopped because of `zero-warning` or `-dW`.
     pub warnings_were_fatal: bool,
-    /// It stopped at a file that it could not parse, so it has tied no name to its section.
+    /// Whether HAProxy stopped at a file that it could not parse. It has then not checked the
+    /// references between sections.
     pub(super) parser_failed: bool,
     /// The lines that are in no message.
     printed: Vec<String>,

@@ -12,7 +12,8 @@ use crate::candidate::{Bundle, DEFAULT_IMAGE, Setting};
 
 /// A certificate with less time left is near its end. Renewal is usually due at 30 days.
 pub const NEAR_END: SignedDuration = SignedDuration::from_hours(14 * 24);
-/// A list that many binds share counts for each of them, up to this many certificates in all.
+/// The most uses of certificates that we look at. A crt-list that many binds share counts once for
+/// each bind.
 const LOAD_LIMIT: usize = 100_000;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -70,7 +71,8 @@ impl Loaded<'_> {
         !self.user.keyword().contains("server")
     }
 
-    /// Whether a client can get it. What a `crt-store` loads, only a bind puts to use.
+    /// Whether a client can get it. A certificate of a `crt-store` is served only where a bind
+    /// names it.
     pub fn is_offered(&self) -> bool {
         matches!(self.user.keyword(), "bind" | "ssl-f-use")
     }
@@ -86,7 +88,8 @@ impl Loaded<'_> {
     }
 }
 
-/// In the order in which HAProxy loads them. Of two with one name on one bind, it serves the first.
+/// Each use of a certificate, in the order in which HAProxy loads them. If two on one bind have the
+/// same name, HAProxy serves the first.
 pub fn loaded<'a>(parsed: &'a ParsedCandidate) -> Vec<Loaded<'a>> {
     let (mut all, mut chains) = (Vec::new(), HashMap::<_, Rc<[_]>>::new());
     let mut aliases: HashMap<String, Paths> = HashMap::new();

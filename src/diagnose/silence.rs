@@ -7,7 +7,8 @@ use super::files::Files;
 /// A file, a line in it, and a code.
 pub type Silenced = HashSet<(String, u32, String)>;
 
-/// A comment counts for its own line, or for the next if it stands alone. A map has no other kind.
+/// A comment applies to its own line, or to the next line if it stands alone. In a map, a comment
+/// must stand alone.
 pub fn silenced(files: &Files) -> Silenced {
     let comment = regex!(r"#\s*haproxy-preflight:\s*ignore\s+([a-z-]+(?:\s*,\s*[a-z-]+)*)");
     let mut found = Silenced::new();

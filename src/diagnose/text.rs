@@ -1,6 +1,6 @@
 //! Makes a text fit for a message.
 
-/// Single spaces, and nothing that steers a terminal.
+/// The text with single spaces, and without control characters, which could steer a terminal.
 pub fn one_line(text: &str) -> String {
     let words = text.split(|c: char| c.is_ascii_whitespace() || c.is_control());
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")

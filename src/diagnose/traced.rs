@@ -27,7 +27,8 @@ impl Traced {
         self.finding.severity == Severity::Error
     }
 
-    /// Whether it may have been there before, where HAProxy stopped at one of the `known` errors.
+    /// Whether this fault may be old, and HAProxy did not report it before because it stopped at
+    /// one of the `known` errors. `found` are all of today's findings.
     pub fn may_have_been_hidden(&self, known: &[Self], found: &[Self]) -> bool {
         let Some(line) = &self.line else { return false };
         // Pairing all findings is costly, and few errors are near enough to this line to need it.
@@ -44,7 +45,8 @@ impl Traced {
         errors.filter(|it| it.finding.culprit == self.finding.culprit).any(may_have_hidden_it)
     }
 
-    /// Splits findings into the new ones, and those that `known` has too. Each known one excuses one.
+    /// Splits findings into the new ones, and those that `known` has too. A known finding pairs
+    /// with at most one, so a second copy of a fault is new.
     pub fn split<'a>(found: &'a [Self], known: &[Self]) -> (Vec<&'a Self>, Vec<&'a Self>) {
         let worded = |it: &Self| {
             regex!(r"(:|line |position )[0-9]+").replace_all(&it.finding.message, "").into_owned()

@@ -35,7 +35,7 @@ impl Namer {
         self.next(&[&parsed.show(&text)], &place, parsed)
     }
 
-    /// For a finding of the comparison, which a config in service never has.
+    /// Names a finding of the comparison, which the lints of the config in service never give.
     pub fn of_other(&mut self, code: &str, parsed: &ParsedCandidate) -> String {
         self.next(&[code], &Place::Nowhere, parsed)
     }

@@ -75,7 +75,7 @@ pub fn selected(inputs: &Inputs) -> Vec<(Kind, &Object)> {
     found
 }
 
-/// Sorted by name.
+/// The objects that the selector matches, sorted by name.
 pub(super) fn matching<'a>(objects: &'a [Object], selector: &Selector) -> Vec<&'a Object> {
     let matches = |object: &&Object| selector.matches(object.metadata.labels.as_ref());
     let mut found: Vec<_> = objects.iter().filter(matches).collect();

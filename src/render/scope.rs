@@ -8,7 +8,7 @@ use super::Error;
 use crate::api::operator::has_space;
 use crate::api::{Code, Culprit, Finding, Reason};
 
-/// A set, because a Listen's rules are rendered twice.
+/// The warnings of one render. They are a set, because a Listen's rules are rendered twice.
 #[derive(Default)]
 pub struct Warnings(RefCell<BTreeSet<(Culprit, String)>>);
 
@@ -90,7 +90,7 @@ impl<'a> Scope<'a> {
     }
 }
 
-/// For [`Scope::ignored`].
+/// The `when` of [`Scope::ignored`] for a field that never has an effect.
 pub const ALWAYS: &str = "because the operator never writes it";
 
 impl fmt::Display for Scope<'_> {

@@ -9,7 +9,7 @@ use crate::candidate::Candidate;
 use crate::diagnose::ParsedCandidate;
 use crate::diagnose::model::{Address, Proxy, proxies};
 
-/// In the order of their danger.
+/// The kinds of difference, the most dangerous first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Kind {
@@ -50,7 +50,8 @@ impl Kind {
     }
 }
 
-/// A backend that is gone, and a new one with the same lines or, failing that, the same servers.
+/// Pairs each backend that is gone with a new one that has the same lines or, failing that, the
+/// same servers.
 pub fn renames(before: &Candidate, after: &Candidate) -> Renames {
     let [mut old, mut new] = [before, after].map(|candidate| {
         let parsed = &ParsedCandidate::of(candidate);
@@ -100,7 +101,8 @@ fn told(seen: &Observation) -> String {
     }
 }
 
-/// If the request has gone another way, that is the only difference.
+/// All differences between two observations. If the request has gone another way, only that is
+/// reported.
 pub fn between(before: &Observation, after: &Observation, renames: &Renames) -> Vec<Difference> {
     let renamed = before.backend.as_ref().and_then(|name| renames.get(name)).cloned();
     let before = &Observation { backend: renamed.or(before.backend.clone()), ..before.clone() };

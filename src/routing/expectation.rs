@@ -1,4 +1,4 @@
-//! Reads request tests, and holds what was observed against them.
+//! Reads request tests, and compares what they expect with what was observed.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +10,7 @@ use crate::diagnose::config::BYTE_ORDER_MARK;
 use crate::diagnose::model::proxies;
 use crate::diagnose::{FINDING_LIMIT, MESSAGE_LIMIT, ParsedCandidate, blame, shorten};
 
-/// Their results must fit into the log that a runner reads.
+/// The most tests of one candidate. Their results must fit into the log that a runner reads.
 const TEST_LIMIT: usize = 5000;
 /// The only name in the certificates of `--stub-secrets`.
 pub const STUB_NAME: &str = "stub.invalid";

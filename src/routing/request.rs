@@ -117,7 +117,8 @@ impl Request {
         self.headers.get("host").unwrap_or(&self.host)
     }
 
-    /// In words. `show` redacts each part on its own, so that one secret doesn't hide the rest.
+    /// Describes the request for people. `show` redacts each part on its own, so that one secret
+    /// does not hide the rest.
     pub fn describe(&self, show: impl Fn(&str) -> String) -> String {
         let host = if self.host == Self::ANY_HOST { self.host.clone() } else { show(&self.host) };
         let url = Self { host, target: show(&self.target), ..self.clone() }.url();
@@ -132,7 +133,8 @@ impl Request {
 }
 
 impl Plan {
-    /// As words of a command line, which a check's Pod can't change unnoticed.
+    /// Packs the plan into arguments of a command line, which nobody can change once the check's
+    /// Pod exists.
     pub fn encode(&self) -> Vec<String> {
         let json = serde_json::to_vec(self).unwrap_or_default();
         let text = BASE64_STANDARD.encode(miniz_oxide::deflate::compress_to_vec(&json, 3));

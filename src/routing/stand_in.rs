@@ -88,7 +88,8 @@ pub fn rewrite(parsed: &ParsedCandidate, folder: &str) -> Result<StandIn, String
     Ok(rewriter.finish())
 }
 
-/// A connection rule sees no PROXY header, so it becomes a session rule.
+/// A connection rule sees no PROXY header, so we turn it into a session rule. This refuses a proxy
+/// in which that would change which rules run.
 fn refuse_mixed_rules(proxy: &Proxy) -> Result<(), String> {
     let has = |set: &str, verb: Option<&str>| {
         proxy.rules.iter().any(|it| it.set == set && verb.is_none_or(|verb| it.verb() == verb))
@@ -257,7 +258,8 @@ impl<'a> Rewriter<'a> {
         })
     }
 
-    /// Our rule comes first, since an `allow` would skip it.
+    /// Adds the trace header right after the heading, because an earlier `allow` would skip that
+    /// rule.
     fn heading(&mut self, proxy: &Proxy<'a>) {
         let heading = self.parsed.config.heading(proxy.section);
         let backend = if proxy.section.kind == "frontend" { "" } else { "%[be_name]" };

@@ -24,7 +24,7 @@ fn result(test: &Test, request: &Request) -> Option<bool> {
     test.matches(&fetched(&test.sample, request)?)
 }
 
-/// `None` unless only one rule can have done it.
+/// The rule or map entry that decided what became of a request. `None` if several could have.
 pub fn deciding_place(
     proxies: &[Proxy],
     request: &Request,

@@ -17,7 +17,8 @@ pub enum Value {
     Unknown,
 }
 
-/// What all values may total once they are expanded. By default, Linux starts no program with more.
+/// The most bytes that all values may have once they are expanded. By default, Linux refuses to
+/// start a program with a larger environment.
 pub const VARIABLES_LIMIT: usize = 2 * 1024 * 1024;
 
 /// What the uses of variables may add to a config.
@@ -59,7 +60,8 @@ impl Environment {
         self.apply(config)
     }
 
-    /// Says which variable passes a limit, if one does. All values are then unknown.
+    /// Applies each `setenv` and `presetenv`. If a variable exceeds a limit, it returns why, and
+    /// marks all values as unknown.
     fn apply(&mut self, config: &Config) -> Option<String> {
         let (mut set, mut used) = (0, 0);
         let excess = config.lines.iter().find_map(|line| {
@@ -103,7 +105,7 @@ impl Environment {
         known.or_else(|| self.sizes.get(name).copied()).unwrap_or(0)
     }
 
-    /// At most this many bytes, once its variables are expanded.
+    /// An upper bound of the size of a word, once its variables are expanded.
     fn size_of(&self, word: &Word) -> usize {
         word.text.len() + word.variables.iter().map(|it| self.size(&it.name)).sum::<usize>()
     }
@@ -162,7 +164,8 @@ pub fn too_large(name: &str) -> String {
     format!("with {name}, the variables expand to more than the limit of {VARIABLES_LIMIT} bytes")
 }
 
-/// At most this many bytes, once the kubelet has put in the secret variables that it refers to.
+/// An upper bound of the size of a value, once the kubelet has put in the secret variables that it
+/// refers to.
 pub fn expanded_size(value: &EnvValue, env: &BTreeMap<String, EnvValue>) -> usize {
     let secret = |found: Captures| match env.get(found.get(1)?.as_str())? {
         EnvValue::Secret(content) => Some(content.bytes().len()),
@@ -204,7 +207,8 @@ fn expand_references(text: &str, env: &BTreeMap<String, EnvValue>) -> Value {
     }
 }
 
-/// Set by HAProxy, the official image, the runtime or the kubelet's service links.
+/// Whether HAProxy, the official image, the runtime or the kubelet's service links set this
+/// variable.
 fn is_provided(name: &str) -> bool {
     regex!(
         r"(?x)^( \.\w+ | HOSTNAME | HOME | PATH

@@ -25,7 +25,7 @@ pub const SECTION_KEYWORDS: &str = "global defaults frontend backend listen user
 
 #[derive(Debug, Default)]
 pub struct Config {
-    /// Those with words, in order.
+    /// The lines that have words, in order.
     pub lines: Vec<Line>,
     pub sections: Vec<Section>,
 }
@@ -38,7 +38,7 @@ pub struct Line {
     pub words: Vec<Word>,
     /// The byte of `raw` where a comment starts.
     pub comment: Option<usize>,
-    /// Inside `.if`, so HAProxy may skip it.
+    /// Whether it is inside `.if`, where HAProxy may skip it.
     pub conditional: bool,
     /// The name of its file.
     pub(crate) file: Arc<str>,
@@ -77,7 +77,7 @@ impl Config {
         config
     }
 
-    /// A section ends with its file.
+    /// Adds a file. A section never continues from one file into the next.
     fn add(&mut self, file: &str, text: &str) {
         let (file, mut depth, mut section) = (Arc::<str>::from(file), 0_usize, None);
         for (number, raw) in (1..).zip(text.lines()) {
@@ -117,7 +117,7 @@ impl Config {
         self.sections.get(line.section?)
     }
 
-    /// With its heading first.
+    /// The lines of a section, with its heading first.
     pub fn lines_of(&self, section: &Section) -> &[Line] {
         &self.lines[section.lines.clone()]
     }
@@ -165,7 +165,7 @@ impl Line {
         self.word(0)
     }
 
-    /// Empty past the end.
+    /// The text of a word, or an empty text if the line has fewer words.
     pub fn word(&self, index: usize) -> &str {
         self.words.get(index).map_or("", |word| &word.text)
     }
@@ -197,7 +197,7 @@ impl Line {
             .any(|it| is_variable(&it[1]) && !values.contains(&&*it[0].text))
     }
 
-    /// A `#` touches the last word, so it was hardly meant to start a comment.
+    /// Whether a `#` touches the last word. Its author then probably meant it as part of the value.
     pub fn is_cut_by_comment(&self) -> bool {
         self.words.last().is_some_and(|word| Some(word.span.end) == self.comment)
     }

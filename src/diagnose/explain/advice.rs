@@ -56,7 +56,7 @@ pub fn about(
         .or_else(|| about_version(text, version?))
 }
 
-/// Faults that can't be seen in the line, and that make any message about it misleading.
+/// Looks for faults that are hard to see in the line. HAProxy's message about such a line misleads.
 fn about_line(line: &Line, parsed: &ParsedCandidate) -> Option<String> {
     let code = &line.raw[..line.comment.unwrap_or(line.raw.len())];
     let advice = if code.starts_with(BYTE_ORDER_MARK) {

@@ -15,7 +15,7 @@ use super::parsed::ParsedCandidate;
 use super::text::shorten;
 use super::{REDACTED, locate};
 
-/// Nobody reads more of one message, and searching it costs time.
+/// A longer message is cut to this many characters, because searching it costs time.
 const READ_LIMIT: usize = 4096;
 
 pub struct Explained {
@@ -65,7 +65,8 @@ fn sentences(first: String, more: impl IntoIterator<Item = String>) -> String {
     })
 }
 
-/// Without long lists of keywords, and without what differs from one check Pod to the next.
+/// The text without long lists of keywords, and without what differs from one check Pod to the
+/// next.
 pub fn stable(text: &str, line: Option<&Line>, parsed: &ParsedCandidate) -> String {
     let text = regex!(r"((?:'[^' ]+', ){3})(?:'[^' ]+', ){5,}").replace_all(text, "${1}..., ");
     let text = regex!(r"no peer named '[^']*'").replace(&text, "no peer named like this host");

@@ -23,7 +23,7 @@ pub fn served(loaded: &[Loaded], parsed: &ParsedCandidate, now: Timestamp) -> Ve
     for it @ Loaded { file, chain, .. } in each_file(loaded) {
         let mut own: Vec<_> = chain.iter().filter_map(|it| dates(it, file, now)).collect();
         own.extend(chain.iter().take(8).filter_map(|it| bad_signature(it, chain, file)));
-        // A chain in the wrong order is HAProxy's to refuse.
+        // HAProxy refuses a chain in the wrong order itself, so any order counts here.
         let leaf = it.leaf();
         let has_issuer =
             leaf.is_self_signed() || chain.iter().any(|it| it.signed(leaf) || leaf.signed(it));

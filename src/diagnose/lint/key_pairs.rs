@@ -37,9 +37,10 @@ pub fn foreign_keys(loaded: &[Loaded]) -> Vec<Hit> {
     loaded.iter().filter_map(lint).collect()
 }
 
-/// `None` if we can't tell. HAProxy then has the last word.
+/// Whether the key belongs to another certificate. `None` if we can't tell.
 fn is_foreign(leaf: &Certificate, key: Vec<u8>) -> Option<bool> {
-    // An RSA key has its modulus, and OpenSSL writes an EC key with its point.
+    // An RSA key contains its modulus, and OpenSSL writes an EC key with its public point. If we
+    // find those bytes, the key fits.
     let has_core = memchr::memmem::find(&key, &leaf.key_core).is_some();
     if has_core && !leaf.key_core.is_empty() {
         return Some(false);

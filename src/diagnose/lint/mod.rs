@@ -1,4 +1,4 @@
-//! What `haproxy -c` passes in silence. A lint speaks only where it is sure.
+//! Finds mistakes that `haproxy -c` accepts. A lint reports only what it is sure of.
 
 mod binds;
 mod certificates;

@@ -136,7 +136,8 @@ fn is_path_host_or_method(sample: &Sample) -> bool {
     sample.is_path() || sample.is_host() || sample.fetch == "method"
 }
 
-/// As in `path /a || path /b`. The later patterns are then this test's too, and all is as meant.
+/// Whether the test is written like `path /a || path /b`. HAProxy takes `/b` as one more pattern,
+/// so it works as its author meant.
 fn repeats_its_sample(test: &Test) -> bool {
     test.patterns.windows(2).any(|pair| {
         let (sample, method) = Sample::parse(&pair[1].text);
@@ -146,7 +147,7 @@ fn repeats_its_sample(test: &Test) -> bool {
     })
 }
 
-/// All that follows the sample and its flags is a pattern.
+/// Finds an operator or a flag among the patterns, where HAProxy takes it as one more pattern.
 fn misplaced_word(test: &Test) -> Option<String> {
     let texts = Vec::from_iter(test.patterns.iter().map(|it| it.text.as_str()));
     let is_sample = |text: &&str| {
@@ -188,7 +189,8 @@ fn wrong_sni(test: &Test, proxy: &Proxy) -> Option<String> {
     Some(message.to_owned())
 }
 
-/// "And" where "or" was meant: one request can't have two paths or hosts.
+/// Finds a condition that joins two tests with "and" where "or" was meant: one request can't have
+/// two paths or hosts.
 fn contradiction(rule: &Rule) -> Option<Hit> {
     let exclude = |one: &Test, other: &Test| {
         let is_simple = |it: &Test| {

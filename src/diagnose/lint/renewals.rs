@@ -1,4 +1,4 @@
-//! A certificate against the one in service that it replaces.
+//! Compares a certificate with the one in service that it replaces.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -28,7 +28,8 @@ pub fn renewals(
         let mut replaced = Vec::from_iter(before.into_iter().chain(rivals));
         replaced[usize::from(before.is_some())..].sort_by_key(|old| &old.file.name);
         let hit = match invalidity(it.leaf(), now) {
-            // One that merely ages replaces only itself, and so nothing valid.
+            // A certificate that has expired in service is compared with itself. The old one is
+            // then invalid too, so nothing is reported.
             Some(_) => replaced
                 .iter()
                 .find_map(|old| invalid_renewal(it.leaf(), old.leaf(), &it.file, now)),

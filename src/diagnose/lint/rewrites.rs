@@ -8,7 +8,7 @@ use crate::diagnose::blame::Place;
 use crate::diagnose::model::{Condition, Method, Proxy, Rule, Sample, Test};
 use crate::diagnose::parsed::ParsedCandidate;
 
-/// The work is bounded: this many comparisons with a pattern.
+/// The lint stops after this many comparisons with a pattern, to bound its time.
 const COMPARISON_LIMIT: usize = 5_000_000;
 /// For each route, this many of its paths are tried.
 const PATH_LIMIT: usize = 8;
@@ -18,7 +18,7 @@ enum Rewrite {
     Set(String),
     /// `replace-path`: if the expression matches anywhere, the whole path is replaced.
     Whole(Regex, String),
-    /// `regsub`: so many matches are replaced, or all for 0.
+    /// `regsub`: the number says how many matches are replaced, and 0 means all.
     Part(Regex, String, usize),
     Unknown,
 }
@@ -91,7 +91,8 @@ fn diverting<'a>(
     let (mut path, mut first) = (meant.to_owned(), None);
     for (rule, rewrite) in rewrites {
         let applies = match first {
-            // A rule that takes only a part of them leaves the others to the route, as may be meant.
+            // A rule that rewrites only some of the route's requests may be meant to, so it does
+            // not count.
             None => route.condition.implies(&rule.condition),
             Some(_) => holds(&rule.condition, &path)?,
         };

@@ -8,7 +8,8 @@ use crate::diagnose::blame::Place;
 use crate::diagnose::model::{Proxy, Rule, Test};
 use crate::diagnose::parsed::ParsedCandidate;
 
-/// Each rule is compared with all before it, so the work is bounded: this many pairs of patterns.
+/// Each rule is compared with all before it. To bound its time, the lint stops after this many
+/// pairs of patterns.
 const COMPARISON_LIMIT: usize = 30_000_000;
 
 pub fn shadowed_rules(proxies: &[Proxy], parsed: &ParsedCandidate) -> Vec<Hit> {

@@ -34,7 +34,7 @@ pub fn never_sent(parsed: &ParsedCandidate) -> Vec<Hit> {
     hits
 }
 
-/// The agent's groups, but for those whose messages it also gets on an event.
+/// The agent's groups that have a message which no event sends.
 fn groups_that_need_a_rule(file: &File, engine: Option<&str>) -> Vec<String> {
     let (mut scope, mut section) = (None, (String::new(), String::new()));
     let (mut groups, mut on_events, mut members) = (Vec::new(), Vec::new(), Vec::new());

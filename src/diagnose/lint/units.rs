@@ -9,7 +9,7 @@ use crate::diagnose::parsed::ParsedCandidate;
 /// The name that the operator gives its `defaults` section.
 const OPERATORS_DEFAULTS: &str = "unnamed_defaults_1";
 
-/// Nobody means fewer milliseconds than this.
+/// Below this many milliseconds, we assume that the author meant seconds.
 const SHORTEST: u64 = 100;
 const TIMEOUTS: &str =
     "client server client-fin server-fin tunnel http-request connect check queue resolve retry";
@@ -72,7 +72,7 @@ pub fn has_suffixed_size(candidate: &Candidate) -> bool {
     suffixed_sizes(&ParsedCandidate::of(candidate)).next().is_some()
 }
 
-/// Only for an HAProxy that is known to ignore them.
+/// Reports each size with a suffix. It applies only to an HAProxy that is known to ignore suffixes.
 pub fn ignored_suffixes(parsed: &ParsedCandidate) -> Vec<Hit> {
     let lint = |line: &Line| {
         let message = format!(

@@ -82,8 +82,8 @@ fn is_expanded_later(line: &Line, word: &Word) -> bool {
         || before.is_some_and(|before| is_in(takes_an_address, &before.text))
 }
 
-/// A name that the environment lacks counts only as `${UPPER_CASE}` outside any quotes: a pattern or
-/// a page may well hold a dollar.
+/// Finds a variable that HAProxy will not expand. A pattern or a page may well contain a dollar, so
+/// a name that is not set counts only if it is written as `${UPPER_CASE}` outside any quotes.
 fn unexpanded_variable<'a>(
     line: &'a Line,
     word: &Word,

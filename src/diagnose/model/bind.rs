@@ -9,7 +9,7 @@ use crate::diagnose::config::{Environment, Line};
 pub struct Bind {
     /// An IP address in its usual spelling, a name, or the path of a socket.
     pub host: String,
-    /// Only 0 for a path.
+    /// A socket with a path has the single port 0.
     pub ports: RangeInclusive<u16>,
     pub is_datagram: bool,
     pub ends_tls: bool,

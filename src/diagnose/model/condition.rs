@@ -9,16 +9,16 @@ use crate::diagnose::parsed::ParsedCandidate;
 
 /// It holds if all terms of one alternative do. A rule with no condition has one empty alternative.
 pub struct Condition<'a> {
-    /// It follows `unless`, and has more than one term.
+    /// Whether it follows `unless`. A single term is negated itself, and this is then false.
     pub is_negated: bool,
     pub alternatives: Vec<Vec<Term<'a>>>,
 }
 
 pub struct Term<'a> {
     pub is_negated: bool,
-    /// Empty for what stands between braces.
+    /// The ACL's name, or empty for a test between braces.
     pub name: &'a str,
-    /// One must match. There are none for a predefined or inherited ACL.
+    /// The term holds if one of these matches. A predefined or inherited ACL has none.
     pub tests: Rc<Vec<Rc<Test<'a>>>>,
 }
 

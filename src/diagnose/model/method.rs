@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use regex::RegexBuilder;
 
-/// As after `-m`.
+/// A match method, as `-m` names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Method {
     Exact,

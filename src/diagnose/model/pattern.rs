@@ -21,7 +21,8 @@ pub struct Test<'a> {
     pub patterns: Vec<Pattern>,
     /// The pattern files after `-f`.
     pub files: Vec<File<'a>>,
-    /// Whether it has a list, which can also change while HAProxy runs, or an unknown variable.
+    /// Whether it may match more than `patterns`: it has a pattern file, which can change while
+    /// HAProxy runs, or an unknown variable.
     pub may_have_more: bool,
     /// The flags and patterns, to compare two tests of any method.
     pub spelling: Vec<String>,

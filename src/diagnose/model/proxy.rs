@@ -6,16 +6,17 @@ use super::server::Server;
 use crate::diagnose::config::{Line, Section};
 use crate::diagnose::parsed::ParsedCandidate;
 
-/// `defaults` sections can inherit from each other, though not in a circle.
+/// A proxy inherits from at most about this many `defaults` sections, so that a long chain of them
+/// takes bounded memory.
 const INHERITANCE_LIMIT: usize = 16;
 
 pub struct Proxy<'a> {
     pub section: &'a Section,
-    /// Without its heading.
+    /// Its own lines, without the heading.
     pub lines: &'a [Line],
     /// The lines of its `defaults` sections, the nearest last.
     inherited: Vec<&'a [Line]>,
-    /// Its own, in the order in which they are written.
+    /// Its own rules, in the order in which they are written.
     pub rules: Vec<Rule<'a>>,
     pub acls: Acls<'a>,
 }

@@ -12,7 +12,7 @@ pub struct Sample {
 }
 
 impl Sample {
-    /// Also the method that an ACL has for this expression, unless `-m` gives another.
+    /// Returns the sample, and the method that an ACL uses for it unless `-m` gives another.
     pub fn parse(expression: &str) -> (Self, Method) {
         let mut steps = steps(expression).into_iter();
         let first = steps.next().unwrap_or_default();
@@ -43,7 +43,8 @@ impl Sample {
         self.fetch.split('(').next().unwrap_or_default()
     }
 
-    /// Text of the request, of which converters at most change the case or cut off the port.
+    /// Whether it is text of the request, and its converters at most change the case or cut off the
+    /// port.
     pub fn is_text(&self) -> bool {
         let fetches = "path pathq url base query method url_param req.hdr req.fhdr req.cook \
             ssl_fc_sni req.ssl_sni";
@@ -74,7 +75,7 @@ impl Sample {
         self.is_sni() || self.converters.iter().any(|it| cuts_port(it))
     }
 
-    /// The value, where the fetch gives this text. Only for a sample that `is_text`.
+    /// Applies the converters to what the fetch gives. Call it only for a sample that `is_text`.
     pub fn convert(&self, text: &str) -> String {
         self.converters.iter().fold(text.to_owned(), |text, converter| match converter.as_str() {
             "lower" => text.to_ascii_lowercase(),

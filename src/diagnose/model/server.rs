@@ -52,7 +52,7 @@ pub struct Address<'a> {
 }
 
 impl<'a> Address<'a> {
-    /// Those that a line makes HAProxy look up.
+    /// The addresses whose host names HAProxy looks up for this line.
     pub fn all_in(line: &'a Line, env: &Environment) -> Vec<Self> {
         let has_options = line.keyword().contains("server") || line.keyword().ends_with("-check");
         let options = ["addr", "agent-addr", "socks4"].into_iter().filter(|_| has_options);

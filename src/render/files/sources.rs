@@ -47,7 +47,7 @@ fn read<'a>(inputs: &'a Inputs, source: Culprit, key: &str) -> Result<Piece<'a>,
     Ok((content.bytes(), Origin::verbatim(source.with_key(key))))
 }
 
-/// Without the white space at both ends, and with an origin that counts the lines cut off.
+/// Trims the white space at both ends, and moves the origin past the lines that were cut off.
 pub fn trimmed((bytes, origin): Piece<'_>) -> Piece<'_> {
     let head = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
     let (cut, rest) = bytes.split_at(head.len() - head.trim_start().len());

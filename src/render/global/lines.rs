@@ -10,7 +10,7 @@ use crate::render::scope::Scope;
 
 pub const FIELD: &str = "additionalParameters";
 
-/// By the keyword's position.
+/// The lines of each keyword, by the keyword's position in keywords.txt.
 #[derive(Default)]
 pub struct Lines(BTreeMap<usize, (&'static Keyword, Vec<String>)>);
 

@@ -29,7 +29,7 @@ const ROUTE_LIMIT: usize = 4;
 #[derive(Default)]
 pub struct Drawn {
     pub requests: Vec<Request>,
-    /// The first so many are the plain ones.
+    /// How many of the first requests are plain: they meet a rule in the simplest way.
     pub plain: usize,
     /// Whether a step has reached its limit.
     pub is_cut: bool,
@@ -123,7 +123,8 @@ impl Drawn {
         }
     }
 
-    /// A rule shows only where another lets the request come that far, or would have taken it.
+    /// Joins each changed rule with the other rules on its way. A change may show only for a
+    /// request that another rule lets through, or would have taken.
     fn add_combinations(&mut self, side: &Side) {
         let share = COMBINED_LIMIT.div_ceil(side.targets(true).count().max(1));
         let end = self.requests.len() + COMBINED_LIMIT;

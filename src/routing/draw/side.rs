@@ -16,11 +16,12 @@ pub struct Side<'a> {
     pub parsed: &'a ParsedCandidate<'a>,
     pub targets: Vec<Target<'a>>,
     is_changed: Vec<bool>,
-    /// By a section's label.
+    /// The ways to each proxy, by its section's label.
     pub ways: HashMap<String, Vec<Way<'a>>>,
 }
 
-/// What is in no longest common sequence of the two sides has changed or moved.
+/// Marks as unchanged the targets that a diff finds on both sides in the same order. All others
+/// have changed or moved.
 pub fn mark_changes(sides: &mut [Side; 2]) {
     let [old, new] = sides
         .each_ref()

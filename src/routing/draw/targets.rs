@@ -9,20 +9,21 @@ use crate::diagnose::config::Line;
 use crate::diagnose::model::{Method, Proxy, Rule, Sample, Term, Test, lookups};
 use crate::diagnose::{ParsedCandidate, key_and_value};
 
-/// Of one pattern file.
+/// The most entries that are taken from one test's pattern files.
 const ENTRY_LIMIT: usize = 5000;
 const VARIANT_LIMIT: usize = 20_000;
 
 pub struct Target<'a> {
     pub proxy: &'a Proxy<'a>,
     pub rule: &'a Rule<'a>,
-    /// Equal on both sides for what has not changed.
+    /// It is equal on both sides if the target has not changed.
     pub signature: Digest,
     /// The backend that it picks.
     pub route: Option<String>,
-    /// One for each alternative of its condition that a client can meet.
+    /// One wish for each alternative of its condition that a client can meet.
     pub plain: Vec<Wish>,
-    /// Those with another pattern, or with one part that just misses. Each has its pattern's text.
+    /// The wishes that use another pattern, or in which one part just misses. Each comes with its
+    /// pattern's text.
     pub variants: Vec<(Wish, String)>,
 }
 

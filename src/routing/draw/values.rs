@@ -10,7 +10,7 @@ use crate::diagnose::model::{Method, network};
 const REGEX_SAMPLES: usize = 12;
 const LONGEST_REPEAT: u32 = 3;
 
-/// The first is the plainest.
+/// Values that the pattern matches, the simplest first.
 pub fn hits(method: Method, pattern: &str) -> Vec<String> {
     let around = |forms: &[&str]| forms.iter().map(|form| form.replace('@', pattern)).collect();
     match method {
@@ -54,7 +54,8 @@ pub fn misses(method: Method, pattern: &str) -> Vec<String> {
     changed.into_iter().chain(others).chain(respelt).filter(|it| *it != hit).collect()
 }
 
-/// The same expression always gives the same values.
+/// Values that a regular expression matches. The seed is fixed, so that a comparison can be
+/// repeated.
 fn drawn(pattern: &str) -> Vec<String> {
     // The library takes no anchors, and would fill a dot with any byte.
     let plain =

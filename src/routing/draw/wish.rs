@@ -30,7 +30,7 @@ impl Wish {
         Self([(part, value.into())].into())
     }
 
-    /// That a fetch gives this value. `None` for a fetch that a client can't steer.
+    /// The wish that a fetch gives this value. `None` for a fetch that a client can't steer.
     pub fn that(sample: &Sample, method: Method, value: &str) -> Option<Self> {
         let argument =
             sample.fetch.split(['(', ',', ')']).nth(1).unwrap_or_default().trim_matches('"');
@@ -64,7 +64,7 @@ impl Wish {
         })
     }
 
-    /// Both, if one request can be that. Of two paths or hosts, one may extend the other.
+    /// Both wishes, if one request can meet them. Of two paths or hosts, one may extend the other.
     pub fn and(&self, other: &Self) -> Option<Self> {
         let mut both = self.clone();
         for (part, theirs) in &other.0 {
@@ -103,7 +103,8 @@ impl Wish {
         Some(self.overruled_by(other).overruled_by(&Self::of(Part::Path, path)))
     }
 
-    /// `None` if it can't come in at that bind, or is no valid request.
+    /// The request that meets this wish at a bind. `None` if it can't come in there, or is not
+    /// valid.
     pub fn at(&self, bind: &Bind, is_http: bool) -> Option<Request> {
         let get = |part: Part| self.0.get(&part).map(String::as_str);
         let port = get(Part::Port).map_or(Some(*bind.ports.start()), |it| it.parse().ok())?;
