@@ -109,7 +109,8 @@ impl Session {
         Ok(objects)
     }
 
-    /// The gates of this name or else of this Instance, or with no name all. There is at least one.
+    /// Finds the gates with this name, or else those of the Instance with this name. With no name
+    /// it gives all gates. Finding none is an error.
     pub async fn gates(
         &self,
         name: Option<&str>,

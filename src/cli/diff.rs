@@ -32,7 +32,7 @@ pub fn between((from, old): (&str, &Bundle), (to, new): (&str, &Bundle)) -> Stri
 }
 
 pub fn coloured(line: &str) -> String {
-    // What is printed later keeps colours, since it can't tell ours from a config's.
+    // Escape a config's own colour codes now. The printer can't tell them from ours, and keeps all.
     let line = &escape::within_lines(line, false);
     match line.chars().next() {
         Some('+') => paint(line, AnsiColor::Green.on_default()),

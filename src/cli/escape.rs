@@ -29,7 +29,7 @@ pub fn within_lines(text: &str, keeps_colour: bool) -> String {
     inline_command().replace_all(&control().replace_all(text, visible), "## $1").into_owned()
 }
 
-/// A JSON parser reads the same values as before.
+/// Escapes JSON text in such a way that a parser reads the same values as before.
 pub fn json(json: &str) -> String {
     // serde_json has escaped the control characters of ASCII, so each match is one character.
     let code = |found: &Captures| -> String {

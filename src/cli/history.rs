@@ -43,7 +43,7 @@ pub async fn run(args: Args, connection: Connection) -> Result<Exit, Failure> {
     Ok(Exit::Valid)
 }
 
-/// From the status, so that a user who can't read Secrets sees them too.
+/// Reads them from the status, so that a user who can't read Secrets sees them too.
 pub fn revisions(gate: &ConfigGate) -> &[RevisionEntry] {
     gate.status.as_ref().map_or(&[], |status| &status.revisions)
 }
@@ -94,7 +94,7 @@ fn changes(entry: &RevisionEntry) -> String {
     let mut parts = Vec::from_iter(entry.changes.iter().map(describe));
     parts.extend((entry.more_changes > 0).then(|| format!("{} more", entry.more_changes)));
     match entry.restores {
-        // Its objects are the earlier revision's, so their managers did not make this change.
+        // The listed changes are those of the restored revision, so they would name the wrong people.
         Some(number) => format!("restores revision {number}"),
         None if parts.is_empty() => "-".to_owned(),
         None => parts.join(", "),

@@ -10,6 +10,11 @@ pub fn on_signal() -> Result<CancellationToken, Failure> {
     on_stop_or(Some(SignalKind::hangup()).filter(|_| !ignores_hangup()))
 }
 
+/// Runs `work`, and drops it if a signal comes first.
+pub async fn until_signal<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    on_signal()?.run_until_cancelled(work).await.ok_or_else(failure)?
+}
+
 /// Like [`on_signal`], but without SIGHUP, because a server has no terminal.
 pub fn on_stop() -> Result<CancellationToken, Failure> {
     on_stop_or(None)

@@ -24,21 +24,27 @@ impl Format {
         document: &impl Serialize,
         text: impl FnOnce() -> String,
     ) -> Result<(), Failure> {
-        let json = || -> Result<String, Failure> {
-            Ok(escape::json(&serde_json::to_string_pretty(document).map_err(Failure::usage)?)
-                + "\n")
-        };
         match self {
-            Self::Text => print(&escape::text(&text(), wants_colour())),
-            Self::Json => print(&json()?),
+            Self::Text => print_text(&text()),
+            Self::Json => print_json(document),
             Self::Yaml => {
                 let yaml = serde_saphyr::to_string(document).map_err(Failure::usage)?;
-                // Not every style of YAML has escapes. JSON has, and is YAML too.
+                // Not every style of YAML can escape a character. JSON can, and is valid YAML too.
                 let is_harmless = escape::text(&yaml, false) == yaml;
-                print(&if is_harmless { yaml } else { json()? })
+                if is_harmless { print(&yaml) } else { print_json(document) }
             }
         }
     }
+}
+
+/// Prints text that may quote a user's, with its control characters escaped.
+pub fn print_text(text: &str) -> Result<(), Failure> {
+    print(&escape::text(text, wants_colour()))
+}
+
+pub fn print_json(document: &impl Serialize) -> Result<(), Failure> {
+    let json = serde_json::to_string_pretty(document).map_err(Failure::usage)?;
+    print(&(escape::json(&json) + "\n"))
 }
 
 pub fn print_workflow_commands(commands: &str) -> Result<(), Failure> {
@@ -51,7 +57,7 @@ pub fn report(level: &str, message: impl Display) {
     let _ = writeln!(io::stderr(), "{level}: {}", escape::text(&indented, false));
 }
 
-/// Escapes nothing, so it is for our own text. Ignores a broken pipe, such as `head` causes.
+/// This escapes nothing, so use it only for our own text. It ignores a pipe that `head` has closed.
 pub fn print(text: &str) -> Result<(), Failure> {
     match io::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {

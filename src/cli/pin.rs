@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::connection::{Connection, Session};
 use super::history::{not_stored, revisions};
-use super::output::Format;
+use super::output::print_text;
 use super::{Exit, Failure};
 use crate::api::names::annotation;
 use crate::api::{Condition, ConditionType, ConfigGate, Reason};
@@ -120,5 +120,5 @@ async fn set_pin(
 }
 
 fn say(text: String) -> Result<Exit, Failure> {
-    Format::Text.print(&(), || text + "\n").map(|()| Exit::Valid)
+    print_text(&(text + "\n")).map(|()| Exit::Valid)
 }

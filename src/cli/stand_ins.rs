@@ -44,7 +44,7 @@ impl<'a> StandIns<'a> {
         Ok(())
     }
 
-    /// From now on, the sweep spares them until the verdict.
+    /// Makes the validation their owner, so that the sweep leaves them alone until its verdict.
     pub async fn give_to(&self, validation: &ConfigValidation) -> Result<(), ApiError> {
         let (labels, owner) =
             (json!({label::CHECK_ID: validation.check_id()}), owner_reference(validation));

@@ -47,7 +47,7 @@ pub async fn run(args: Args, connection: Connection) -> Result<Exit, Failure> {
     let subjects = subjects::list(&session, &scope).await?;
     if subjects.is_empty() {
         // In a pipeline, a wrong namespace must not pass for a clean audit.
-        let scope = session.scope(args.all_namespaces);
+        let scope = session.scope(everywhere);
         let more = if workloads { ", and no workload that runs HAProxy," } else { "" };
         return Err(Failure::usage(format!("there is no ConfigGate or Instance{more} in {scope}")));
     }
@@ -55,9 +55,11 @@ pub async fn run(args: Args, connection: Connection) -> Result<Exit, Failure> {
         subjects.into_iter().flat_map(|it| args.options.for_each_image(it)).collect();
     let reports = validations::ask(&session.client, &requests, &args.options).await?;
     let mut rows = Vec::new();
-    // One of a rollout's kinds of pod is the workload's own, and so is checked twice.
+    // During a rollout the newest pods are checked twice, for the gate and as pods. Show them once.
     for row in requests.iter().zip(&reports).filter_map(row) {
-        rows.extend(Some(row).filter(|row| !rows.contains(row)));
+        if !rows.contains(&row) {
+            rows.push(row);
+        }
     }
     // A workload that we can't check must not fail the rest.
     let counted = requests.iter().zip(&reports).filter(|(request, report)| {

@@ -20,6 +20,7 @@ use crate::source::ungated_workloads;
 pub struct Scope {
     pub everywhere: bool,
     pub workloads: bool,
+    /// Whether to check each kind of pod that still serves during a rollout.
     pub older_pods: bool,
 }
 

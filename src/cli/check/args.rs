@@ -24,11 +24,13 @@ pub struct Args {
     pub output: Format,
 }
 
-// What `compare` takes too.
+// These flags are shared by `check` and `compare`.
 #[derive(Clone, clap::Args)]
 pub struct Options {
+    /// The contents of the files of `--requests`, once they have been read.
     #[arg(skip)]
     pub request_lists: Vec<RequestList>,
+    /// `compare` sets this, because a failing request test must not stop a comparison.
     #[arg(skip)]
     pub skips_requests: bool,
     /// Where the folder is in the pod [default: /usr/local/etc/haproxy]

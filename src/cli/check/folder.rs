@@ -45,7 +45,8 @@ pub fn read(Plan { root, main, configs }: &Plan, mount_path: &str) -> Result<Fol
     let mut reader = Reader { mount_path, ..Reader::default() };
     let mut names = Vec::new();
     if let Some(main) = main {
-        reader.add_config(names.push_mut(CONFIG_FILE.to_owned()).clone(), main)?;
+        reader.add_config(CONFIG_FILE.to_owned(), main)?;
+        names.push(CONFIG_FILE.to_owned());
     }
     let real_root = Path::new(".").join(root).canonicalize().map_err(|it| unreadable(root, it))?;
     for path in configs {

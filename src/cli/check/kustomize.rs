@@ -24,7 +24,7 @@ pub fn file_at(path: &Path) -> Option<PathBuf> {
     candidates.chain(itself).find(|it| it.is_file())
 }
 
-/// The program that builds one, and its verb.
+/// The program on `PATH` that can build a kustomization, and its subcommand for that.
 pub fn program() -> Option<(PathBuf, &'static str)> {
     let programs = [("kustomize", "build"), ("kubectl", "kustomize")];
     programs.into_iter().find_map(|(name, verb)| Some((find_program(name)?, verb)))
@@ -63,7 +63,8 @@ pub fn build(file: &Path) -> Result<String, Failure> {
 
 /// Where the user has written a field of a built object. `line` is a line in the field's text.
 ///
-/// Also says whether that place has this very line. It has not if a patch or a literal gave it.
+/// The flag says whether that place holds this very line. It is false if the line came from a
+/// patch or a literal.
 pub fn source_of(
     built: &Document,
     field: &str,
@@ -116,7 +117,8 @@ fn generated_from(kustomization: &Path, key: &str) -> Vec<PathBuf> {
     entries.filter_map(path_of).collect()
 }
 
-/// An origin is relative to our wrapper, and climbs from there to a folder above both.
+/// kustomize gives an origin relative to the temporary kustomization of [`build`]. This makes it
+/// relative to the working directory if it lies below that, and absolute otherwise.
 fn nearby(origin: &str) -> PathBuf {
     let wrapper = std::env::temp_dir().canonicalize().unwrap_or_default().join("wrapper");
     let path = PathBuf::from(absolute(&wrapper.to_string_lossy(), origin));

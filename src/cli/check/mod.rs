@@ -3,6 +3,7 @@
 mod args;
 mod field;
 mod folder;
+mod gates;
 mod inputs;
 mod kustomize;
 mod locate;
@@ -10,34 +11,25 @@ mod names;
 mod runner;
 mod stubs;
 mod subject;
+mod verdicts;
 
-use std::collections::BTreeSet;
 use std::io::stdin;
 use std::path::{Path, PathBuf};
 
-use super::report::{self, CheckReport};
-use super::{Exit, Failure, interrupt};
-use crate::api::{Kind, Reason, RequestList, Verdict};
-use crate::candidate::{Bundle, CONFIG_FILE, Candidate, Setting};
-use crate::check::Outcome;
-use crate::diagnose::Files;
+use super::{Exit, Failure, interrupt, report};
+use crate::api::{Kind, RequestList};
+use crate::candidate::CONFIG_FILE;
+use crate::source::haproxy_containers;
 use crate::source::manifests::{self, Document, Manifests};
-use crate::source::{self, haproxy_containers};
 pub use args::{Args, Options};
 use folder::Plan;
 pub use folder::owner as folder_owner;
 use inputs::Inputs;
-use locate::Sources;
 use subject::Subject;
+pub use verdicts::Examined;
 
 const SECTIONS_ALONE: &str = "Frontends, Backends, Listens and Resolvers are checked with their \
     Instance. If that is in a cluster, run: kubectl preflight validate -f PATH";
-
-pub struct Examined {
-    pub report: CheckReport,
-    /// With no stand-ins for its host names. `None` if the inputs give none.
-    pub candidate: Option<Candidate>,
-}
 
 pub async fn run(args: &Args) -> Result<Exit, Failure> {
     let request_lists =
@@ -45,9 +37,7 @@ pub async fn run(args: &Args) -> Result<Exit, Failure> {
     let mut options = args.options.clone();
     options.request_lists = request_lists;
     // Dropping the checks ends HAProxy and removes the copies of the keys.
-    let examined =
-        interrupt::on_signal()?.run_until_cancelled(examine(&args.files, &options)).await;
-    let examined = examined.ok_or_else(interrupt::failure)??;
+    let examined = interrupt::until_signal(examine(&args.files, &options)).await?;
     report::print(&Vec::from_iter(examined.into_iter().map(|it| it.report)), args.output)
 }
 
@@ -56,7 +46,7 @@ fn read_requests(path: &Path) -> Result<RequestList, Failure> {
     Ok(RequestList { config_map: None, key: path.display().to_string(), text })
 }
 
-/// Checks all that these paths hold.
+/// Checks everything that these paths hold.
 pub async fn examine(files: &[PathBuf], args: &Options) -> Result<Vec<Examined>, Failure> {
     let Inputs { mut folders, manifests, kustomizations, mut caveats } = Inputs::sort(files, args)?;
     let build =
@@ -92,10 +82,10 @@ pub async fn examine(files: &[PathBuf], args: &Options) -> Result<Vec<Examined>,
         return Err(Failure::usage([vec![cause.to_owned()], caveats].concat().join("\n")));
     };
     first.caveats.extend(caveats);
-    check_all(subjects, &manifests, args).await
+    verdicts::check_all(subjects, &manifests, args).await
 }
 
-/// What the manifests have of HAProxy that no subject covers.
+/// A caveat for each HAProxy pod or config in the manifests that is not checked.
 fn passed_over(manifests: &Manifests, has_subjects: bool) -> Vec<String> {
     let cause = |document: &Document| {
         let spec = &document.json["spec"];
@@ -121,108 +111,4 @@ fn passed_over(manifests: &Manifests, has_subjects: bool) -> Vec<String> {
         ))
     };
     manifests.documents().iter().filter_map(caveat).collect()
-}
-
-/// Whether an error is about a file on a volume, such as a claim, that only the cluster has.
-fn lacks_a_volume(outcome: &Outcome, setting: &Setting) -> bool {
-    let mounts = setting.pod.volume_mounts.iter();
-    let is_empty_dir =
-        |name: &str| setting.pod.volumes.iter().any(|it| it.name == name && it.empty_dir.is_some());
-    let mut absent =
-        mounts.filter(|it| !setting.supplies(&it.mount_path) && !is_empty_dir(&it.name));
-    outcome.verdict == Verdict::Invalid
-        && absent.any(|it| outcome.message.contains(&format!("{}/", it.mount_path)))
-}
-
-async fn check_all(
-    subjects: Vec<Subject<'_>>,
-    manifests: &Manifests,
-    args: &Options,
-) -> Result<Vec<Examined>, Failure> {
-    let env = args.variables()?;
-    let mut chosen = None;
-    let (mut reports, mut unchecked) = (Vec::new(), Vec::new());
-    for Subject { name, source, sources, prepared, mut caveats, is_discovered } in subjects {
-        let mut checked = None;
-        let mut report = match prepared {
-            Ok((candidate, warnings)) => {
-                let runner = match &chosen {
-                    Some(runner) => runner,
-                    None => chosen.insert(args.choose_runner().await?),
-                };
-                let mut setting = args.over(candidate.setting().clone());
-                setting.env.extend(env.clone());
-                let candidate = Candidate::new(candidate.bundle().clone(), setting);
-                let candidate = names::against_services(candidate, manifests, sources.namespace());
-                let stubbed = args.stub_names.then(|| names::stubbed(&candidate));
-                let mut outcome =
-                    runner.check(stubbed.as_ref().map_or(&candidate, |it| &it.0)).await;
-                outcome.findings.extend(stubbed.and_then(|it| it.1));
-                if outcome.reason == Reason::NameNotResolved && !args.stub_names {
-                    caveats.push("for a verdict on a config that names the cluster's Services, pass --stub-names".to_owned());
-                }
-                if is_discovered && lacks_a_volume(&outcome, candidate.setting()) {
-                    let message =
-                        format!("it needs a volume that only the cluster has: {}", outcome.message);
-                    outcome = Outcome::unchecked(Reason::NotMirrored, message);
-                }
-                outcome.findings.extend(warnings);
-                // A folder has no target image, so don't warn about the local HAProxy's version.
-                let has_target = args.image.is_some() || !matches!(sources, Sources::Folder(_));
-                let report = sources.report(
-                    name,
-                    outcome,
-                    &Files::new(candidate.bundle(), candidate.setting()),
-                );
-                runner::describe(
-                    report,
-                    runner,
-                    &checked.insert(candidate).setting().image,
-                    has_target,
-                )
-                .await
-            }
-            Err(error) => sources.report(
-                name,
-                refusal(&error, is_discovered),
-                &Files::of_bundle(&Bundle::default()),
-            ),
-        };
-        report.caveats.extend(caveats);
-        report.source = Some(source);
-        match is_discovered && report.verdict == Verdict::Unchecked {
-            true => unchecked.push(Examined { report, candidate: None }),
-            false => reports.push(Examined { report, candidate: checked }),
-        }
-    }
-    // A chart may bring an HAProxy that we can't check. That must not fail the rest.
-    match reports.last_mut() {
-        None => reports = unchecked,
-        Some(Examined { report: last, .. }) => {
-            for CheckReport { subject, message, caveats, .. } in
-                unchecked.into_iter().map(|it| it.report)
-            {
-                last.caveats.extend(
-                    [format!("no verdict for {subject}: {message}")].into_iter().chain(caveats),
-                );
-            }
-        }
-    }
-    let mut said = BTreeSet::new();
-    reports
-        .iter_mut()
-        .for_each(|it| it.report.caveats.retain(|caveat| said.insert(caveat.clone())));
-    Ok(reports)
-}
-
-/// A gate would stall on these inputs, so they are invalid though HAProxy never saw them.
-fn refusal(error: &source::Error, is_discovered: bool) -> Outcome {
-    let outcome = Outcome::unchecked(error.reason, &error.message);
-    // What a discovered workload lacks may well be in the cluster.
-    if error.reason == Reason::NotMirrored
-        || (is_discovered && error.reason != Reason::InvalidConfig)
-    {
-        return outcome;
-    }
-    Outcome { verdict: Verdict::Invalid, findings: vec![error.finding()], ..outcome }
 }

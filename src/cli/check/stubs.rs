@@ -39,8 +39,8 @@ pub struct Stubs {
 }
 
 impl Use {
-    /// By the word or converter before the path. No stub can stand in for code, or for a list of
-    /// certificates.
+    /// Tells the use from the keyword or converter before the path. Returns `None` for code, a
+    /// folder or a list of certificates, which no stub can stand in for.
     fn after(option: &str) -> Option<Self> {
         Some(match option {
             "lua-load" | "lua-load-per-thread" | "lua-prepend-path" | "config" | "crt-list" => {

@@ -4,27 +4,28 @@ use std::collections::BTreeSet;
 
 use super::args::Options;
 use super::folder::{self, Folder, Plan};
+use super::gates;
 use super::locate::{Sources, position};
 use super::stubs::Stubs;
-use crate::api::{
-    ConfigGate, ConfigGateSpec, Culprit, Finding, Kind, Mode, Reason, Source, fault_in_gate, names,
-};
+use crate::api::{ConfigGate, ConfigGateSpec, Culprit, Finding, Kind, Reason};
 use crate::candidate::{
     CONFIG_DIR, Candidate, DEFAULT_IMAGE, Setting, absolute, pod_files, volume_sources,
 };
 use crate::cli::Failure;
 use crate::cli::report::Position;
 use crate::source::manifests::{Document, Manifests, Repository};
-use crate::source::{self, Overrides, Request, Snapshot, ungated_workloads};
+use crate::source::{self, Overrides, Request, Snapshot};
+
+/// The candidate and the renderer's warnings, or why the inputs give no candidate.
+type Prepared = Result<(Candidate, Vec<Finding>), source::Error>;
 
 pub struct Subject<'a> {
     pub name: String,
     pub source: Position,
     pub sources: Sources<'a>,
-    /// The candidate and the renderer's warnings, or why the inputs give none.
-    pub prepared: Result<(Candidate, Vec<Finding>), source::Error>,
+    pub prepared: Prepared,
     pub caveats: Vec<String>,
-    /// Whether it is a workload that nobody has asked us to check.
+    /// Whether it is a workload with no gate, which we found among the manifests ourselves.
     pub is_discovered: bool,
 }
 
@@ -56,26 +57,15 @@ impl<'a> Subject<'a> {
     ) -> Result<Vec<Self>, Failure> {
         let mut stubs = args.stub_secrets.then(|| Stubs::new(manifests)).transpose()?;
         let mut subjects = Vec::new();
-        for (document, mut gate) in chosen(gates(manifests)?, args.instance.as_deref())? {
+        for (document, mut gate) in gates::chosen(manifests, args.instance.as_deref())? {
             // The build needs these flags: `strict` and `lints` make the renderer's warnings fail, and
             // `trial_start` copies the workload's security context.
             gate.spec.check.strict |= args.strict;
             gate.spec.check.trial_start |= args.trial_start;
             gate.spec.check.lints.extend(args.lints.clone());
             let is_discovered = document.kind().is_none();
-            // Only the built config shows which files it reads from a Secret.
-            let (mut prepared, missing) = loop {
-                let stub = |name: &str| Some(stubs.as_ref()?.data(name));
-                let repository = Repository::new(manifests, document.namespace(), &stub);
-                let prepared = prepare(&gate, document.namespace(), &repository).await;
-                let missing = repository.into_missing_secrets();
-                let both = stubs.as_mut().zip(prepared.as_ref().ok());
-                if !both
-                    .is_some_and(|(stubs, (candidate, _))| stubs.add_files_of(candidate, &missing))
-                {
-                    break (prepared, missing);
-                }
-            };
+            let (mut prepared, missing) =
+                prepare_with_stubs(&gate, document, manifests, &mut stubs).await;
             if let Some(error) =
                 prepared.as_ref().err().filter(|it| it.is_transient() && !is_discovered)
             {
@@ -88,24 +78,58 @@ impl<'a> Subject<'a> {
                     format!("a config comes from Secret {name}, and no stub can stand in for that");
                 prepared = Err(source::Error::new(Reason::NotMirrored, message));
             }
-            let lacking = missing.iter().map(|name| format!("Secret {name}"));
-            let lacking = lacking.collect::<Vec<_>>().join(", ");
-            let is_refused =
-                prepared.as_ref().is_err_and(|error| error.reason == Reason::SourceNotFound);
-            let caveat = match args.stub_secrets {
-                true => Some(format!("throw-away stubs stand in for {lacking}, so what is really stored there is not checked")),
-                false => is_refused.then(|| format!("the manifests lack {lacking}, or hold it encrypted: --stub-secrets stands in for it")),
-            };
+            let caveat = caveat_about(&missing, &prepared, args.stub_secrets);
             subjects.push(Self {
                 name: format!("{} {}", document.kind_name(), document.full_name()),
                 source: position(document, ""),
                 sources: Sources::Manifests { manifests, namespace: document.namespace() },
                 prepared,
                 is_discovered,
-                caveats: caveat.filter(|_| !lacking.is_empty()).into_iter().collect(),
+                caveats: caveat.into_iter().collect(),
             });
         }
         Ok(subjects)
+    }
+}
+
+/// Only the built config shows which files it reads from a Secret, so this builds again until the
+/// stubs no longer change. It also returns the names of the Secrets that the manifests lack.
+async fn prepare_with_stubs(
+    gate: &ConfigGate,
+    document: &Document,
+    manifests: &Manifests,
+    stubs: &mut Option<Stubs>,
+) -> (Prepared, BTreeSet<String>) {
+    loop {
+        let stub = |name: &str| Some(stubs.as_ref()?.data(name));
+        let repository = Repository::new(manifests, document.namespace(), &stub);
+        let prepared = prepare(gate, document.namespace(), &repository).await;
+        let missing = repository.into_missing_secrets();
+        let has_new_stubs = match (stubs.as_mut(), &prepared) {
+            (Some(stubs), Ok((candidate, _))) => stubs.add_files_of(candidate, &missing),
+            _ => false,
+        };
+        if !has_new_stubs {
+            return (prepared, missing);
+        }
+    }
+}
+
+fn caveat_about(
+    missing: &BTreeSet<String>,
+    prepared: &Prepared,
+    is_stubbed: bool,
+) -> Option<String> {
+    let secrets = Vec::from_iter(missing.iter().map(|name| format!("Secret {name}"))).join(", ");
+    match prepared {
+        _ if missing.is_empty() => None,
+        _ if is_stubbed => Some(format!(
+            "throw-away stubs stand in for {secrets}, so what is really stored there is not checked"
+        )),
+        Err(error) if error.reason == Reason::SourceNotFound => Some(format!(
+            "the manifests lack {secrets}, or hold it encrypted: --stub-secrets stands in for it"
+        )),
+        _ => None,
     }
 }
 
@@ -125,11 +149,7 @@ fn stubbed_config(candidate: &Candidate, missing: &BTreeSet<String>) -> Option<S
     setting.config_files.iter().filter_map(secret_behind).find(|name| missing.contains(name))
 }
 
-async fn prepare(
-    gate: &ConfigGate,
-    namespace: &str,
-    repository: &Repository<'_>,
-) -> Result<(Candidate, Vec<Finding>), source::Error> {
+async fn prepare(gate: &ConfigGate, namespace: &str, repository: &Repository<'_>) -> Prepared {
     let ConfigGateSpec { source, check, .. } = &gate.spec;
     let owner = Culprit::new(Kind::ConfigGate, gate.metadata.name.clone().unwrap_or_default());
     let request = Request { source, check, owner, runtime_secret: Some(&gate.secret_name()) };
@@ -139,71 +159,4 @@ async fn prepare(
     request.refuse_if_strict(&warnings)?;
     let remarks = request.remarks(&candidate, &warnings);
     Ok((candidate, remarks))
-}
-
-type Gates<'a> = Vec<(&'a Document, ConfigGate)>;
-
-/// The gates in the manifests, and a default gate for each Instance and HAProxy workload that has none.
-fn gates(manifests: &Manifests) -> Result<Gates<'_>, Failure> {
-    let mut gates = Gates::new();
-    for document in manifests.documents().iter().filter(|it| it.kind() == Some(Kind::ConfigGate)) {
-        // serde's own message would quote the value, which may be an inline config.
-        let spec = serde_path_to_error::deserialize(&document.json["spec"]).map_err(|error| {
-            let path = format!("spec.{}", error.path());
-            let (at, path) = (document.location_of(&path), path.trim_end_matches('.'));
-            Failure::usage(format!("{at}: {path} has the wrong type, or lacks a required field"))
-        })?;
-        let bad_name = || ("metadata.name".to_owned(), "must be a DNS subdomain".to_owned());
-        let of_name = (!names::is_subdomain(document.name())).then(bad_name);
-        if let Some((path, problem)) = of_name.or_else(|| fault_in_gate(&document.json["spec"])) {
-            let at = document.location_of(&path);
-            return Err(Failure::usage(format!(
-                "{at}: the cluster would refuse {path}: {problem}"
-            )));
-        }
-        if !gates.iter().any(|(other, _)| other.json == document.json) {
-            gates.push((document, ConfigGate::new(document.name(), spec)));
-        }
-    }
-    for instance in manifests.instances() {
-        let covers = |(document, gate): &(&Document, ConfigGate)| {
-            document.namespace() == instance.namespace() && gate.instance() == Some(instance.name())
-        };
-        if !gates.iter().any(covers) {
-            let spec = ConfigGateSpec::new(Mode::Direct, Source::of_instance(instance.name()));
-            gates.push((instance, ConfigGate::new(instance.name(), spec)));
-        }
-    }
-    let mut guards = Gates::new();
-    for document in manifests.documents().iter().filter(|it| it.kind().is_none()) {
-        let beside = gates.iter().filter(|(gate, _)| gate.namespace() == document.namespace());
-        let is_repeated = guards.iter().any(|(other, _)| other.json == document.json);
-        let found = ungated_workloads(&document.json, &Vec::from_iter(beside.map(|it| &it.1)));
-        for workload in found.into_iter().filter(|_| !is_repeated) {
-            let source = Source { workload: Some(workload), ..Source::default() };
-            guards.push((
-                document,
-                ConfigGate::new(document.name(), ConfigGateSpec::new(Mode::Guard, source)),
-            ));
-        }
-    }
-    gates.append(&mut guards);
-    Ok(gates)
-}
-
-fn chosen<'a>(mut gates: Gates<'a>, wanted: Option<&str>) -> Result<Gates<'a>, Failure> {
-    let Some(wanted) = wanted else { return Ok(gates) };
-    let all: Vec<_> = gates.iter().map(|(document, _)| document.full_name()).collect();
-    gates.retain(|(document, gate)| {
-        let name = wanted.strip_prefix(&format!("{}/", document.namespace())).unwrap_or(wanted);
-        name == document.name() || Some(name) == gate.instance()
-    });
-    if gates.is_empty() {
-        let others =
-            if all.is_empty() { String::new() } else { format!(", only {}", all.join(", ")) };
-        return Err(Failure::usage(format!(
-            "the manifests hold no Instance or ConfigGate {wanted}{others}"
-        )));
-    }
-    Ok(gates)
 }

@@ -13,7 +13,8 @@ use crate::routing::expectation::unmet;
 use crate::routing::{Observation, Plan, Request};
 use crate::runner::local::Runner;
 
-/// A choice by coin toss passes for a difference once in four thousand million examples.
+/// How often an example is sent again to each side. A rule that picks one of two backends at
+/// random then looks like a steady difference only once in 2^32 examples.
 const REPEATS: usize = 16;
 const GROUP_LIMIT: usize = 200;
 const EXAMPLES: usize = 3;
@@ -24,7 +25,7 @@ const TEXT_LIMIT: usize = 300;
 #[serde(rename_all = "camelCase")]
 pub struct Compared {
     pub subject: String,
-    /// How many were sent to each side.
+    /// How many requests were sent to each side.
     pub requests: usize,
     pub differences: Vec<Found>,
     /// Groups of differences past the limit, which were not tried again.
@@ -37,7 +38,7 @@ pub struct Compared {
     pub tests: Vec<RequestTest>,
 }
 
-/// Redacted.
+/// One group of differences, with an example. Its texts are redacted.
 #[derive(Serialize)]
 pub struct Found {
     pub kind: Kind,
@@ -118,7 +119,8 @@ impl Experiment<'_> {
         Ok(tokio::try_join!(before, after)?.into())
     }
 
-    /// What the later side does with the plain requests, and with one more for each other fate.
+    /// Makes request tests of what the config does after the change: one for each plain request,
+    /// and one for each outcome that no plain request has.
     async fn tests(
         &self,
         drawn: &Drawn,
@@ -130,7 +132,7 @@ impl Experiment<'_> {
         let telling = all
             .filter(|(at, (_, seen))| fates.insert((seen.fate(), &seen.rule)) || *at < drawn.plain);
         let expected = telling.map(|(_, (request, seen))| (request, expectation(request, seen)));
-        // A request may have been drawn from a token, and tests are not secret.
+        // A request may hold a token from the config, which must not get into a file of tests.
         let is_public = |(request, expect): &(&Request, Expect)| {
             let mut texts = expect.path.iter().chain(expect.response_headers.values());
             request.describe(|it| parsed.show(it)) == request.describe(str::to_owned)

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::check::{self, Examined, Options};
 use super::{Exit, Failure, interrupt, output, report};
-use crate::api::{Finding, Verdict};
+use crate::api::Verdict;
 use experiment::{Compared, Experiment};
 
 #[derive(clap::Args)]
@@ -44,10 +44,9 @@ enum Format {
 }
 
 pub async fn run(mut args: Args) -> Result<Exit, Failure> {
-    // No server is reached, so no name is needed.
+    // The comparison reaches no real server, so host names need not resolve.
     (args.options.stub_names, args.options.skips_requests) = (true, true);
-    let compared = interrupt::on_signal()?.run_until_cancelled(compare(&args)).await;
-    let compared = compared.ok_or_else(interrupt::failure)??;
+    let compared = interrupt::until_signal(compare(&args)).await?;
     if let Some(path) = &args.write_requests {
         if compared[0].tests.is_empty() {
             return Err(Failure::usage(
@@ -59,12 +58,12 @@ pub async fn run(mut args: Args) -> Result<Exit, Failure> {
         written
             .map_err(|error| Failure::usage(format!("can't write {}: {error}", path.display())))?;
     }
-    let (format, as_text): (_, fn(&Compared) -> String) = match args.output {
-        Format::Text => (output::Format::Text, print::text),
-        Format::Markdown => (output::Format::Text, print::markdown),
-        Format::Json => (output::Format::Json, print::text),
-    };
-    format.print(&json!({"comparisons": compared}), || compared.iter().map(as_text).collect())?;
+    let text = |of_one: fn(&Compared) -> String| compared.iter().map(of_one).collect::<String>();
+    match args.output {
+        Format::Text => output::print_text(&text(print::text)),
+        Format::Markdown => output::print_text(&text(print::markdown)),
+        Format::Json => output::print_json(&json!({"comparisons": compared})),
+    }?;
     let is_same = compared.iter().all(|it| it.differences.is_empty() && it.unconfirmed == 0);
     Ok(if is_same { Exit::Valid } else { Exit::Invalid })
 }
@@ -105,10 +104,9 @@ async fn compare(args: &Args) -> Result<Vec<Compared>, Failure> {
                 format!("{subject} has no bind on a TCP port"),
             ));
         }
-        let rules = result.unexercised_before.iter_mut().chain(&mut result.unexercised_after);
-        rules.for_each(|rule: &mut Finding| {
-            drop(rule.culprit.take_if(|it| *it == check::folder_owner()))
-        });
+        for rule in result.unexercised_before.iter_mut().chain(&mut result.unexercised_after) {
+            rule.culprit.take_if(|it| *it == check::folder_owner());
+        }
         compared.push(result);
     }
     if compared.is_empty() {

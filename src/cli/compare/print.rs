@@ -33,7 +33,7 @@ fn conclusion(it: &Compared) -> String {
     text
 }
 
-/// A rule that both sides have is told once.
+/// Lists the rules that no request exercised. A rule that both sides have is listed once.
 fn unexercised(it: &Compared) -> Vec<String> {
     let is_gone = |old: &&_| {
         let Finding { message, section, .. } = *old;
@@ -64,7 +64,7 @@ pub fn text(it: &Compared) -> String {
 }
 
 pub fn markdown(it: &Compared) -> String {
-    // Inside a code span nothing is markup, but for its own end and a table's bar.
+    // Inside a code span, only a backtick and a table's bar count as markup.
     let code = |text: &str| format!("`{}`", text.replace('`', "'").replace('|', r"\|"));
     let mut text = format!("### Routing of {}\n\n", code(&one_line(&it.subject)));
     if !it.differences.is_empty() {

@@ -41,7 +41,7 @@ pub fn print(reports: &[CheckReport], format: Format) -> Result<Exit, Failure> {
         Format::Json => print_as(output::Format::Json),
         Format::Yaml => print_as(output::Format::Yaml),
         Format::Github => output::print_workflow_commands(&github::commands(reports)),
-        Format::Sarif => output::Format::Json.print(&sarif::log(reports), as_text),
+        Format::Sarif => output::print_json(&sarif::log(reports)),
     }
     .map(|()| verdict.into())
 }

@@ -29,7 +29,7 @@ use crate::webhook::{self, Webhook};
 
 /// The API server goes on calling a stopping replica until its endpoint is gone.
 const DRAIN: Duration = Duration::from_secs(2);
-/// The work is waiting for the API server. More threads would only cost memory.
+/// The controller mostly waits for the API server, so more threads would only cost memory.
 const THREADS: usize = 2;
 
 #[derive(clap::Args)]
@@ -156,7 +156,9 @@ async fn serve(args: Args) -> Result<Exit, Failure> {
     if let Some((webhook, _)) = &webhook {
         webhook.applies.get_or_init(|| controller.applies().clone());
     }
-    helper_image.into_iter().for_each(|image| controller.set_helper_image(image));
+    if let Some(image) = helper_image {
+        controller.set_helper_image(image);
+    }
     let mut watches = controller.watch();
 
     let probes = Arc::new(health::Probes {
@@ -190,7 +192,8 @@ async fn serve(args: Args) -> Result<Exit, Failure> {
     probes.fault.get().map_or(Ok(Exit::Valid), |fault| Err(Failure::new(Exit::Unchecked, fault)))
 }
 
-/// `None` outside a Pod. If the Pod can't be read, only request tests suffer, and they say why.
+/// Returns `None` outside a Pod, or if the Pod can't be read. Request tests then say that they
+/// lack the image, and no standby is started.
 async fn own_image(pods: Api<Pod>, name: &str) -> Option<String> {
     let containers = pods.get(name).await.ok()?.spec?.containers;
     let own = containers.iter().find(|it| it.name == "controller").or(containers.first())?;
@@ -198,7 +201,6 @@ async fn own_image(pods: Api<Pod>, name: &str) -> Option<String> {
 }
 
 async fn is_openshift(client: &Client) -> Result<bool, Failure> {
-    let groups = client.list_api_groups().await.during("reach the API server");
-    let groups = groups.map_err(|error| Failure::new(Exit::Unchecked, error))?.groups;
+    let groups = client.list_api_groups().await.during("reach the API server")?.groups;
     Ok(groups.iter().any(|group| group.name == "security.openshift.io"))
 }

@@ -10,7 +10,7 @@ use crate::candidate::Digest;
 use crate::cli::diff::coloured;
 use crate::cli::output::{age, heading, one_line, paint, style_of, table};
 
-// What fits one screen.
+// These limits make the details of a gate fit on one screen, unless `--full` is given.
 const FINDINGS: usize = 5;
 const DIFF_LINES: usize = 20;
 const HISTORY: usize = 5;

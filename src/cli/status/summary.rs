@@ -109,7 +109,7 @@ impl GateSummary {
         Condition::find(&self.conditions, ConditionType::Serving)
     }
 
-    /// The state, in a word that claims no more than we know.
+    /// The word for the state. It is `Live` only if the pods are known to serve the config.
     pub fn title(&self) -> String {
         match self.state {
             State::Live if !self.serving().is_some_and(Condition::is_true) => "Ready".to_owned(),

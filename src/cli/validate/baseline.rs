@@ -47,7 +47,7 @@ fn mark(report: &mut CheckReport, before: &CheckReport) {
     }
 }
 
-/// A change moves lines, also those that a message quotes.
+/// Ignores line numbers, also those inside a message, because a change moves lines.
 fn is_same(old: &Finding, new: &Finding) -> bool {
     let words =
         |it: &Finding| regex!(r"(\.cfg:|line )\d+").replace_all(&it.message, "").into_owned();

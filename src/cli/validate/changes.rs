@@ -4,9 +4,8 @@ use std::collections::BTreeSet;
 
 use k8s_openapi::api::core::v1::Secret;
 use kube::api::ObjectMeta;
-use serde_json::{Value, json};
-
 use kube::core::{Selector, SelectorExt};
+use serde_json::{Value, json};
 
 use crate::api::{ConfigValidationSpec, Finding, Kind, Omitted, Source};
 use crate::check::secret_data;
@@ -64,22 +63,22 @@ impl<'a> Changes<'a> {
         // No value leaves this machine unless the config needs it.
         let resources = InstanceResources::of_source(reader, source, &overrides).await?;
         let is_named = naming(source, resources.as_ref(), reader.namespace());
-        // A ConfigMap that has lost its label is a change too, so labels don't decide here.
         let selectors =
             source.files.iter().filter_map(|file| file.fragments.clone()?.try_into().ok());
         let selectors: Vec<Selector> = selectors.collect();
-        let has_fragments = !selectors.is_empty();
         for (kind, document) in data {
             let labels = serde_json::from_value(document.json["metadata"]["labels"].clone())
                 .unwrap_or_default();
-            let is_used =
-                is_named(kind, document.name()) || selectors.iter().any(|it| it.matches(&labels));
-            if has_fragments && kind == Kind::ConfigMap && !is_used {
-                changes.leave_out(document, "its labels match no selector of the gate");
-            }
-            match is_named(kind, document.name()) || (has_fragments && kind == Kind::ConfigMap) {
-                true => changes.documents.push(document),
-                false => changes.leave_out(document, "no file of the config comes from it"),
+            if is_named(kind, document.name()) {
+                changes.documents.push(document);
+            } else if kind == Kind::ConfigMap && !selectors.is_empty() {
+                // It is sent even without the labels, because it may replace one that has them.
+                changes.documents.push(document);
+                if !selectors.iter().any(|it| it.matches(&labels)) {
+                    changes.leave_out(document, "its labels match no selector of the gate");
+                }
+            } else {
+                changes.leave_out(document, "no file of the config comes from it");
             }
         }
         Ok(changes)
@@ -170,8 +169,8 @@ fn written_namespace(document: &Document) -> Option<&str> {
     document.json["metadata"]["namespace"].as_str().filter(|name| !name.is_empty())
 }
 
-/// As with kubectl, files can name the namespace. A certificate may lie in another, so the
-/// operator's resources come first.
+/// The namespace that the files name, if they name only one. A certificate's Secret may be in
+/// another namespace, so Secrets and ConfigMaps count only if the files hold no operator resource.
 pub fn sole_namespace(manifests: &Manifests) -> Option<String> {
     let of_kinds = |is_meant: fn(Kind) -> bool| {
         Vec::from_iter(manifests.documents().iter().filter(|it| it.kind().is_some_and(is_meant)))
