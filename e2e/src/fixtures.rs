@@ -34,6 +34,14 @@ pub const BARE_IMAGE: &str = "haproxy-bare:3.0";
 /// Nothing listens on that port of the node, so the pull fails at once.
 pub const MISSING_IMAGE: &str = "localhost:1/haproxy:3.0";
 
+/// The folder from which the official images read their config.
+pub const CONFIG_DIR: &str = "/usr/local/etc/haproxy";
+
+/// A sample that HAProxy has known since 2.9, so [`OLD_IMAGE`] refuses it.
+pub const NEW_SAMPLE: &str = "%[accept_date]";
+/// A line for a frontend that [`OLD_IMAGE`] doesn't know.
+pub const NEW_KEYWORD: &str = "  guid web\n";
+
 /// Lua that keeps `haproxy -c` from ending until the test calls `release_checks`.
 pub const WAITING_SCRIPT: &str = r#"local released = [[
   while read -r key domain _; do test "$key" = search && break; done </etc/resolv.conf
@@ -92,6 +100,11 @@ pub fn gate_of_fragments() -> Value {
 
 pub fn fragment(name: &str, data: Value) -> Value {
     merged(config_map(name, data), json!({"metadata": {"labels": {"proxy": "edge"}}}))
+}
+
+/// A merge patch that suspends a gate, or lets it go on.
+pub fn suspended(is_suspended: bool) -> Value {
+    json!({"spec": {"suspend": is_suspended}})
 }
 
 /// A merge patch that makes a gate hold only the objects at fault.

@@ -43,6 +43,11 @@ impl Object {
         self.items("/status/conditions").into_iter().find(|condition| condition["type"] == type_)
     }
 
+    /// Whether the condition is `True`, whatever its reason and the generation that it speaks of.
+    pub fn is_true(&self, type_: &str) -> bool {
+        self.condition(type_).is_some_and(|condition| condition["status"] == "True")
+    }
+
     /// Whether the condition has this status and reason, for the object's latest spec.
     pub fn is(&self, type_: &str, status: bool, reason: &str) -> bool {
         self.is_observed()

@@ -43,14 +43,19 @@ pub fn alone(test: impl AsyncFnOnce(&Namespace, &Cluster)) {
     let outcome = block_on(async |client| {
         let cluster = Cluster::as_found(&client).await;
         let outcome = in_namespace(&client, async |namespace| {
-            let outcome = AssertUnwindSafe(test(namespace, &cluster)).catch_unwind().await;
-            cluster.restore_api_server().await;
-            outcome.unwrap_or_else(|panic| resume_unwind(panic));
+            with_clean_up(test(namespace, &cluster), cluster.restore_api_server()).await;
         })
         .await;
         cluster.restore_controller().await;
         outcome
     });
+    outcome.unwrap_or_else(|panic| resume_unwind(panic));
+}
+
+/// Runs `clean_up` after `work`, even if that has panicked. The panic then goes on.
+pub async fn with_clean_up(work: impl Future<Output = ()>, clean_up: impl Future<Output = ()>) {
+    let outcome = AssertUnwindSafe(work).catch_unwind().await;
+    clean_up.await;
     outcome.unwrap_or_else(|panic| resume_unwind(panic));
 }
 

@@ -16,7 +16,7 @@ impl Namespace {
             pod.is_a_standby()
                 && pod["metadata"]["deletionTimestamp"].is_null()
                 && pod["spec"]["containers"][0]["image"] == image
-                && pod.condition("Ready").is_some_and(|it| it["status"] == "True")
+                && pod.is_true("Ready")
         })
         .await
     }

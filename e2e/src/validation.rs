@@ -9,8 +9,7 @@ impl Namespace {
     /// Makes a ConfigValidation with this spec, and waits for its verdict.
     pub async fn validate(&self, name: &str, spec: Value) -> Object {
         self.apply(validation(name, spec)).await;
-        let is_complete =
-            |it: &Object| it.condition("Complete").is_some_and(|c| c["status"] == "True");
+        let is_complete = |it: &Object| it.is_true("Complete");
         self.wait(VALIDATION, name, "be complete", is_complete).await
     }
 }

@@ -48,7 +48,7 @@ fn validate_takes_config_maps_and_secrets_and_tells_an_old_fault_from_a_new_one(
         let tls = "  bind :8443 ssl crt /usr/local/etc/haproxy/site.pem\n";
         ns.apply(fragment("base", json!({"cfg": config("base") + tls}))).await;
         ns.apply(Certificate::generate().secret()).await;
-        ns.apply(merged(gate_of_files(files), json!({"spec": {"suspend": true}}))).await;
+        ns.apply(merged(gate_of_files(files), suspended(true))).await;
         let line = format!("kubectl preflight validate --gate edge -f - -n {}", ns.name);
         let validate = async |objects| run_with_input(&line, &format!("{objects}")).await;
         let (secrets, validations) = (ns.record(SECRET).await, ns.record(VALIDATION).await);
@@ -209,10 +209,7 @@ fn audit_and_status_beside_the_operator() {
 
         // With no gate to stop it, a typo reaches the Secret.
         ns.patch(FRONTEND, "web", default_backend("typo")).await;
-        ns.wait(SECRET, RUNTIME_SECRET, "hold the typo", |it| {
-            it.file("haproxy.cfg").contains("typo")
-        })
-        .await;
+        ns.in_service("haproxy.cfg", "typo").await;
         ns.preflight("audit").await.gave(1, &["Invalid", "Frontend web", "typo"]);
 
         ns.patch(FRONTEND, "web", default_backend("site")).await;

@@ -83,12 +83,12 @@ fn of_two_changes_that_clash_the_later_is_held_and_a_lost_label_is_a_change() {
     side_by_side(async |ns| {
         let user = "frontend user\n  bind :81\n  default_backend used\n";
         shared_gate(ns, &[("1-used", "backend used\n"), ("2-user", user)]).await;
-        ns.patch(GATE, "edge", json!({"spec": {"suspend": true}})).await;
+        ns.patch(GATE, "edge", suspended(true)).await;
         ns.gate_is("edge", "Ready", false, "Suspended").await;
         teams(ns, &[("9-early", "backend twin # early\n"), ("3-late", "backend twin # late\n")])
             .await;
         ns.patch(CONFIG_MAP, "1-used", json!({"metadata": {"labels": null}})).await;
-        ns.patch(GATE, "edge", json!({"spec": {"suspend": false}})).await;
+        ns.patch(GATE, "edge", suspended(false)).await;
 
         ns.holds(&["3-late", "1-used"]).await;
         assert_eq!(shipped(ns).await, format!("backend used\n{user}backend twin # early\n"));
@@ -126,7 +126,7 @@ fn a_name_that_does_not_resolve_is_held_without_blame_and_tried_again() {
         assert!(gate.is("Ready", false, "NameNotResolved") && gate.condition("Stalled").is_none());
         ns.in_service("haproxy.cfg", "backend other").await;
 
-        // This creates the Service.
+        // This creates the Service `release`, so the server's name now resolves.
         ns.release_checks().await;
         ns.promoted("edge", "backend early").await;
     });

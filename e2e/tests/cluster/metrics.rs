@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use haproxy_preflight_e2e::fixtures::*;
 use haproxy_preflight_e2e::kind::*;
 use haproxy_preflight_e2e::{PATIENCE, eventually, side_by_side};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 const PREFIX: &str = "haproxy_preflight_";
 
@@ -68,7 +68,7 @@ fn series_come_and_go_with_their_gate_and_answer_every_query() {
             if held == "0" { Err(held) } else { Ok(()) }
         })
         .await;
-        ns.patch(GATE, "edge", json!({"spec": {"suspend": true}})).await;
+        ns.patch(GATE, "edge", suspended(true)).await;
         shows("gate_suspended", "} 1").await;
 
         let metrics = ns.controller_metrics().await;

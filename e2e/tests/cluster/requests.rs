@@ -2,7 +2,7 @@
 
 use crate::operator::support::*;
 
-fn tests(name: &str, text: &str) -> serde_json::Value {
+fn tests(name: &str, text: &str) -> Value {
     merged(
         config_map(name, json!({"tests.yaml": text})),
         json!({"metadata": {"labels": {"tests": "edge"}}}),
@@ -13,11 +13,11 @@ fn expects(host: &str, backend: &str) -> String {
     format!("- {{url: 'http://{host}.example:8080/', expect: {{backend: {backend}}}}}\n")
 }
 
-fn selecting_tests() -> serde_json::Value {
+fn selecting_tests() -> Value {
     json!({"requestsFrom": {"matchLabels": {"tests": "edge"}}})
 }
 
-fn team(name: &str, regex: &str) -> serde_json::Value {
+fn team(name: &str, regex: &str) -> Value {
     let servers = json!([{"name": "one", "address": "192.0.2.1", "port": 80}]);
     selected(BACKEND, name, json!({"hostRegex": regex, "servers": servers}))
 }
@@ -39,7 +39,7 @@ async fn two_teams(ns: &Namespace) {
 }
 
 /// The operator sorts the map so that the longer expression comes first.
-fn takeover() -> serde_json::Value {
+fn takeover() -> Value {
     json!({"spec": {"hostRegex": r"^zzz$|^(find|pay)\.example$"}})
 }
 

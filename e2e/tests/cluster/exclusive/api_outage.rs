@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::faults::support::*;
 
-/// Twice the Lease's term.
+/// The outage lasts twice the Lease's term, so the leader is sure to lose the Lease.
 const OUTAGE: Duration = Duration::from_secs(30);
 
 #[test]

@@ -25,11 +25,10 @@ fn frontend_with_certificate_of(vault: &Namespace) -> Value {
 }
 
 async fn another_namespace_is_read_but_never_for_with(ns: &Namespace, vault: &Namespace) {
-    let secret = ns.promoted("edge", "site.crt").await;
+    ns.promoted("edge", "site.crt").await;
     let renewed = Certificate::generate();
     vault.apply(renewed.secret()).await;
-    let is_renewed = |it: &Object| it.file("site.crt").contains(renewed.chain.trim());
-    ns.wait(SECRET, secret.name(), "be renewed", is_renewed).await;
+    ns.in_service("site.crt", &renewed.chain).await;
 
     let with = [frontend_with_certificate_of(vault)];
     let spec = json!({"source": {"instance": {"name": "edge"}}, "with": with});

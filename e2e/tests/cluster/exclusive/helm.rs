@@ -14,7 +14,8 @@ use crate::on_apply::support::dry_run;
 
 const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../charts/haproxy-preflight");
 const OURS: &str = "-l app.kubernetes.io/name=haproxy-preflight";
-/// What two installations can't both have. Deleting a CRD would delete others' gates.
+/// The cluster-wide kinds that the test deletes to make room for Helm's installation. The CRDs stay,
+/// because deleting them would delete every gate.
 const SHARED: &str = "clusterroles,clusterrolebindings,validatingwebhookconfigurations,\
     validatingadmissionpolicies,validatingadmissionpolicybindings";
 const MARK: &str = "Keeps one runtime Secret good";

@@ -1,11 +1,8 @@
 //! The operator's CRDs may come after the controller.
 
-use std::panic::{AssertUnwindSafe, resume_unwind};
-
-use futures::FutureExt;
 use haproxy_preflight_e2e::fixtures::*;
 use haproxy_preflight_e2e::kind::*;
-use haproxy_preflight_e2e::{PATIENCE, alone, eventually};
+use haproxy_preflight_e2e::{PATIENCE, alone, eventually, with_clean_up};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::api::ObjectMeta;
 use kube::{Api, ResourceExt};
@@ -23,7 +20,7 @@ fn the_controller_starts_without_them_and_notices_when_they_arrive() {
         for crd in &crds {
             api.delete(&crd.name_any(), &Default::default()).await.unwrap();
         }
-        let without = AssertUnwindSafe(async {
+        let without = async {
             let none =
                 async || if operators().await.is_empty() { Ok(()) } else { Err("some".into()) };
             eventually("the CRDs to go", PATIENCE, none).await;
@@ -32,14 +29,15 @@ fn the_controller_starts_without_them_and_notices_when_they_arrive() {
             ns.promoted("plain", "files").await;
             ns.apply(GATE_EXAMPLE).await;
             ns.stalled("edge", "SourceNotFound").await;
-        });
-        let outcome = without.catch_unwind().await;
-        for crd in crds {
-            let metadata = ObjectMeta { name: crd.metadata.name, ..ObjectMeta::default() };
-            let crd = CustomResourceDefinition { metadata, spec: crd.spec, status: None };
-            api.create(&Default::default(), &crd).await.unwrap();
-        }
-        outcome.unwrap_or_else(|panic| resume_unwind(panic));
+        };
+        let put_back = async {
+            for crd in crds {
+                let metadata = ObjectMeta { name: crd.metadata.name, ..ObjectMeta::default() };
+                let crd = CustomResourceDefinition { metadata, spec: crd.spec, status: None };
+                api.create(&Default::default(), &crd).await.unwrap();
+            }
+        };
+        with_clean_up(without, put_back).await;
 
         let apply =
             async || ns.try_apply(INSTANCE_EXAMPLE).await.map_err(|error| error.to_string());

@@ -1,9 +1,5 @@
 //! Uninstalling, as the docs say.
 
-use std::panic::{AssertUnwindSafe, resume_unwind};
-
-use futures::FutureExt;
-
 use crate::operator::support::*;
 
 #[test]
@@ -30,9 +26,6 @@ fn uninstalling_leaves_the_operator_working_and_every_secret_in_place() {
             ns.patch(BACKEND, "site", answering("alone")).await;
             assert_eq!(written(ns, "alone").await["metadata"]["uid"], uid);
         };
-        let outcome = AssertUnwindSafe(uninstalled).catch_unwind().await;
-
-        cluster.install("manifests", cluster.controller_image()).await;
-        outcome.unwrap_or_else(|panic| resume_unwind(panic));
+        with_clean_up(uninstalled, cluster.install("manifests", cluster.controller_image())).await;
     });
 }

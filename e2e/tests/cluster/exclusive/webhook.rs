@@ -9,7 +9,7 @@ use crate::operator::support::*;
 
 const HOST: &str = "haproxy-preflight.haproxy-preflight.svc";
 
-/// Alone, since other tests' checks could slow this one past the webhook's hold.
+/// This runs alone, since other tests' checks could slow this one past the webhook's hold.
 #[test]
 fn a_good_change_passes_with_no_error_in_between() {
     alone(async |ns, _| {

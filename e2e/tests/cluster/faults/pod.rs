@@ -60,14 +60,16 @@ fn a_missing_secret_is_named_before_any_job_and_a_missing_key_by_its_event() {
 }
 
 #[test]
-fn a_gate_that_cannot_be_decoded_stops_no_other() {
+fn a_gate_that_cannot_be_decoded_names_its_field_and_stops_no_other() {
     side_by_side(async |ns| {
         // The schema takes any integer here, and a Pod only 32 bits.
         let volume = json!({"name": "wide", "secret": {"defaultMode": 1_i64 << 40}});
         let wide = with_pod(json!({"volumes": [volume]}), new_gate());
         ns.apply(&wide).await;
         let stalled = ns.stalled("edge", "InvalidSpec").await;
-        assert!(stalled.message().contains("cannot be decoded"), "{}", stalled.message());
+        for text in ["cannot be decoded", "spec.check.pod.volumes[0].secret.defaultMode"] {
+            assert!(stalled.message().contains(text), "{}", stalled.message());
+        }
         let undecodable = ns.validate("wide", validation_spec(&wide)).await;
         assert_eq!(undecodable.outcome(), ("Unchecked", "InvalidSpec"));
 
@@ -77,15 +79,5 @@ fn a_gate_that_cannot_be_decoded_stops_no_other() {
         assert_eq!(ns.get(VALIDATION, "wide").await.version(), undecodable.version());
         assert_eq!(ns.find(SECRET, RUNTIME_SECRET).await, None);
         recovers_by_an_edit(ns).await;
-    });
-}
-
-#[test]
-fn what_cannot_be_decoded_names_its_field() {
-    side_by_side(async |ns| {
-        let volume = json!({"name": "wide", "secret": {"defaultMode": 1_i64 << 40}});
-        ns.apply(with_pod(json!({"volumes": [volume]}), new_gate())).await;
-        let message = ns.stalled("edge", "InvalidSpec").await.message();
-        assert!(message.contains("spec.check.pod.volumes[0].secret.defaultMode"), "{message}");
     });
 }

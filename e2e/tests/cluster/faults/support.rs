@@ -36,14 +36,13 @@ pub fn with_pod(settings: Value, mut gate: Value) -> Value {
 
 /// Waits for the gate to give this reason and cause, and for an attempt that ended `Unchecked`
 /// with them. Asserts that nothing was promoted.
-pub async fn is_unchecked(ns: &Namespace, reason: &str, cause: &str) -> Object {
+pub async fn is_unchecked(ns: &Namespace, reason: &str, cause: &str) {
     let gate = ns.gate_is("edge", "Ready", false, reason).await;
     assert!(gate.message().contains(cause), "no {cause:?} in {:?}", gate.message());
     assert!(gate.condition("Stalled").is_none_or(|it| it["status"] == "False"), "{gate:?}");
     let has_ended = |attempt: &Object| attempt.outcome() == ("Unchecked", reason);
-    let attempt = ns.wait_any(VALIDATION, &format!("end with {reason}"), has_ended).await;
+    ns.wait_any(VALIDATION, &format!("end with {reason}"), has_ended).await;
     assert_eq!(ns.find(SECRET, RUNTIME_SECRET).await, None);
-    attempt
 }
 
 /// For a fault in the gate's own spec, which only an edit can end.

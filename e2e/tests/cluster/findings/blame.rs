@@ -25,7 +25,7 @@ fn one_wrong_backend_among_two_hundred_is_blamed_alone() {
         backends.retain(|backend| backend.phase() != "Active");
         assert_eq!(backends.iter().map(Object::name).collect::<Vec<_>>(), ["b-117"]);
 
-        // No longer selected, it loses its error all the same.
+        // The Backend loses its error even though the Instance no longer selects it.
         ns.patch(BACKEND, "b-117", json!({"metadata": {"labels": null}})).await;
         ns.wait(BACKEND, "b-117", "lose its error", |it| it["status"]["error"].is_null()).await;
         ns.wait(INSTANCE, "edge", "run", |it| it.phase() == "Running").await;

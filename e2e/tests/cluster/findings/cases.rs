@@ -124,7 +124,7 @@ fn name_of(path: &Path) -> String {
 fn run_all(version: &str) {
     let Some(shared) = shared_dir() else { return };
     let mut cases: Vec<_> =
-        entries(&Path::new(&shared).join("cases")).iter().filter_map(|c| Case::read(c)).collect();
+        entries(&shared.join("cases")).iter().filter_map(|c| Case::read(c)).collect();
     cases.retain(|case| case.needs_a_pod(version) || env::var_os("E2E_ALL_CASES").is_some());
     assert!(!cases.is_empty());
     side_by_side(async |ns| {

@@ -5,7 +5,7 @@ use haproxy_preflight_e2e::kind::*;
 use haproxy_preflight_e2e::side_by_side;
 use serde_json::{Value, json};
 
-/// It runs no pod: only its template is read.
+/// A workload that never runs HAProxy, because the gate needs only its template.
 fn workload(kind: &str, container: Value, pod: Value) -> Value {
     let container = merged(json!({"name": "haproxy", "image": IMAGE}), container);
     let labels = json!({"app": "proxy"});

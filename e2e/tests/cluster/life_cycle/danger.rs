@@ -2,7 +2,6 @@
 
 use haproxy_preflight_e2e::fixtures::*;
 use haproxy_preflight_e2e::kind::*;
-use haproxy_preflight_e2e::program::run;
 use haproxy_preflight_e2e::{Namespace, side_by_side};
 use serde_json::{Value, json};
 
@@ -18,7 +17,7 @@ fn garbage_that_is_immutable() {
         ns.promoted("edge", "good").await;
         spoil(ns, json!({"immutable": true})).await;
         ns.gate_is("edge", "Degraded", true, "CannotRepair").await;
-        let status = run(&format!("kubectl preflight status -n {}", ns.name)).await;
+        let status = ns.preflight("status").await;
         status.gave(3, &["Applied:  unknown", "was edited"]);
 
         ns.delete(SECRET, RUNTIME_SECRET).await;
@@ -54,7 +53,7 @@ fn a_validation_that_has_lost_its_gate_goes() {
         ns.apply(gate(&config("good"))).await;
         ns.promoted("edge", "good").await;
         let validation = ns.list(VALIDATION).await.remove(0);
-        ns.patch(GATE, "edge", json!({"spec": {"suspend": true}})).await;
+        ns.patch(GATE, "edge", suspended(true)).await;
         ns.gate_is("edge", "Ready", false, "Suspended").await;
         let ownerless = json!({"metadata": {"ownerReferences": null}});
         ns.patch(VALIDATION, validation.name(), ownerless).await;

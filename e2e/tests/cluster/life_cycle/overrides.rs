@@ -15,12 +15,12 @@ fn a_suspended_gate_checks_nothing_until_it_resumes() {
     side_by_side(async |ns| {
         ns.apply(gate(&config("first"))).await;
         let first = ns.promoted("edge", "first").await;
-        ns.apply(merged(gate(&config("second")), json!({"spec": {"suspend": true}}))).await;
+        ns.apply(merged(gate(&config("second")), suspended(true))).await;
         ns.gate_is("edge", "Ready", false, "Suspended").await;
         assert_eq!(ns.list(VALIDATION).await.len(), 1);
         ns.assert_untouched(&first).await;
 
-        ns.patch(GATE, "edge", json!({"spec": {"suspend": false}})).await;
+        ns.patch(GATE, "edge", suspended(false)).await;
         ns.promoted("edge", "second").await;
     });
 }

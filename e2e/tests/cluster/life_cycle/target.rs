@@ -165,7 +165,7 @@ fn gates_in_a_circle_and_an_instance_that_refers_to_the_target_overwrite_nothing
             let files = json!([{"name": "haproxy.cfg", "secret": {"name": input}}]);
             merged(renamed(name, gate_of_files(files)), adopting(name))
         };
-        ns.apply(merged(reading("a", "b"), json!({"spec": {"suspend": true}}))).await;
+        ns.apply(merged(reading("a", "b"), suspended(true))).await;
         ns.apply(reading("b", "a")).await;
         ns.apply(reading("a", "b")).await;
         ns.apply(INSTANCE_EXAMPLE).await;

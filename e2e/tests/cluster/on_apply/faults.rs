@@ -2,7 +2,7 @@
 
 use super::support::*;
 
-/// A fragment, and a word of what is said to it.
+/// Fragments that no other object could repair, each with a word that its refusal must hold.
 const FINAL: &[(&str, &str)] = &[
     ("backend a\n  balanse roundrobin\n", "unknown keyword 'balanse'"),
     ("  http-requst deny\n", "http-requst"),
@@ -22,6 +22,7 @@ const FINAL: &[(&str, &str)] = &[
     ("backend a\n  http-request set-header X %[src,no_such]\n", "no_such"),
 ];
 
+/// Fragments that another object could repair, each with a word that its warning must hold.
 const REPAIRABLE: &[(&str, &str)] = &[
     ("frontend a\n  bind :81\n  default_backend elsewhere\n", "elsewhere"),
     ("frontend a\n  bind :81 ssl crt /usr/local/etc/haproxy/a.pem\n", "a.pem"),
@@ -141,8 +142,8 @@ fn a_broken_certificate_is_refused_also_behind_another() {
         ns.apply(named("b", &good)).await;
         let pem = |name: &str| json!({"name": format!("{name}.pem"), "secret": {"name": name, "keys": ["tls.crt", "tls.key"]}});
         ns.apply(gate_of_files(json!([
-            {"name": "haproxy.cfg", "inline": config("a") + &format!("  bind :8443 ssl crt-list {FOLDER}/sites\n")},
-            {"name": "sites", "inline": format!("{FOLDER}/a.pem\n{FOLDER}/b.pem\n")},
+            {"name": "haproxy.cfg", "inline": config("a") + &format!("  bind :8443 ssl crt-list {CONFIG_DIR}/sites\n")},
+            {"name": "sites", "inline": format!("{CONFIG_DIR}/a.pem\n{CONFIG_DIR}/b.pem\n")},
             pem("a"), pem("b"),
         ]))).await;
         standing_by(ns, IMAGE).await;
@@ -206,7 +207,7 @@ fn a_file_that_the_config_may_read_another_way_only_warns() {
         let page = "HTTP/1.0 503 Down\r\n\r\n";
         ns.apply(files(page, "a\n", "192.0.2.1\n")).await;
         let rules = format!(
-            "  errorfile 503 {FOLDER}/page\n  acl a path -m reg -f {FOLDER}/patterns\n  acl b src -f {FOLDER}/addresses\n"
+            "  errorfile 503 {CONFIG_DIR}/page\n  acl a path -m reg -f {CONFIG_DIR}/patterns\n  acl b src -f {CONFIG_DIR}/addresses\n"
         );
         let file = |name| json!({"name": name, "configMap": {"name": "files"}});
         let main = json!({"name": "haproxy.cfg", "inline": config("a") + &rules});

@@ -24,7 +24,7 @@ async fn in_every_order(ns: &Namespace, set: &[[Value; 2]]) {
         object => dry_run(ns, object).await.admits(),
     };
     // A verdict doesn't wait for the gate, and these writes would each cost it a Job.
-    ns.patch(GATE, "edge", json!({"spec": {"suspend": true}})).await;
+    ns.patch(GATE, "edge", suspended(true)).await;
     for pair in set {
         write(pair, 1, "--dry-run=server").await;
     }
@@ -39,7 +39,7 @@ async fn in_every_order(ns: &Namespace, set: &[[Value; 2]]) {
     for pair in set {
         write(pair, 1, "").await;
     }
-    ns.patch(GATE, "edge", json!({"spec": {"suspend": false}})).await;
+    ns.patch(GATE, "edge", suspended(false)).await;
     ns.wait(GATE, "edge", "pass the whole set", |gate| {
         gate.is("Ready", true, "Promoted") || gate.is("Ready", true, "Valid")
     })
@@ -79,7 +79,7 @@ fn a_chart_that_adds_a_variable_and_renews_a_pair_in_two_secrets() {
     side_by_side(async |ns| {
         let sources = json!([{"configMap": {"name": "main"}}, {"secret": {"name": "crt"}}, {"secret": {"name": "key"}}]);
         let pod = |env: Value| {
-            let mounts = json!([{"name": "all", "mountPath": FOLDER}]);
+            let mounts = json!([{"name": "all", "mountPath": CONFIG_DIR}]);
             let container =
                 json!({"name": "lb", "image": IMAGE, "env": env, "volumeMounts": mounts});
             deployment(
@@ -88,7 +88,7 @@ fn a_chart_that_adds_a_variable_and_renews_a_pair_in_two_secrets() {
                 json!({"containers": [container], "volumes": [{"name": "all", "projected": {"sources": sources}}]}),
             )
         };
-        let main = config("a") + &format!("  bind :8443 ssl crt {FOLDER}/site.pem\n");
+        let main = config("a") + &format!("  bind :8443 ssl crt {CONFIG_DIR}/site.pem\n");
         let pairs = [Certificate::generate(), Certificate::generate()];
         let set = [
             [pod(json!([])), pod(json!([{"name": "PORT", "value": "81"}]))],

@@ -8,7 +8,7 @@ fn script(lua: &str) -> Value {
 
 async fn with_script(ns: &Namespace) -> Object {
     ns.apply(script("")).await;
-    let config = format!("global\n  lua-load {FOLDER}/first.lua\n{}", config("a"));
+    let config = format!("global\n  lua-load {CONFIG_DIR}/first.lua\n{}", config("a"));
     let files = json!([{"name": "haproxy.cfg", "inline": config}, {"name": "first.lua", "configMap": {"name": "script"}}]);
     let env = json!([
         {"name": "TOKEN", "valueFrom": {"secretKeyRef": {"name": "token", "key": "value"}}},
@@ -60,12 +60,12 @@ fn a_question_has_a_checks_variables_and_nothing_of_the_one_before() {
         told.warns(&["first.lua"]);
 
         let litter = format!(
-            "io.open('{FOLDER}/left', 'w'):close() io.open('/dev/shm/left', 'w'):close()\n\
-             assert(os.execute('(while :; do : >{FOLDER}/left; done) >/dev/null 2>&1 &'))"
+            "io.open('{CONFIG_DIR}/left', 'w'):close() io.open('/dev/shm/left', 'w'):close()\n\
+             assert(os.execute('(while :; do : >{CONFIG_DIR}/left; done) >/dev/null 2>&1 &'))"
         );
         dry_run(ns, &script(&litter)).await.says_nothing();
         let search = format!(
-            "os.execute('sleep 0.1') assert(not io.open('{FOLDER}/left') and not io.open('/dev/shm/left'))\n\
+            "os.execute('sleep 0.1') assert(not io.open('{CONFIG_DIR}/left') and not io.open('/dev/shm/left'))\n\
              assert(not io.open('/haproxy-preflight-helper/haproxy-preflight', 'a'))\n\
              for line in io.lines('/proc/net/tcp') do assert(not line:find(' 0A ')) end"
         );
@@ -78,9 +78,9 @@ fn a_hung_question_does_not_block_the_next() {
     side_by_side(async |ns| {
         let pod = with_script(ns).await;
         let hanging =
-            script(&format!("io.open('{FOLDER}/hangs', 'w'):close() os.execute('sleep 600')"));
+            script(&format!("io.open('{CONFIG_DIR}/hangs', 'w'):close() os.execute('sleep 600')"));
         let next = async {
-            let look = format!("exec {} -c check -- test -e {FOLDER}/hangs", pod.name());
+            let look = format!("exec {} -c check -- test -e {CONFIG_DIR}/hangs", pod.name());
             eventually("the question to hang", PATIENCE, async || {
                 let Told(ran) = kubectl(ns, &look, &Value::Null).await;
                 (ran.code == Some(0)).then_some(()).ok_or(ran.errors)

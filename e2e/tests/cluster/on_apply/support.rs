@@ -8,8 +8,8 @@ pub use serde_json::{Value, json};
 
 pub const FORCE: &str = "haproxy-preflight.dev/force";
 pub const NOT_CHECKED: &str = "not checked at apply";
-pub const FOLDER: &str = "/usr/local/etc/haproxy";
 
+/// What kubectl was told about one write.
 #[derive(Debug)]
 pub struct Told(pub Ran);
 
@@ -47,7 +47,7 @@ pub async fn kubectl(ns: &Namespace, words: &str, input: &Value) -> Told {
     Told(run_with_input(&format!("kubectl -n {} {words}", ns.name), &input).await)
 }
 
-/// With the field manager of `Namespace::apply`, so that a field which is left out goes.
+/// This uses the field manager of `Namespace::apply`, so a field that is left out is removed.
 const APPLY: &str = "apply --server-side --field-manager=e2e --force-conflicts -f -";
 
 pub async fn apply(ns: &Namespace, object: &Value) -> Told {
@@ -74,19 +74,16 @@ pub async fn with_fragments(ns: &Namespace, image: &str) -> Object {
 }
 
 /// The example Instance, without pods, behind a `Direct` gate.
-pub async fn with_instance(ns: &Namespace) -> Object {
+pub async fn with_instance(ns: &Namespace) {
     ns.apply(INSTANCE_EXAMPLE.replace("replicas: 1", "replicas: 0")).await;
     ns.apply(GATE_EXAMPLE).await;
-    standing_by(ns, IMAGE).await
+    standing_by(ns, IMAGE).await;
 }
 
-/// Sets `refuse`, and waits until the gate has settled and both replicas have seen its standby.
+/// Sets `refuse`, and waits until the standby is ready and the gate has its verdict.
 pub async fn standing_by(ns: &Namespace, image: &str) -> Object {
     let pod = ns.on_apply("refuse", image).await;
-    let has_settled = |gate: &Object| {
-        gate.condition("Ready").is_some_and(|it| it["status"] == "True")
-            || gate.condition("Stalled").is_some()
-    };
+    let has_settled = |gate: &Object| gate.is_true("Ready") || gate.condition("Stalled").is_some();
     ns.wait(GATE, "edge", "settle", has_settled).await;
     ns.nothing_left().await;
     pod

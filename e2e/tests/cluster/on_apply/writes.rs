@@ -4,9 +4,6 @@ use std::fs;
 
 use super::support::*;
 
-/// HAProxy 2.6 doesn't know it.
-const NEW_KEYWORD: &str = "  guid web\n";
-
 #[test]
 fn the_label_decides_between_nothing_a_warning_and_a_refusal() {
     side_by_side(async |ns| {

@@ -1,7 +1,5 @@
 //! The operator doesn't notice what happens to its Secret, or to a certificate. The gate does.
 
-use haproxy_preflight_e2e::program::run;
-
 use super::support::*;
 
 #[test]
@@ -11,11 +9,11 @@ fn a_deleted_secret_is_written_again_or_reported() {
         ns.delete(SECRET, RUNTIME_SECRET).await;
         admitted(ns, "hello").await;
 
-        ns.patch(GATE, "edge", json!({"spec": {"suspend": true}})).await;
+        ns.patch(GATE, "edge", suspended(true)).await;
         ns.gate_is("edge", "Ready", false, "Suspended").await;
         ns.delete(SECRET, RUNTIME_SECRET).await;
         ns.gate_is("edge", "Degraded", true, "SecretMissing").await;
-        let status = run(&format!("kubectl preflight status -n {}", ns.name)).await;
+        let status = ns.preflight("status").await;
         assert!(!status.gave(3, &["does not exist"]).out.contains(" in Secret "));
     });
 }
@@ -56,8 +54,7 @@ fn a_renewal_that_was_missed_before_enforce_is_delivered() {
 
         for ns in [ns, audited] {
             ns.label(MODE_LABEL, Some("enforce")).await;
-            let is_renewed = |it: &Object| it.file("site.crt").contains(renewed.chain.trim());
-            ns.wait(SECRET, RUNTIME_SECRET, "be renewed", is_renewed).await;
+            ns.in_service("site.crt", &renewed.chain).await;
         }
     });
 }

@@ -7,7 +7,7 @@ fn suspend_and_depends_on_hold_a_change() {
     side_by_side(async |ns| {
         let operator = gated(ns, json!({})).await;
         let (secret, jobs) = (ns.get(SECRET, RUNTIME_SECRET).await, ns.record(JOB).await);
-        ns.patch(GATE, "edge", json!({"spec": {"suspend": true}})).await;
+        ns.patch(GATE, "edge", suspended(true)).await;
         ns.gate_is("edge", "Ready", false, "Suspended").await;
         ns.patch(BACKEND, "site", answering("goodbye")).await;
         shows(ns, INSTANCE, "edge", "suspended").await;

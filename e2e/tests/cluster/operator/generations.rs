@@ -24,7 +24,7 @@ async fn follows_each_image(ns: &Namespace) {
     set_image(ns, NEW_IMAGE, "Running").await;
 }
 
-/// HAProxy 2.6 doesn't know that fetch.
+/// Applies the example with a sample fetch that HAProxy 2.6 doesn't know.
 async fn needing_a_new_haproxy(ns: &Namespace) {
     example(ns, json!({})).await;
     set_header(ns, "%[request_date]").await;

@@ -5,12 +5,12 @@ use std::time::Duration;
 use super::support::*;
 
 async fn holds(ns: &Namespace, certificate: &Certificate) -> Object {
-    let holds = |secret: &Object| secret.file("site.crt").contains(certificate.chain.trim());
-    ns.wait(SECRET, RUNTIME_SECRET, "hold the certificate", holds).await;
+    ns.in_service("site.crt", &certificate.chain).await;
     admitted(ns, "hello").await
 }
 
-/// Renews the certificate in `home` well, badly and well again. Gives the last.
+/// Renews the certificate in `home` three times, the second time with a wrong key. Returns the
+/// last certificate.
 async fn renew(ns: &Namespace, home: &Namespace) -> Certificate {
     let renewed = Certificate::generate();
     home.apply(renewed.secret()).await;

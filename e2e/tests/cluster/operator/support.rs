@@ -42,17 +42,15 @@ pub async fn admitted(ns: &Namespace, text: &str) -> Object {
 }
 
 pub async fn written(ns: &Namespace, text: &str) -> Object {
-    let what = format!("hold {text:?}");
-    let secret =
-        ns.wait(SECRET, RUNTIME_SECRET, &what, |it| it.file("haproxy.cfg").contains(text)).await;
+    let secret = ns.in_service("haproxy.cfg", text).await;
     ns.wait(INSTANCE, "edge", "run", |instance| instance.phase() == "Running").await;
     secret
 }
 
 /// Waits until the resource has the phase `Error`, with `text` in its error.
-pub async fn shows(ns: &Namespace, kind: Kind<'_>, name: &str, text: &str) -> Object {
+pub async fn shows(ns: &Namespace, kind: Kind<'_>, name: &str, text: &str) {
     let shows = |it: &Object| it.phase() == "Error" && it.text("/status/error").contains(text);
-    ns.wait(kind, name, &format!("show {text:?}"), shows).await
+    ns.wait(kind, name, &format!("show {text:?}"), shows).await;
 }
 
 /// Waits until the Instance shows HAProxy's refusal. Gives the gate.
@@ -75,7 +73,7 @@ pub fn global(fields: Value) -> Value {
     json!({"configuration": {"global": fields}})
 }
 
-/// In the line that [`break_backend`] adds, and in what HAProxy says to it.
+/// This word is in the line that [`break_backend`] adds, and in HAProxy's error about it.
 pub const BROKEN: &str = "balance";
 
 pub async fn break_backend(ns: &Namespace) {
@@ -129,8 +127,8 @@ pub async fn serves(ns: &Namespace, answer: &str) {
 }
 
 /// Runs the commands under a heading of docs/operator.md.
-pub async fn as_documented(ns: &Namespace, heading: &str) -> String {
-    shell(&documented("operator.md", heading), &[("NAMESPACE", &ns.name)]).await
+pub async fn as_documented(ns: &Namespace, heading: &str) {
+    shell(&documented("operator.md", heading), &[("NAMESPACE", &ns.name)]).await;
 }
 
 /// Writes a haproxy.cfg into the runtime Secret, as the operator would. Gives the refusal.

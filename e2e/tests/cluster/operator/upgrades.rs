@@ -2,9 +2,6 @@
 
 use super::support::*;
 
-/// HAProxy has known this sample since 2.9.
-const NEW_SAMPLE: &str = "%[accept_date]";
-
 async fn has_image(ns: &Namespace, image: &str) {
     let has = |set: &Object| set.text("/spec/template/spec/containers/0/image") == image;
     ns.wait(STATEFUL_SET, SET_NAME, &format!("have {image}"), has).await;
@@ -22,8 +19,7 @@ fn an_image_that_refuses_the_config_is_not_rolled_out() {
         refused(ns, OLD_IMAGE).await;
         // The running image still decides on the Secret.
         ns.patch(BACKEND, "site", answering("goodbye")).await;
-        let has_it = |secret: &Object| secret.file("haproxy.cfg").contains("goodbye");
-        ns.wait(SECRET, RUNTIME_SECRET, "take a good change", has_it).await;
+        ns.in_service("haproxy.cfg", "goodbye").await;
         refused(ns, "accept_date").await;
         assert_eq!(ns.get(STATEFUL_SET, SET_NAME).await["spec"], set["spec"]);
 

@@ -4,11 +4,8 @@ use haproxy_preflight_e2e::program::run;
 
 use crate::operator::support::*;
 
-/// HAProxy has known this sample since 2.9.
-const NEW_SAMPLE: &str = "%[accept_date]";
-
 async fn has_a_ready_pod(ns: &Namespace) {
-    let is_ready = |pod: &Object| pod.condition("Ready").is_some_and(|it| it["status"] == "True");
+    let is_ready = |pod: &Object| pod.is_true("Ready");
     ns.wait_any(POD, "serve", |pod| !pod.belongs_to_a_check() && is_ready(pod)).await;
 }
 

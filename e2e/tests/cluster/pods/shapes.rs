@@ -1,16 +1,13 @@
 //! Draws workloads of many shapes, really starts each one's pod, and compares that with our verdict.
 
-use std::env;
-
 use fastrand::Rng;
 use futures::{StreamExt, stream};
 use haproxy_preflight_e2e::fixtures::*;
 use haproxy_preflight_e2e::kind::*;
-use haproxy_preflight_e2e::{Namespace, Object, side_by_side};
+use haproxy_preflight_e2e::{Namespace, Object, setting, side_by_side};
 use serde_json::{Value, json};
 
 const AT_ONCE: usize = 4;
-const DEFAULT_FOLDER: &str = "/usr/local/etc/haproxy";
 
 struct Shape {
     name: String,
@@ -32,9 +29,9 @@ fn pick<T: Clone>(rng: &mut Rng, choices: &[T]) -> T {
 
 fn draw(number: u64, rng: &mut Rng) -> Shape {
     let name = format!("shape-{number}");
-    let folder = pick(rng, &[DEFAULT_FOLDER, "/etc/haproxy", "/srv/lb/conf"]);
+    let folder = pick(rng, &[CONFIG_DIR, "/etc/haproxy", "/srv/lb/conf"]);
     let line = |rng: &mut Rng, wrong: &'static str| if rng.u8(..8) == 0 { wrong } else { "" };
-    let list = pick(rng, &[folder, folder, folder, folder, DEFAULT_FOLDER]);
+    let list = pick(rng, &[folder, folder, folder, folder, CONFIG_DIR]);
     let main = config("ok")
         + &pick(rng, &[String::new(), format!("  acl bad src -f {list}/deny.lst\n")])
         + pick(rng, &["", "", "  default_backend more\n"])
@@ -94,7 +91,7 @@ fn draw(number: u64, rng: &mut Rng) -> Shape {
         "readinessProbe": {"tcpSocket": {"port": 8080}, "periodSeconds": 1},
     });
     // With no command, the image's own starts HAProxy on the default path.
-    if folder != DEFAULT_FOLDER || rng.bool() {
+    if folder != CONFIG_DIR || rng.bool() {
         container[pick(rng, &["command", "args"])] = command(rng, folder, &configs);
     }
     let users = [
@@ -149,8 +146,7 @@ impl Shape {
     async fn starts(&self, ns: &Namespace) -> bool {
         let spec = merged(self.pod(&self.name), json!({"restartPolicy": "Never"}));
         ns.apply(json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": self.name}, "spec": spec})).await;
-        let is_ready =
-            |pod: &Object| pod.condition("Ready").is_some_and(|it| it["status"] == "True");
+        let is_ready = |pod: &Object| pod.is_true("Ready");
         let is_refused = |pod: &Object| {
             pod.text("/status/containerStatuses/0/state/waiting/reason")
                 == "CreateContainerConfigError"
@@ -188,9 +184,7 @@ impl Shape {
 
 #[test]
 fn the_verdict_says_whether_the_pod_starts() {
-    let setting =
-        |name, default| env::var(name).map_or(default, |text: String| text.parse().expect(name));
-    let (count, seed): (u64, u64) = (setting("SHAPES", 8), setting("SHAPES_SEED", 3));
+    let (count, seed) = (setting("SHAPES", 8), setting("SHAPES_SEED", 3));
     let mut rng = Rng::with_seed(seed);
     let shapes: Vec<_> = (0..count).map(|number| draw(number, &mut rng)).collect();
     side_by_side(async |ns| {

@@ -6,7 +6,7 @@ use axum::http::{Method, StatusCode};
 
 use crate::faults::support::*;
 
-/// Longer than the 3 s in which a gate never cancels a check.
+/// A gate never cancels a check in its first 3 s. No status shows that age, so the test sleeps.
 const OLD_ENOUGH_TO_CANCEL: Duration = Duration::from_secs(4);
 
 /// Makes the gate reconcile every second, and waits until it reports the failing request.

@@ -151,7 +151,7 @@ fn a_quota_that_no_revision_could_satisfy_costs_none() {
 #[test]
 fn a_new_target_gets_no_revision_that_its_image_refuses() {
     side_by_side(async |ns| {
-        ns.apply(gate(&(config("new") + "  guid web\n"))).await;
+        ns.apply(gate(&(config("new") + NEW_KEYWORD))).await;
         ns.has_revision(1).await;
         let moved = json!({"check": {"image": OLD_IMAGE}, "target": {"secretName": "other"}});
         ns.patch(GATE, "edge", json!({"spec": moved})).await;

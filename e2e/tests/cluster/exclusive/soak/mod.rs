@@ -6,13 +6,12 @@
 mod subject;
 mod watcher;
 
-use std::env;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use haproxy_preflight_e2e::fixtures::*;
 use haproxy_preflight_e2e::kind::*;
-use haproxy_preflight_e2e::{Cluster, Namespace, Object, alone, side_by_side};
+use haproxy_preflight_e2e::{Cluster, Namespace, Object, alone, setting, side_by_side};
 use kube::api::DeleteParams;
 use serde_json::json;
 use subject::{Style, Subject};
@@ -31,10 +30,6 @@ struct Tally {
     controller_kills: u32,
     check_objects_deleted: u32,
     runtime_secrets_damaged: u32,
-}
-
-fn setting(name: &str, default: u64) -> u64 {
-    env::var(name).map_or(default, |text| text.parse().expect(name))
 }
 
 #[test]

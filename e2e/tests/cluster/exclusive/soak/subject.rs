@@ -113,7 +113,7 @@ impl<'a> Subject<'a> {
             let gate = ns.get(GATE, &self.name).await;
             let is_good =
                 ns.find(SECRET, name).await.is_some_and(|it| it.file("haproxy.cfg") != GARBAGE);
-            let is_reported = gate.condition("Degraded").is_some_and(|it| it["status"] == "True");
+            let is_reported = gate.is_true("Degraded");
             if is_good || is_reported { Ok(()) } else { Err(format!("{gate:?}")) }
         })
         .await;
@@ -145,7 +145,7 @@ fn answer(edit: u32) -> String {
     format!("edit-{edit}-end")
 }
 
-/// Three for a haproxy.cfg, and three for a Listen.
+/// Three faulty lines for a haproxy.cfg, and three faulty specs for a Listen.
 fn mistakes() -> [Value; 2] {
     let acl = |criterion, value| json!({"acl": [{"name": "a", "criterion": criterion, "values": [value]}]});
     [
