@@ -2,8 +2,9 @@
 
 use haproxy_preflight::api::{Kind, Verdict};
 
-use crate::check_support::{LONG_LIVED, authority, can_start, candidate, config, haproxies, site};
-use crate::lints::rules::both;
+use crate::check_support::{
+    LONG_LIVED, authority, both, can_start, candidate, config, haproxies, site,
+};
 
 /// Our words, and a config with `«fault|fix»` in it.
 const ADVICE: &[(&str, &str)] = &[

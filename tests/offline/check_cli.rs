@@ -265,11 +265,7 @@ fn wrong_input_is_2_and_no_verdict_is_3() {
             (&["-f", "a", "--haproxy", program, "--timeout", "200ms"], 3, "CheckTimedOut"),
         ] {
             let ran = run(preflight(files.path()).args(args));
-            let said = format!("{}{}", ran.stdout, ran.stderr);
-            assert!(
-                ran.code == code && said.contains(says) && !said.contains("otter"),
-                "{args:?}: {ran:?}"
-            );
+            assert!(ran.code == code && ran.says(says) && !ran.says("otter"), "{args:?}: {ran:?}");
         }
     }
 }
@@ -335,7 +331,7 @@ fn an_engines_trouble_is_no_verdict() {
     }
 }
 
-/// As `preflight`, whatever the tests themselves have inherited for SIGHUP.
+/// Like `preflight`, with SIGHUP handled as `handling` says and not as the tests have inherited it.
 fn with_hangup(handling: &str, folder: &Path) -> Command {
     let (inner, mut command) = (preflight(folder), Command::new("env"));
     command.current_dir(folder).arg(format!("--{handling}-signal=HUP"));

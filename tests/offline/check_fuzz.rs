@@ -96,7 +96,7 @@ impl Mutator {
         text
     }
 
-    /// For the files, where a secret in another place would no longer be one.
+    /// Adds no secret, because a word that stands openly in a file is not secret, and may be shown.
     fn mutate_file(&mut self, text: &str) -> String {
         SECRETS.iter().fold(self.mutate(text), |text, secret| text.replace(secret, "x"))
     }

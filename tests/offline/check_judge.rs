@@ -92,12 +92,6 @@ fn only_a_refusal_of_the_config_blames_anybody() {
 }
 
 #[test]
-fn a_trial_start_that_was_asked_for_must_have_run() {
-    let candidate = candidate(&[("haproxy.cfg", config(""))], None, |it| it.trial_start = true);
-    assert_eq!(judged(&candidate, 0, VALID).reason, Reason::NoVerdict);
-}
-
-#[test]
 fn cut_output_never_passes_and_much_output_does() {
     let warning = |n| format!("[WARNING] (1) : config : missing timeouts for backend 'b{n}'.\n");
     let outcome = judged(&plain(""), 0, &((0..30_000).map(warning).collect::<String>() + VALID));

@@ -30,11 +30,9 @@ fn check(haproxy: &Haproxy, objects: &[Value]) -> Ran {
     haproxy.check(folder(&[("all.json", json!(objects).to_string())]).path(), &[])
 }
 
+#[track_caller]
 fn assert_gave(ran: &Ran, code: i32, text: &str) {
-    assert!(
-        ran.code == code && (ran.stdout.clone() + &ran.stderr).contains(text),
-        "not {code} with {text:?}: {ran:#?}"
-    );
+    assert!(ran.code == code && ran.says(text), "not {code} with {text:?}: {ran:#?}");
 }
 
 #[test]
@@ -165,8 +163,8 @@ fn a_folder_is_checked_as_haproxy_would_be_started_on_it() {
                 1,
                 "elsewhere/more/other.cfg:2",
             ),
-            ("-f lb --config absent.cfg", 2, ""),
-            ("-f lb -f parts --config main", 2, ""),
+            ("-f lb --config absent.cfg", 2, "absent.cfg: No such file"),
+            ("-f lb -f parts --config main", 2, "give that folder alone"),
         ] {
             let mut command = preflight(files.path());
             assert_gave(

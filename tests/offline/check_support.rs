@@ -23,7 +23,14 @@ pub fn config(extra: &str) -> String {
     format!("{defaults}\nfrontend web\n bind :8080\n{extra}\n")
 }
 
-/// Says so past the harness, which hides the output of a test that passes. Fails in CI.
+/// Makes two texts of one: the first takes the left side of each `«left|right»`, the second the right.
+pub fn both(text: &str) -> [String; 2] {
+    let choice = regex::Regex::new(r"(?s)«((?:\|\||[^|])*)\|([^»]*)»").unwrap();
+    ["$1", "$2"].map(|side| choice.replace_all(text, side).into_owned())
+}
+
+/// Reports a skipped test. It writes to the stream itself, because the harness hides what a passing
+/// test prints. In CI a skip is a failure.
 pub fn skip(need: &str) {
     assert!(env::var_os("CI").is_none(), "in CI, a test must have {need}");
     io::stderr().write_all(format!("SKIPPED: a test needs {need}\n").as_bytes()).unwrap();
@@ -98,6 +105,12 @@ impl Haproxy {
     pub fn check(&self, folder: &Path, args: &[&str]) -> Ran {
         run(preflight(folder).args(["-f", ".", "--haproxy"]).arg(&self.program).args(args))
     }
+
+    /// `compare ARGS` on the subfolders `before` and `after`.
+    pub fn compare(&self, folder: &Path, args: &[&str]) -> Ran {
+        let words = ["compare", "--before", "before", "--after", "after", "--haproxy"];
+        run(binary().current_dir(folder).args(words).arg(&self.program).args(args))
+    }
 }
 
 /// Each file from the key of its name in an object named `source`, or from nowhere known.
@@ -127,8 +140,13 @@ pub fn folder<T: AsRef<[u8]>>(files: &[(&str, T)]) -> TempDir {
     folder
 }
 
+pub fn binary() -> Command {
+    Command::new(env!("CARGO_BIN_EXE_haproxy-preflight"))
+}
+
+/// `check`, to be run in this folder.
 pub fn preflight(folder: &Path) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_haproxy-preflight"));
+    let mut command = binary();
     command.current_dir(folder).arg("check");
     command
 }
@@ -151,6 +169,11 @@ pub fn run(command: &mut Command) -> Ran {
 }
 
 impl Ran {
+    /// Whether either stream holds the text.
+    pub fn says(&self, text: &str) -> bool {
+        self.stdout.contains(text) || self.stderr.contains(text)
+    }
+
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:?}"))
     }

@@ -1,21 +1,10 @@
 //! `compare`, on real HAProxy.
 
 use std::fs;
-use std::path::Path;
-use std::process::Command;
 
-use crate::check_support::{Haproxy, Ran, config, folder, haproxies, run};
-use crate::lints::rules::both;
+use crate::check_support::{both, config, folder, haproxies};
 
 const BACKENDS: &str = "\nbackend a\n server s 192.0.2.1:80\nbackend b\n server s 192.0.2.2:80";
-
-pub fn compare(haproxy: &Haproxy, folder: &Path, more: &[&str]) -> Ran {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_haproxy-preflight"));
-    command
-        .args(["compare", "--before", "before", "--after", "after", "--haproxy"])
-        .arg(&haproxy.program);
-    run(command.args(more).current_dir(folder))
-}
 
 fn sides(text: &str) -> tempfile::TempDir {
     let [before, after] = both(text).map(|rules| config(&(rules + BACKENDS)));
@@ -65,7 +54,7 @@ fn each_change_is_told_with_an_example_and_the_gravest_first() {
             "other header GET other.example:8080/ request header x-forwarded-for: 203.0.113.1 -> none",
         ),
     ] {
-        let ran = compare(&haproxy, sides(text).path(), &[]);
+        let ran = haproxy.compare(sides(text).path(), &[]);
         let words = padding.replace_all(&ran.stdout, " ");
         assert!(
             ran.code == 1 && words.starts_with(first_line),
@@ -87,7 +76,7 @@ fn a_refactoring_or_a_random_value_is_no_difference() {
             "«http-request deny if { path /x }|»\ndefault_backend c\nbackend c\n«|http-request deny if { path /x }»\nserver s 192.0.2.3:80",
             "http-request set-header X-Id %[uuid()]\nhttp-response set-header X-Time %[date_us]\nuse_backend a if { rand(2) eq 0 } «|TRUE» { path_beg /a /b /c }\ndefault_backend b",
         ] {
-            let ran = compare(&haproxy, sides(text).path(), &[]);
+            let ran = haproxy.compare(sides(text).path(), &[]);
             assert!(
                 ran.code == 0 && ran.stdout.contains("no difference in"),
                 "{} {text}: {ran:#?}",
@@ -103,7 +92,7 @@ fn it_names_what_it_could_not_exercise_and_refuses_an_invalid_side() {
     let folder = sides(
         "http-request deny if { ssl_c_used }\nhttp-request redirect location / if { path /r }\nuse_backend «a|b» if { path /x }",
     );
-    let ran = compare(&haproxy, folder.path(), &["-o", "markdown"]);
+    let ran = haproxy.compare(folder.path(), &["-o", "markdown"]);
     for text in [
         "| rerouted | `GET other.example:8080/x",
         "- `haproxy.cfg:8: http-request deny`",
@@ -116,9 +105,9 @@ fn it_names_what_it_could_not_exercise_and_refuses_an_invalid_side() {
             "{text}: {ran:#?}"
         );
     }
-    let report = compare(&haproxy, folder.path(), &["-o", "json"]).json();
+    let report = haproxy.compare(folder.path(), &["-o", "json"]).json();
     assert_eq!(report["comparisons"][0]["differences"][0]["kind"], "rerouted");
-    let ran = compare(&haproxy, sides("«|typo»").path(), &[]);
+    let ran = haproxy.compare(sides("«|typo»").path(), &[]);
     assert!(
         ran.code == 2 && ran.stderr.contains("after the change") && ran.stderr.contains("typo"),
         "{ran:#?}"
@@ -132,7 +121,7 @@ fn what_it_writes_pins_the_later_side() {
         "tcp-request connection reject if { src 192.0.2.66 }\nhttp-request redirect location /new if { path /old }\n\
          «|http-request deny if { path_beg /admin }»\nuse_backend a if { rand(2) eq 0 } { path /coin }\ndefault_backend b",
     );
-    assert_eq!(compare(&haproxy, folder.path(), &["--write-requests", "pinned.yaml"]).code, 1);
+    assert_eq!(haproxy.compare(folder.path(), &["--write-requests", "pinned.yaml"]).code, 1);
     let pinned = fs::read_to_string(folder.path().join("pinned.yaml")).unwrap();
     assert!(
         ["closed: true", "location: /new", "backend: b"].iter().all(|it| pinned.contains(it)),
@@ -141,5 +130,6 @@ fn what_it_writes_pins_the_later_side() {
     let check =
         |side| haproxy.check(&folder.path().join(side), &["--requests", "../pinned.yaml"]).code;
     assert_eq!([check("before"), check("after")], [1, 0]);
-    assert_eq!(compare(&haproxy, folder.path(), &["--write-requests", "pinned.yaml"]).code, 2);
+    let again = haproxy.compare(folder.path(), &["--write-requests", "pinned.yaml"]);
+    assert!(again.code == 2 && again.says("can't write pinned.yaml"), "{again:#?}");
 }

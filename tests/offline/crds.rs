@@ -1,9 +1,10 @@
-use std::process::Command;
+//! The command `crds`.
+
+use crate::check_support::binary;
 
 #[test]
 fn the_committed_crds_are_those_of_the_rust_types() {
-    let output =
-        Command::new(env!("CARGO_BIN_EXE_haproxy-preflight")).arg("crds").output().unwrap();
+    let output = binary().arg("crds").output().unwrap();
     assert!(output.status.success());
     assert!(
         output.stdout == include_bytes!("../../manifests/crds.yaml"),
@@ -14,6 +15,5 @@ fn the_committed_crds_are_those_of_the_rust_types() {
 #[test]
 fn a_reader_that_has_seen_enough_is_no_failure() {
     let (_, closed) = std::io::pipe().unwrap();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_haproxy-preflight"));
-    assert!(command.arg("crds").stdout(closed).status().unwrap().success());
+    assert!(binary().arg("crds").stdout(closed).status().unwrap().success());
 }

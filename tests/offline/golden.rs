@@ -1,24 +1,15 @@
 //! Every golden case of the operator, byte for byte.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::fs;
+use std::path::Path;
 
 use haproxy_preflight::api::Reason;
-use haproxy_preflight::render::{self, Inputs};
-use haproxy_preflight::source::manifests;
+use haproxy_preflight::render;
 use similar::TextDiff;
 
 use crate::check_support::{entries, shared};
-
-pub fn inputs_of(case: &Path) -> Inputs {
-    let manifests = manifests::read(&[case.join("input.yaml")], io::empty()).unwrap();
-    manifests.inputs(None).unwrap()
-}
-
-pub fn rendered_cases() -> Vec<PathBuf> {
-    shared("operator/golden").into_iter().filter(|case| case.join("expected").exists()).collect()
-}
+use crate::render_support::{inputs_of, rendered_cases};
 
 #[test]
 fn every_file_matches() {

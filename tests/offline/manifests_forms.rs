@@ -6,25 +6,7 @@ use std::{fs, io};
 use haproxy_preflight::source::manifests::{self, limits};
 use serde_json::{Value, json};
 
-use crate::render_support::{BASE, file, read, refusal};
-
-/// A Backend that needs the Secret `ca`. After [`BASE`], it ends on line 24.
-pub const BACKEND: &str = "\
----
-apiVersion: config.haproxy.com/v1alpha1
-kind: Backend
-metadata: {name: app}
-spec:
-  servers:
-  - name: a
-    address: 192.0.2.1
-    port: 443
-    ssl:
-      enabled: true
-      caCertificate: {name: ca, valueFrom: [secretKeyRef: {name: ca, key: ca.crt}]}
-";
-/// Four more lines, to be followed by the data.
-pub const SECRET: &str = "---\napiVersion: v1\nkind: Secret\nmetadata: {name: ca}\n";
+use crate::render_support::{BACKEND, BASE, SECRET, file, read, refusal};
 
 fn plain() -> String {
     format!("{BASE}{BACKEND}{SECRET}stringData:\n  ca.crt: |\n    one\n    two\n")

@@ -6,10 +6,9 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use serde_json::json;
 
-use crate::manifests_forms::{BACKEND, SECRET};
-use crate::render_support::{BASE, read, seeded};
+use crate::render_support::{BACKEND, BASE, SECRET, read, seeded};
 
-/// Every part of the Secret's value that is this long is as bad as the whole.
+/// The Secret's value repeats this text, so a message that shows even a part of it is caught.
 const CANARY: &str = "QQQQ";
 
 const TOKENS: [&str; 44] = [

@@ -1,11 +1,11 @@
-//! The cases of `$SHARED_DIR/mistakes`, each a fault that `check` once had.
+//! The cases of `$SHARED_DIR/mistakes`, each with the exit code and the texts that it expects.
 
 use std::fs;
 use std::process::Command;
 
 use serde::Deserialize;
 
-use crate::check_support::{haproxies, run, shared};
+use crate::check_support::{haproxies, run, shared, skip};
 
 #[derive(Deserialize)]
 struct Expected {
@@ -23,7 +23,7 @@ fn each_case_gives_its_expected_output() {
         let expected: Expected =
             serde_json::from_slice(&fs::read(case.join("expect.json")).unwrap()).unwrap();
         let Some(haproxy) = haproxies.iter().find(|it| it.branch == expected.haproxy) else {
-            crate::check_support::skip(&format!("HAProxy {}", expected.haproxy));
+            skip(&format!("HAProxy {}", expected.haproxy));
             continue;
         };
         let copy = tempfile::tempdir().unwrap();
@@ -37,7 +37,7 @@ fn each_case_gives_its_expected_output() {
             .arg("--haproxy")
             .arg(&haproxy.program)
             .current_dir(copy.path()));
-        let shows = |text: &String| ran.stdout.contains(text) || ran.stderr.contains(text);
+        let shows = |text: &String| ran.says(text);
         let is_right = expected.shows.iter().all(shows) && !expected.hides.iter().any(shows);
         assert!(ran.code == expected.exit && is_right, "{case:?}: {ran:#?}");
     }

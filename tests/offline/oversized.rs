@@ -71,7 +71,7 @@ fn what_would_fill_the_memory_is_refused_with_its_cause() {
         ("a.json", manifests(&good, keys, vec![]), "the largest are big (900000000)"),
     ] {
         let Some(ran) = check_capped(name, &content) else { return };
-        let is_refused = ran.code != 0 && format!("{}{}", ran.stdout, ran.stderr).contains(cause);
+        let is_refused = ran.code != 0 && ran.says(cause);
         assert!(is_refused, "not {cause:?}: {ran:#?}");
     }
 }

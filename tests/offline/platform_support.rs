@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use haproxy_preflight::check::local::find_program;
+use haproxy_preflight::runner::local::find_program;
 use serde_json::Value;
 
 use crate::check_support::skip;

@@ -3,24 +3,22 @@
 use std::fs::{self, File};
 use std::os::unix::fs::symlink;
 use std::path::Path;
-use std::process::Command;
 
 use tempfile::TempDir;
 
+use crate::check_support::{binary, folder};
 use crate::render_support::BASE;
 
 const BACKEND: &str =
     "---\napiVersion: config.haproxy.com/v1alpha1\nkind: Backend\nmetadata: {name: app}\nspec:\n";
 
 fn folder_with(manifests: &str) -> TempDir {
-    let folder = TempDir::new().unwrap();
-    fs::write(folder.path().join("in.yaml"), manifests).unwrap();
-    folder
+    folder(&[("in.yaml", manifests)])
 }
 
 /// The exit code and the messages. Standard input is in.yaml too.
 fn render(folder: &Path, arguments: &[&str]) -> (i32, String) {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_haproxy-preflight"));
+    let mut command = binary();
     command.current_dir(folder).stdin(File::open(folder.join("in.yaml")).unwrap());
     let output = command.args(["render", "--out", "out"]).args(arguments).output().unwrap();
     (output.status.code().unwrap(), String::from_utf8(output.stderr).unwrap())

@@ -10,10 +10,9 @@ use proptest::sample::Index;
 use serde_json::{Value, json};
 
 use crate::check_support::shared;
-use crate::golden::{inputs_of, rendered_cases};
-use crate::render_support::{refusal, rendered, seeded, with_backend};
+use crate::render_support::{inputs_of, refusal, rendered, rendered_cases, seeded, with_backend};
 
-/// The refused cases too, and one of our own for when there are no others.
+/// All golden cases, the refused ones too. One of our own keeps the list from being empty.
 static CASES: LazyLock<Vec<Inputs>> = LazyLock::new(|| {
     let own = with_backend(json!({"servers": [{"name": "a", "address": "::1", "port": 80}]}));
     shared("operator/golden").iter().map(|case| inputs_of(case)).chain([own]).collect()

@@ -1,9 +1,14 @@
-//! Small configs for the tests of the renderer and the reader.
+//! Inputs for the tests of the renderer and the reader.
+
+use std::io;
+use std::path::{Path, PathBuf};
 
 use haproxy_preflight::render::{self, Inputs, Object, Rendered};
 use haproxy_preflight::source::manifests::{self, Manifests};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
+
+use crate::check_support::shared;
 
 /// An Instance that selects everything, and a Frontend. It has 12 lines.
 pub const BASE: &str = "\
@@ -20,6 +25,24 @@ spec:
   binds: [{name: http, port: 80}]
   defaultBackend: {name: app}
 ";
+
+/// A Backend that needs the Secret `ca`. After [`BASE`], it ends on line 24.
+pub const BACKEND: &str = "\
+---
+apiVersion: config.haproxy.com/v1alpha1
+kind: Backend
+metadata: {name: app}
+spec:
+  servers:
+  - name: a
+    address: 192.0.2.1
+    port: 443
+    ssl:
+      enabled: true
+      caCertificate: {name: ca, valueFrom: [secretKeyRef: {name: ca, key: ca.crt}]}
+";
+/// Four more lines, to be followed by the data.
+pub const SECRET: &str = "---\napiVersion: v1\nkind: Secret\nmetadata: {name: ca}\n";
 
 pub fn read(text: impl AsRef<[u8]>) -> Result<Manifests, manifests::Error> {
     manifests::read(&["-".into()], text.as_ref())
@@ -51,6 +74,17 @@ pub fn file(inputs: &Inputs, name: &str) -> String {
 
 pub fn refusal(inputs: &Inputs) -> render::Error {
     render::render(inputs).unwrap_err()
+}
+
+/// The inputs of one of the operator's golden cases.
+pub fn inputs_of(case: &Path) -> Inputs {
+    let manifests = manifests::read(&[case.join("input.yaml")], io::empty()).unwrap();
+    manifests.inputs(None).unwrap()
+}
+
+/// The golden cases that the operator does not refuse.
+pub fn rendered_cases() -> Vec<PathBuf> {
+    shared("operator/golden").into_iter().filter(|case| case.join("expected").exists()).collect()
 }
 
 /// `FUZZ_ROUNDS` and `FUZZ_SEED` make a longer or another run.

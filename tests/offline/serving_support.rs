@@ -17,7 +17,7 @@ const DEADLINE: Duration = Duration::from_secs(20);
 
 pub struct Serving {
     process: Child,
-    pub folder: TempDir,
+    folder: TempDir,
 }
 
 pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
@@ -103,10 +103,10 @@ pub fn web_server(delay: Duration) -> (u16, mpsc::Receiver<()>) {
     (port, receiver)
 }
 
-/// A DNS server on loopback that knows one name, as 127.0.0.1, while the flag is set.
+/// A DNS server on loopback that knows one name, as 127.0.0.1, once the caller sets the flag.
 pub fn name_server(name: &str) -> (u16, Arc<AtomicBool>) {
     let (socket, exists) =
-        (UdpSocket::bind("127.0.0.1:0").unwrap(), Arc::new(AtomicBool::new(true)));
+        (UdpSocket::bind("127.0.0.1:0").unwrap(), Arc::new(AtomicBool::new(false)));
     let labels =
         name.split('.').chain([""]).flat_map(|it| [&[it.len() as u8], it.as_bytes()].concat());
     let (known, port, flag) =

@@ -29,10 +29,7 @@ fn a_lint_fails_the_check_only_at_the_level_that_asks_for_it() {
     ] {
         let ran =
             haproxy.check(folder(&files(text)).path(), &Vec::from_iter(flags.split_whitespace()));
-        assert!(
-            ran.code == code && (ran.stdout.clone() + &ran.stderr).contains(shows),
-            "{flags}: {ran:#?}"
-        );
+        assert!(ran.code == code && ran.says(shows), "{flags}: {ran:#?}");
     }
 }
 

@@ -3,7 +3,7 @@
 mod certificates;
 mod levels;
 mod quiet;
-pub mod rules;
+mod rules;
 mod servers;
 
 use haproxy_preflight::api::Kind;

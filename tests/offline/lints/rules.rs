@@ -7,7 +7,7 @@ use std::time::Duration;
 use haproxy_preflight::api::Severity;
 
 use super::{codes, files};
-use crate::check_support::{candidate, haproxies};
+use crate::check_support::{both, candidate, haproxies};
 use crate::serving_support::web_server;
 
 const SHOP: &str = "/\nHost: shop.example";
@@ -169,12 +169,6 @@ const FAULTS: &[(&str, &str, &str, &str)] = &[
         "served",
     ),
 ];
-
-/// The faulty text, and the mended one.
-pub fn both(text: &str) -> [String; 2] {
-    let choice = regex::Regex::new(r"(?s)«((?:\|\||[^|])*)\|([^»]*)»").unwrap();
-    ["$1", "$2"].map(|side| choice.replace_all(text, side).into_owned())
-}
 
 #[test]
 fn each_fault_misleads_a_real_request_until_it_is_mended() {

@@ -15,7 +15,6 @@ fn a_late_service_is_found_only_with_resolvers_and_its_full_name() {
     let web = web_server(Duration::ZERO).0;
     for haproxy in haproxies() {
         let (dns, exists) = name_server(FULL);
-        exists.store(false, Ordering::Relaxed);
         let servers = [
             (FULL, "init-addr last,libc,none", "init-addr-without-resolvers"),
             (FULL, "init-addr none", "init-addr-without-resolvers"),

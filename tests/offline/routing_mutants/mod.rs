@@ -5,15 +5,13 @@
 
 use std::collections::BTreeSet;
 use std::io::{Read, Write, stderr};
-use std::process::Command;
 use std::{env, fs};
 
 use regex::Regex;
 
-use crate::check_support::{Haproxy, entries, folder, haproxies, run};
-use crate::compare::compare;
+use crate::check_support::{Haproxy, binary, entries, folder, haproxies, run};
 
-/// By their names.
+/// The name and the text of each file.
 type Files = Vec<(String, String)>;
 
 /// Each replaces one match in one line.
@@ -120,7 +118,7 @@ fn changes_behaviour(haproxy: &Haproxy, original: &Files, mutant: &Files) -> boo
 
 fn operators_render() -> Files {
     let folder = folder(&[("teams.yaml", include_str!("teams.yaml"))]);
-    let mut command = Command::new(env!("CARGO_BIN_EXE_haproxy-preflight"));
+    let mut command = binary();
     let ran = run(command
         .args(["render", "-f", "teams.yaml", "--out", "out"])
         .current_dir(folder.path()));
@@ -147,8 +145,7 @@ fn compare_finds_the_mutants_that_change_behaviour() {
                 Vec::from_iter(files.iter().map(|it| (format!("{side}/{}", it.0), it.1.clone())))
             };
             let files = [place("before", &original), place("after", mutant)].concat();
-            let ran = compare(
-                &haproxy,
+            let ran = haproxy.compare(
                 folder(&Vec::from_iter(files.iter().map(|it| (&*it.0, &it.1)))).path(),
                 &[],
             );
