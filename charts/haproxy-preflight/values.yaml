@@ -1,4 +1,4 @@
-# What is empty here stays as manifests/ has it.
+# A value that is empty here leaves the setting as it is in manifests/.
 
 image:
   repository: haproxy-preflight

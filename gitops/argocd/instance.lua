@@ -2,8 +2,8 @@
 local status = obj.status or {}
 local cause = status.error or ""
 
--- The operator calls each refusal an Error, also these, which say nothing against the change.
-local passing = {
+-- The operator shows every refusal as an Error, but these ones do not mean that the change is wrong.
+local temporary = {
   { "denied the request: the change is being checked", "Progressing" },
   { "denied the request: the change could not be checked", "Progressing" },
   { "denied the request: held: the ConfigGate waits", "Progressing" },
@@ -11,7 +11,7 @@ local passing = {
 }
 
 if status.phase == "Error" then
-  for _, known in ipairs(passing) do
+  for _, known in ipairs(temporary) do
     if string.find(cause, known[1], 1, true) then
       return { status = known[2], message = cause }
     end

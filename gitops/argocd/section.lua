@@ -1,7 +1,7 @@
 -- The health of a Frontend, Backend, Listen or Resolver.
 local status = obj.status or {}
 
--- A refusal leaves observedGeneration at what was last applied, so it comes first.
+-- A refusal does not advance observedGeneration, so an Error counts whatever the generation.
 if status.phase == "Error" then
   return { status = "Degraded", message = status.error }
 elseif status.phase == "Active" and status.observedGeneration == obj.metadata.generation then
