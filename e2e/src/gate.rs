@@ -9,7 +9,7 @@ use crate::kind::{GATE, JOB, POD, SECRET};
 use crate::program::{Ran, run};
 use crate::{Namespace, Object, eventually};
 
-/// This is half the default `--job-ttl`, so only the controller's own clean-up can meet this deadline.
+/// This is half the default `--job-ttl`, so only the controller's own clean-up can meet it.
 const CLEAN_UP: Duration = Duration::from_secs(30);
 
 impl Namespace {

@@ -94,7 +94,7 @@ fn changes(entry: &RevisionEntry) -> String {
     let mut parts = Vec::from_iter(entry.changes.iter().map(describe));
     parts.extend((entry.more_changes > 0).then(|| format!("{} more", entry.more_changes)));
     match entry.restores {
-        // The listed changes are those of the restored revision, so they would name the wrong people.
+        // Its changes are those of the restored revision, so they would name the wrong people.
         Some(number) => format!("restores revision {number}"),
         None if parts.is_empty() => "-".to_owned(),
         None => parts.join(", "),

@@ -23,7 +23,7 @@ pub fn config(extra: &str) -> String {
     format!("{defaults}\nfrontend web\n bind :8080\n{extra}\n")
 }
 
-/// Makes two texts of one: the first takes the left side of each `«left|right»`, the second the right.
+/// Gives the text with the left side of each `«left|right»`, and with the right side.
 pub fn both(text: &str) -> [String; 2] {
     let choice = regex::Regex::new(r"(?s)«((?:\|\||[^|])*)\|([^»]*)»").unwrap();
     ["$1", "$2"].map(|side| choice.replace_all(text, side).into_owned())

@@ -14,7 +14,7 @@ use crate::on_apply::support::dry_run;
 
 const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../charts/haproxy-preflight");
 const OURS: &str = "-l app.kubernetes.io/name=haproxy-preflight";
-/// The cluster-wide kinds that the test deletes to make room for Helm's installation. The CRDs stay,
+/// The test deletes our objects of these kinds to make room for Helm's. The CRDs stay,
 /// because deleting them would delete every gate.
 const SHARED: &str = "clusterroles,clusterrolebindings,validatingwebhookconfigurations,\
     validatingadmissionpolicies,validatingadmissionpolicybindings";
