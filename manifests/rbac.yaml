@@ -96,6 +96,7 @@ metadata:
   name: haproxy-preflight-leader-election
   namespace: haproxy-preflight
 rules:
+  # A replica that does not lead watches the Lease, so that it takes over at once.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, list, watch, create, update]
