@@ -1,10 +1,13 @@
 //! The released names of items that were renamed or moved.
 
 use k8s_openapi::jiff::Timestamp;
+use kube::Client;
+use kube::api::ObjectMeta;
 
-use super::{CheckHistory, CheckState, GateCaches, Refusal};
+use super::{Attempt, CheckHistory, CheckState, GateCaches, NotStarted, Refusal};
 use crate::api::{ConditionType, ConfigGate};
 use crate::candidate::Candidate;
+use crate::cluster::ApiError;
 
 #[deprecated(note = "renamed to `CheckHistory`")]
 pub type Ledger<'a> = CheckHistory<'a>;
@@ -14,6 +17,23 @@ pub type Standing<'a> = CheckState<'a>;
 
 #[deprecated(note = "renamed to `GateCaches`")]
 pub type Records = GateCaches;
+
+#[deprecated(note = "moved to `runner::start_attempt`")]
+pub async fn start(
+    client: &Client,
+    history: &CheckHistory<'_>,
+    candidate: &Candidate,
+) -> Result<Attempt, NotStarted> {
+    crate::runner::start_attempt(client, history, candidate).await
+}
+
+#[deprecated(note = "moved to `cluster::automatic_gate`")]
+pub async fn automatic_gate(
+    client: &Client,
+    instance: &ObjectMeta,
+) -> Result<ConfigGate, ApiError> {
+    crate::cluster::automatic_gate(client, instance).await
+}
 
 #[allow(deprecated)]
 pub use runners::*;

@@ -1,5 +1,6 @@
 //! Talking to the API server: watches, caches, small writes and retry delays.
 
+mod automatic;
 mod cache;
 mod error;
 pub mod events;
@@ -12,6 +13,7 @@ mod undecodable;
 mod watch;
 mod write;
 
+pub use automatic::automatic_gate;
 pub use cache::Cache;
 pub use error::{ApiError, During};
 pub(crate) use list::list_at_most;

@@ -12,15 +12,15 @@ use super::write::{AfterWrite, Write};
 use crate::api::{ConfigGate, Enforcement, Reason};
 use crate::candidate::{Bundle, Candidate};
 use crate::check::{
-    self, Answer, Attempt, CheckHistory, NotStarted, Refusal, automatic_gate, refusal_reason,
-    services_named_by,
+    self, Answer, Attempt, CheckHistory, NotStarted, Refusal, refusal_reason, services_named_by,
 };
 use crate::cluster::events::Tone;
-use crate::cluster::{ApiError, During, annotate_all};
+use crate::cluster::{ApiError, During, annotate_all, automatic_gate};
 use crate::diagnose;
 use crate::policy::admission::{Decision, Observed, decide};
 use crate::policy::pause::Pause;
 use crate::policy::refusal::RefusalRecord;
+use crate::runner::start_attempt;
 use crate::source::{
     self, InstancePods, InstanceResources, OperatorResource, Overrides, Reader, dependencies,
     render_instance,
@@ -200,7 +200,7 @@ impl Webhook {
             let mut files = candidate.bundle().clone();
             diagnose::map_by_sections(&mut files, instance, ours.as_ref());
             let mapped = Candidate::new(files, candidate.setting().clone());
-            started.push(check::start(&self.client, history, &mapped).await?);
+            started.push(start_attempt(&self.client, history, &mapped).await?);
         }
         Ok(started)
     }

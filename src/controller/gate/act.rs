@@ -6,10 +6,11 @@ use tracing::info;
 
 use super::{revisions, runtime_secret};
 use crate::api::{ConfigGate, ConfigValidation};
-use crate::check::{self, Attempt, NotStarted};
+use crate::check::{Attempt, NotStarted};
 use crate::cluster::{self, ApiError};
 use crate::controller::context::Context;
 use crate::policy::gate::{Acted, Decision, Observed};
+use crate::runner::start_attempt;
 
 pub async fn act<'a>(
     context: &Context,
@@ -40,7 +41,7 @@ async fn write(
         info!(digest = attempt.digest, check_id = attempt.check_id, "cancelled a stale check");
     }
     for candidate in &checks.start {
-        history.add(check::start(context.client(), history, candidate).await?);
+        history.add(start_attempt(context.client(), history, candidate).await?);
     }
     Ok(())
 }

@@ -4,9 +4,9 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::api::PostParams;
 use kube::{Api, Client, ResourceExt};
 
+use super::{ApiError, During, instance_as_owner};
 use crate::api::names::{self, label};
 use crate::api::{ConfigGate, ConfigGateSpec, Mode, Source};
-use crate::cluster::{ApiError, During, instance_as_owner};
 
 /// Creates the gate, or returns the one that another replica has just created. It gets the
 /// Instance's name, with a suffix if another gate has taken that.
