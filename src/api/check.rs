@@ -132,7 +132,7 @@ pub struct Workload {
 impl Workload {
     /// Such as `Deployment/edge`, which no Secret can be named.
     pub(crate) fn key(&self) -> String {
-        format!("{:?}/{}", self.kind, self.name)
+        format!("{}/{}", self.kind, self.name)
     }
 }
 
@@ -140,7 +140,7 @@ impl WorkloadKind {
     pub(crate) const ALL: [Self; 3] = [Self::Deployment, Self::StatefulSet, Self::DaemonSet];
 
     pub(crate) fn resource(self) -> ApiResource {
-        ApiResource::from_gvk(&GroupVersionKind::gvk("apps", "v1", &format!("{self:?}")))
+        ApiResource::from_gvk(&GroupVersionKind::gvk("apps", "v1", &self.to_string()))
     }
 }
 
@@ -150,6 +150,8 @@ pub enum WorkloadKind {
     StatefulSet,
     DaemonSet,
 }
+
+display_variant_name!(WorkloadKind);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

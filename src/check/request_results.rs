@@ -4,7 +4,7 @@ use super::run::Run;
 use crate::api::{Finding, Severity};
 use crate::candidate::Candidate;
 use crate::diagnose::{Diagnosis, MESSAGE_LIMIT, Output, redact, shorten};
-use crate::routing::{Observation, Report, Trouble, expectation};
+use crate::routing::{ANSWER_TIME, Observation, Report, Trouble, expectation};
 
 /// A finding for each test that failed or can't be read. The error says why the tests did not run.
 pub(super) fn failed_tests(run: &Run, candidate: &Candidate) -> Result<Vec<Finding>, String> {
@@ -26,7 +26,7 @@ pub(crate) fn observations(
         Some(Report::Observed(all))
             if all.iter().any(|it| it.trouble == Some(Trouble::TimedOut)) =>
         {
-            Err("HAProxy left a request unanswered for 20s".to_owned())
+            Err(format!("HAProxy left a request unanswered for {ANSWER_TIME:?}"))
         }
         Some(Report::Observed(all)) if all.len() == count => Ok(all),
         Some(Report::HaproxyEnded(output)) => {

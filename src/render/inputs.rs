@@ -50,6 +50,17 @@ impl Inputs {
         namespace.filter(|namespace| !namespace.is_empty()).unwrap_or("default")
     }
 
+    /// Adds the data of a Secret or a ConfigMap.
+    pub(crate) fn add_data(
+        &mut self,
+        kind: Kind,
+        (namespace, name): (String, String),
+        data: BTreeMap<String, Content>,
+    ) {
+        let all = if kind == Kind::Secret { &mut self.secrets } else { &mut self.config_maps };
+        all.insert((namespace, name), data);
+    }
+
     /// The list for one of [`Kind::SECTIONS`].
     pub fn list_mut(&mut self, kind: Kind) -> Option<&mut Vec<Object>> {
         match kind {

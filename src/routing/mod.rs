@@ -16,5 +16,5 @@ mod request;
 pub mod stand_in;
 mod trace;
 
-pub use observation::{Forwarded, Headers, Observation, Report, Trouble};
+pub use observation::{ANSWER_TIME, Forwarded, Headers, Observation, Report, Trouble};
 pub use request::{Plan, Request};

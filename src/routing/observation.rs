@@ -1,8 +1,12 @@
 //! What became of a request.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+
+/// A request that has no answer after this time has [`Trouble::TimedOut`].
+pub const ANSWER_TIME: Duration = Duration::from_secs(20);
 
 /// By their names in lower case. The values of one name are joined with commas.
 pub type Headers = BTreeMap<String, String>;

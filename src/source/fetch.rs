@@ -87,7 +87,7 @@ impl Request<'_> {
 
 impl WorkloadState {
     pub async fn read(reader: &Reader, workload: &Workload) -> Result<Self, ApiError> {
-        reader.depend_on(status_of(&format!("{:?}", workload.kind)), &workload.name);
+        reader.depend_on(status_of(&workload.kind.to_string()), &workload.name);
         Ok(Self::of(&reader.workload(workload.kind, &workload.name).await?))
     }
 }

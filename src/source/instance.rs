@@ -93,9 +93,9 @@ impl InstanceResources {
         )?;
         for (kind, namespace, name) in wanted {
             let found = view.get(Key::new(kind, &namespace, &name))?.and_then(Object::stored);
-            let all =
-                if kind == Kind::Secret { &mut inputs.secrets } else { &mut inputs.config_maps };
-            all.extend(found.map(|stored| ((namespace, name), stored.without_binary_data())));
+            if let Some(stored) = found {
+                inputs.add_data(kind, (namespace, name), stored.without_binary_data());
+            }
         }
         let unselected = self.sections.iter().filter(|section| !self.selects(section));
         let unselected = unselected.map(OperatorResource::culprit);

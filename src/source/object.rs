@@ -17,7 +17,7 @@ impl fmt::Display for ObjectKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Config(kind) => write!(f, "{kind}"),
-            Self::Workload(kind) => write!(f, "{kind:?}"),
+            Self::Workload(kind) => write!(f, "{kind}"),
         }
     }
 }

@@ -204,7 +204,7 @@ impl Reader {
             .or_default()
             .clone();
         let fetch = async || {
-            self.depend_on(format!("{kind:?}"), name);
+            self.depend_on(kind, name);
             if !can_exist(name) {
                 return Ok(Value::Null);
             }
@@ -213,7 +213,7 @@ impl Reader {
                 &self.namespace,
                 &kind.resource(),
             );
-            let found = api.get_opt(name).await.during(format!("read {kind:?} {name}"))?;
+            let found = api.get_opt(name).await.during(format!("read {kind} {name}"))?;
             let Some(DynamicObject { metadata, mut data, .. }) = found else {
                 return Ok(Value::Null);
             };

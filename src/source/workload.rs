@@ -25,7 +25,7 @@ pub(super) fn serving(
     let Workload { kind, name, .. } = workload;
     let found = view.get(Key::workload(*kind, view.namespace(), name))?;
     let Some(Object::Workload(template)) = found else {
-        return Err(Error::not_found(format!("{kind:?} {name}")).into());
+        return Err(Error::not_found(format!("{kind} {name}")).into());
     };
     let mut template = (**template).clone();
     if let Some((kind, pod)) = running.zip(template.spec.as_mut()) {
@@ -49,7 +49,7 @@ fn of_template(
     let (metadata, pod) =
         (template.metadata.unwrap_or_default(), template.spec.unwrap_or_default());
     let container = haproxy_container(workload, &pod.containers)?.clone();
-    let name = format!("{:?} {}", workload.kind, workload.name);
+    let name = format!("{} {}", workload.kind, workload.name);
     let template = Template { name, container: container.clone(), pod: pod.clone() };
     let pod_name =
         (workload.kind == WorkloadKind::StatefulSet).then(|| format!("{}-0", workload.name));
@@ -127,7 +127,7 @@ fn haproxy_container<'a>(
         let names: Vec<_> = containers.iter().map(|container| container.name.as_str()).collect();
         let Workload { kind, name, .. } = workload;
         Error::invalid_spec(format!(
-            "{kind:?} {name} has no container {wanted}: set check.workload.container to one of {}",
+            "{kind} {name} has no container {wanted}: set check.workload.container to one of {}",
             names.join(", ")
         ))
     })

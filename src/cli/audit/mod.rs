@@ -76,7 +76,7 @@ fn row<'a>((request, report): (&'a ValidationRequest, &'a CheckReport)) -> Optio
         Some(Running { kind, name, .. }) => (kind.to_string(), name),
         None => {
             let Workload { kind, name, .. } = request.spec.source.as_ref()?.workload.as_ref()?;
-            (format!("{kind:?}"), name)
+            (kind.to_string(), name)
         }
     };
     Some(Row {

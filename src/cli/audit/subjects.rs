@@ -102,7 +102,7 @@ async fn of_workloads(
 ) -> Result<Vec<ValidationRequest>, Failure> {
     let api = session.api(&kind.resource(), everywhere);
     let mut requests = Vec::new();
-    for object in api.list(&ListParams::default()).await.during(format!("list {kind:?}s"))? {
+    for object in api.list(&ListParams::default()).await.during(format!("list {kind}s"))? {
         let namespace = object.namespace().unwrap_or_default();
         let beside =
             gates.iter().map(|it| &it.1).filter(|gate| gate.namespace() == object.namespace());
@@ -110,7 +110,7 @@ async fn of_workloads(
         // The items of a list have neither.
         (whole["apiVersion"], whole["kind"]) = (json!("apps/v1"), json!(kind));
         for workload in ungated_workloads(&whole, &Vec::from_iter(beside)) {
-            let subject = format!("{kind:?} {namespace}/{}", workload.name);
+            let subject = format!("{kind} {namespace}/{}", workload.name);
             let source = Some(Source { workload: Some(workload), ..Source::default() });
             let spec = ConfigValidationSpec { source, ..Default::default() };
             requests.push(ValidationRequest::new(subject, namespace.clone(), spec));

@@ -10,8 +10,8 @@ use crate::cluster::{ApiError, owning_instance};
 use crate::controller::context::Context;
 use crate::controller::triggers::SERVING_PODS;
 use crate::policy::gate::{
-    Alternatives, Built, DirectInputs, Inputs, LastWrite, Material, Observed, OperatorInputs, Pods,
-    Resources, Sources, is_meant_for,
+    Alternatives, DirectInputs, Inputs, LastWrite, Material, Observed, OperatorInputs, OwnRender,
+    Pods, Resources, Sources, is_meant_for,
 };
 use crate::policy::pause::Pause;
 use crate::source::{
@@ -204,7 +204,7 @@ async fn read_operator(builder: &mut Builder<'_>) -> Result<OperatorInputs, sour
     }
     let rendered = match render.and_then(|built| Ok(built.0.check_size(0).map(|()| built)?)) {
         Ok((files, warnings)) => {
-            Ok(Built { value: pods.candidates(reader, check, files).await?, warnings })
+            Ok(OwnRender { candidates: pods.candidates(reader, check, files).await?, warnings })
         }
         Err(error) if error.is_transient() => return Err(error),
         Err(error) => Err(error),

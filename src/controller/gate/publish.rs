@@ -82,7 +82,7 @@ async fn restart(context: &Context, gate: &ConfigGate, due: &Restart) -> Result<
     let template = json!({"metadata": {"annotations": {*annotation: value}}});
     let patch = Patch::Merge(json!({"spec": {"template": template}}));
     let params = PatchParams { field_manager: Some(CONTROLLER.to_owned()), ..Default::default() };
-    api.patch_metadata(name, &params, &patch).await.during(format!("restart {kind:?} {name}"))?;
+    api.patch_metadata(name, &params, &patch).await.during(format!("restart {kind} {name}"))?;
     info!(workload = name, "restarted the workload");
     Ok(())
 }

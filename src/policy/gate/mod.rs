@@ -43,7 +43,7 @@ pub use conclusion::{Conclusion, conclude};
 pub use decision::{Decision, decide};
 pub use events::{About, Announcement};
 pub use keeping::{note_changes, revision_due, surplus_revisions};
-pub use observed::{Built, DirectInputs, Inputs, Memory, Observed, OperatorInputs, Sources};
+pub use observed::{DirectInputs, Inputs, Memory, Observed, OperatorInputs, OwnRender, Sources};
 pub use phases::{PhaseWrite, withdrawals};
 pub use promotion::Promotion;
 pub use proposal::{Proposal, Proposed};

@@ -81,7 +81,7 @@ pub struct OperatorInputs {
     /// The older kinds of pod, with the files that are in service.
     pub rollout: Rollout,
     /// Our own render. It gives the check a head start, and decides nothing.
-    pub rendered: Result<Built<Vec<Candidate>>, source::Error>,
+    pub rendered: Result<OwnRender, source::Error>,
     /// A fingerprint of the Secrets and ConfigMaps that the resources refer to.
     pub references: Digest,
     pub ingredients: Option<Ingredients>,
@@ -89,8 +89,8 @@ pub struct OperatorInputs {
     pub checksum: Option<String>,
 }
 
-pub struct Built<T> {
-    pub value: T,
+pub struct OwnRender {
+    pub candidates: Vec<Candidate>,
     /// The renderer's warnings.
     pub warnings: Vec<Finding>,
 }
@@ -200,6 +200,6 @@ impl DirectInputs {
 
 impl OperatorInputs {
     pub fn rendered(&self) -> &[Candidate] {
-        self.rendered.as_ref().map_or(&[], |built| &built.value)
+        self.rendered.as_ref().map_or(&[], |render| &render.candidates)
     }
 }

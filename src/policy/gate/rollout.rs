@@ -100,7 +100,7 @@ pub fn follow(
     status.deadline = (halt.is_none() && !status.served).then_some(deadline);
     let is_late = !is_complete && status.deadline.as_ref().is_some_and(|it| it.0 <= now);
 
-    let name = format!("{:?} {}", named.kind, named.name);
+    let name = format!("{} {}", named.kind, named.name);
     let count = format!("{} of {} pods of {name} are ready", ready.len(), workload.desired);
     let (reason, message) = match halt {
         _ if is_serving => (

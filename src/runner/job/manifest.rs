@@ -43,6 +43,12 @@ pub struct JobPolicy {
     pub platform_picks_user: bool,
 }
 
+impl JobPolicy {
+    pub(crate) fn ttl_seconds(self) -> i32 {
+        self.ttl.as_secs().try_into().unwrap_or(i32::MAX)
+    }
+}
+
 /// `secret` is the temporary Secret, whose UID the Job records.
 pub fn job(
     name: &str,
@@ -65,7 +71,7 @@ pub fn job(
         spec: Some(JobSpec {
             backoff_limit: Some(0),
             active_deadline_seconds: Some(candidate.setting().timeout.as_secs_f64().ceil() as i64),
-            ttl_seconds_after_finished: Some(policy.ttl.as_secs().try_into().unwrap_or(i32::MAX)),
+            ttl_seconds_after_finished: Some(policy.ttl_seconds()),
             template: template(validation.check_id(), candidate, policy),
             ..JobSpec::default()
         }),

@@ -57,9 +57,7 @@ impl Standby {
             metadata: ObjectMeta { name, labels: Some(labels), ..ObjectMeta::default() },
             spec: Some(JobSpec {
                 active_deadline_seconds: Some(lifetime.as_secs().try_into().unwrap_or(i64::MAX)),
-                ttl_seconds_after_finished: Some(
-                    policy.ttl.as_secs().try_into().unwrap_or(i32::MAX),
-                ),
+                ttl_seconds_after_finished: Some(policy.ttl_seconds()),
                 template: self.template.clone(),
                 ..JobSpec::default()
             }),

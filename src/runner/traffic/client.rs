@@ -18,9 +18,8 @@ use super::servers::{Servers, joined};
 use super::tls;
 use crate::candidate::Digest;
 use crate::routing::stand_in::{Listener, TRACE_HEADER};
-use crate::routing::{Observation, Request, Trouble};
+use crate::routing::{ANSWER_TIME, Observation, Request, Trouble};
 
-const PATIENCE: Duration = Duration::from_secs(20);
 const BODY_LIMIT: usize = 1024 * 1024;
 
 pub struct Client<'a> {
@@ -39,7 +38,7 @@ impl<'a> Client<'a> {
     pub async fn observe(&self, (index, request): (usize, &Request)) -> Observation {
         // Each request has its own source port, by which a stand-in server tells whose it is.
         let (port, mut seen) = (1024 + (index % 60_000) as u16, Observation::default());
-        let exchange = tokio::time::timeout(PATIENCE, self.exchange(request, port, &mut seen));
+        let exchange = tokio::time::timeout(ANSWER_TIME, self.exchange(request, port, &mut seen));
         seen.trouble = exchange.await.unwrap_or(Err(Trouble::TimedOut)).err();
         if let Some((forwarded, backend)) = self.servers.take(port) {
             (seen.forwarded, seen.backend, seen.body) =

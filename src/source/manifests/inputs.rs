@@ -66,12 +66,10 @@ impl Manifests {
         let references = render::references(&inputs).into_iter();
         let sources: BTreeSet<_> = references.map(|it| (it.kind, it.namespace, it.name)).collect();
         for (kind, namespace, name) in sources {
-            let all =
-                if kind == Kind::Secret { &mut inputs.secrets } else { &mut inputs.config_maps };
             if let Some(data) =
                 read_once(self.definitions(kind, &namespace, &name), Document::data)?
             {
-                all.insert((namespace, name), data);
+                inputs.add_data(kind, (namespace, name), data);
             }
         }
         Ok(inputs)

@@ -33,7 +33,7 @@ pub fn assess<'a>(
         None => of_service(monitor, &comparison),
     };
     let remarks = inputs.rendered.as_ref().ok().and_then(|built| {
-        Some(Request::of_gate(gate).remarks(built.value.last()?, &built.warnings))
+        Some(Request::of_gate(gate).remarks(built.candidates.last()?, &built.warnings))
     });
     let headline = headline.with_findings(remarks.unwrap_or_default());
 

@@ -248,7 +248,7 @@ impl World {
                 resources,
                 rollout: in_service.as_ref().map(|it| self.rollout(it)).unwrap_or_default(),
                 in_service: Vec::from_iter(in_service),
-                rendered: Ok(Built { value: vec![self.input.clone()], warnings: vec![] }),
+                rendered: Ok(OwnRender { candidates: vec![self.input.clone()], warnings: vec![] }),
                 references: self.references.clone(),
                 ingredients: self.ingredients.clone(),
                 checksum: None,
