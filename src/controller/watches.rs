@@ -19,8 +19,9 @@ use super::spec_changes::SpecChangeFilter;
 use super::{gate, on_apply, serving_pods};
 use crate::api::names::{self, label};
 use crate::api::{ConditionType, ConfigGate, Kind, WorkloadKind};
-use crate::check::{StoredGate, StoredValidation, reported_obstacle};
+use crate::check::{QUIET_QUEUE, StoredGate, StoredValidation, reported_obstacle};
 use crate::cluster::{Cache, Change, controller_of, follow};
+use crate::policy::urgency::{Urgency, urgency};
 use crate::runner::standby::is_standby;
 use crate::source::status_of;
 
@@ -153,13 +154,34 @@ fn on_validation(context: &Arc<Context>, event: Event<StoredValidation>) {
     if !is_deleted {
         queues.validations.push_object(validation);
     }
-    // Between the start of a check and its verdict, a gate only tells what the check waits for.
-    let has_ended = is_deleted || validation.0.as_ref().is_ok_and(|it| it.verdict().is_some());
-    let is_news = has_ended || reported(validation) != before;
-    let gate = controller_of(validation.meta()).filter(|it| is_news && it.kind == "ConfigGate");
-    if let Some((gate, namespace)) = gate.zip(validation.namespace()) {
-        queues.gates.push(ObjectRef::new(&gate.name).within(&namespace));
+    let has_ended = is_deleted || has_verdict(validation);
+    match urgency(has_ended, before, reported(validation)) {
+        Urgency::Now => reconcile_gate_of(context, validation),
+        Urgency::IfItLasts => {
+            drop(tokio::spawn(report_if_it_lasts(context.clone(), validation.meta().clone())))
+        }
+        Urgency::Never => {}
     }
+}
+
+async fn report_if_it_lasts(context: Arc<Context>, validation: ObjectMeta) {
+    tokio::time::sleep(QUIET_QUEUE.unsigned_abs()).await;
+    let [namespace, name] = [validation.namespace, validation.name].map(Option::unwrap_or_default);
+    let found = context.gate_caches.validations.get(&namespace, &name);
+    if let Some(running) = found.filter(|it| !has_verdict(it)) {
+        reconcile_gate_of(&context, &running);
+    }
+}
+
+fn reconcile_gate_of(context: &Context, validation: &StoredValidation) {
+    let gate = controller_of(validation.meta()).filter(|it| it.kind == "ConfigGate");
+    if let Some((gate, namespace)) = gate.zip(validation.namespace()) {
+        context.queues.gates.push(ObjectRef::new(&gate.name).within(&namespace));
+    }
+}
+
+fn has_verdict(validation: &StoredValidation) -> bool {
+    validation.0.as_ref().is_ok_and(|it| it.verdict().is_some())
 }
 
 /// Of all the cluster's Secrets we keep only the names of our temporary ones.
@@ -208,7 +230,7 @@ fn on_check_object<K: Resource>(context: &Context, event: &Event<K>) {
             // Once a check has ended, we delete its objects ourselves, and need no news of that.
             let is_gone = matches!(event, Event::Delete(_));
             for found in validations.lookup(&object.namespace().unwrap_or_default(), id) {
-                if !(is_gone && found.0.as_ref().is_ok_and(|it| it.verdict().is_some())) {
+                if !(is_gone && has_verdict(&found)) {
                     queue.push_object(&found);
                 }
             }

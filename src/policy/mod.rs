@@ -10,5 +10,6 @@ pub mod refusal;
 #[cfg(test)]
 mod samples;
 pub mod standby;
+pub mod urgency;
 pub mod validation;
 pub mod wake;
