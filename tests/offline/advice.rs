@@ -2,9 +2,8 @@
 
 use haproxy_preflight::api::{Kind, Verdict};
 
-use crate::check_support::{
-    LONG_LIVED, authority, both, can_start, candidate, config, haproxies, site,
-};
+use crate::certificate_support::{LONG_LIVED, authority, site};
+use crate::check_support::{both, can_start, candidate, config, haproxies};
 
 /// Our words, and a config with `«fault|fix»` in it.
 const ADVICE: &[(&str, &str)] = &[

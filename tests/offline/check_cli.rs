@@ -8,9 +8,8 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::check_support::{
-    LONG_LIVED, can_start, config, folder, haproxies, preflight, run, site,
-};
+use crate::certificate_support::{LONG_LIVED, site};
+use crate::check_support::{can_start, config, folder, haproxies, preflight, run};
 
 const INSTANCE: &str = "\
 apiVersion: proxy.haproxy.com/v1alpha1

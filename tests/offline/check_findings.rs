@@ -5,7 +5,8 @@ use haproxy_preflight::candidate::{Bundle, Candidate, EnvValue, Origin, Setting}
 use haproxy_preflight::check::Outcome;
 use haproxy_preflight::diagnose::{FINDING_LIMIT, map_by_sections, redact_config};
 
-use crate::check_support::{LONG_LIVED, authority, can_start, candidate, config, haproxies, site};
+use crate::certificate_support::{LONG_LIVED, authority, site};
+use crate::check_support::{can_start, candidate, config, haproxies};
 
 /// The outcome on each HAProxy, with the files in a ConfigMap.
 fn outcomes(files: &[(&str, &str)], change: impl Fn(&mut Setting)) -> Vec<Outcome> {

@@ -8,7 +8,8 @@ use k8s_openapi::jiff::Timestamp;
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
-use crate::check_support::{LONG_LIVED, candidate, config, site};
+use crate::certificate_support::{LONG_LIVED, site};
+use crate::check_support::{candidate, config};
 
 /// Plain words, so that only their origin or role can give them away.
 const SECRETS: [&str; 4] = ["wombatquilt", "lemurkettle", "gannetviola", "tapirlantern"];

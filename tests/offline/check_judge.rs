@@ -7,7 +7,8 @@ use haproxy_preflight::diagnose::{certificates, map_by_sections, redact, redact_
 use rcgen::{CertificateRevocationListParams, KeyIdMethod, date_time_ymd};
 use serde_json::{from_value, json};
 
-use crate::check_support::{LONG_LIVED, authority, candidate, config, site};
+use crate::certificate_support::{LONG_LIVED, authority, site};
+use crate::check_support::{candidate, config};
 
 const VALID: &str = "Configuration file is valid\n";
 const AT: &str = "[ALERT] (1) : config : [/usr/local/etc/haproxy/haproxy.cfg";

@@ -2,7 +2,8 @@
 
 use haproxy_preflight::api::{Kind, Verdict};
 
-use crate::check_support::{LONG_LIVED, can_start, candidate, config, haproxies, site};
+use crate::certificate_support::{LONG_LIVED, site};
+use crate::check_support::{can_start, candidate, config, haproxies};
 
 const LUA: &str = " lua-load @/own.lua";
 const CONVERSION: &str = " tune.lua.bool-sample-conversion normal";

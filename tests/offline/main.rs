@@ -4,6 +4,7 @@ mod action;
 mod advice;
 mod argocd;
 mod cases;
+mod certificate_support;
 mod chart;
 mod check_cli;
 mod check_findings;

@@ -2,7 +2,8 @@
 
 use std::net::{TcpListener, UdpSocket};
 
-use crate::check_support::{Haproxy, LONG_LIVED, Ran, config, folder, haproxies, site};
+use crate::certificate_support::{LONG_LIVED, site};
+use crate::check_support::{Haproxy, Ran, config, folder, haproxies};
 
 const SITE: &str = r#"
  bind 198.51.100.7:8443 transparent ssl crt @/site.pem alpn h2,http/1.1

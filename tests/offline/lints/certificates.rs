@@ -5,7 +5,8 @@ use std::process::Command;
 use haproxy_preflight::api::Verdict;
 
 use super::codes;
-use crate::check_support::{LONG_LIVED, authority, candidate, config, haproxies, run, site};
+use crate::certificate_support::{LONG_LIVED, authority, site};
+use crate::check_support::{candidate, config, haproxies, run};
 
 fn pair(algorithm: &str) -> (String, String) {
     let words =

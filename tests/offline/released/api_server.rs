@@ -14,7 +14,7 @@ use tempfile::TempDir;
 use tokio::net::TcpListener;
 use tokio::runtime::{Builder, Runtime};
 
-use crate::check_support::{LONG_LIVED, site};
+use crate::certificate_support::{LONG_LIVED, site};
 use crate::platform_support::{objects, path, read};
 
 pub struct ApiServer {
