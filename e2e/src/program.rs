@@ -53,6 +53,12 @@ impl Ran {
         self
     }
 
+    /// Asserts the exit code of a usage error, and that standard error names this cause.
+    #[track_caller]
+    pub fn failed_for(self, cause: &str) {
+        assert!(self.code == Some(2) && self.errors.contains(cause), "lacks {cause:?}: {self:?}");
+    }
+
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.out).unwrap_or_else(|error| panic!("{error}: {self:?}"))
     }

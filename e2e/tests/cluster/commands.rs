@@ -12,7 +12,7 @@ const ONLY_NEW: &str = "tune.h2.fe.max-concurrent-streams 50";
 #[test]
 fn validate_answers_for_each_image_and_changes_nothing() {
     side_by_side(async |ns| {
-        ns.preflight("validate --instance edge").await.gave(2, &[]);
+        ns.preflight("validate --instance edge").await.failed_for("Instance edge does not exist");
         ns.apply(INSTANCE_EXAMPLE).await;
         let global = json!({"additionalParameters": ONLY_NEW});
         let stored = ns
@@ -119,7 +119,7 @@ fn status_says_why_a_change_is_not_live_and_shows_no_secret() {
         ns.preflight("status")
             .await
             .gave(0, &["Ready", "Revision: 1", "no difference", "checked with haproxy:3.0"]);
-        ns.preflight("status typo").await.gave(2, &[]);
+        ns.preflight("status typo").await.failed_for("no ConfigGate named typo");
 
         inputs(broken_config(), "peanut").await;
         ns.stalled("edge", "InvalidConfig").await;
@@ -156,7 +156,7 @@ fn status_says_why_a_change_is_not_live_and_shows_no_secret() {
 #[test]
 fn audit_checks_what_a_gate_runs_and_not_what_it_holds() {
     side_by_side(async |ns| {
-        ns.preflight("audit").await.gave(2, &[]);
+        ns.preflight("audit").await.failed_for("no ConfigGate or Instance in namespace");
         // Without the gate's variable, this config is invalid on any image.
         let config = format!("global\n  {ONLY_NEW}\n{}  bind \":${{PORT}}\"\n", config("good"));
         let mut first = gate(&config);

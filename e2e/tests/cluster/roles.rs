@@ -12,20 +12,18 @@ fn the_roles_view_and_edit_cover_our_resources() {
                 .await
                 .gave(0, &[]);
         }
-        let may = async |who, what| {
-            kubectl(format!("auth can-i --as={who} {what}")).await.code == Some(0)
-        };
+        let ask = async |who, what| kubectl(format!("auth can-i --as={who} {what}")).await;
         for (who, what) in [
             ("view", "list configgates"),
             ("edit", "create configvalidations"),
             ("admin", "patch configgates"),
         ] {
             eventually(what, PATIENCE, async || {
-                may(who, what).await.then_some(()).ok_or("no".into())
+                (ask(who, what).await.code == Some(0)).then_some(()).ok_or("no".into())
             })
             .await;
         }
-        assert!(!may("view", "create configvalidations").await);
-        assert!(!may("admin", "patch configvalidations --subresource=status").await);
+        ask("view", "create configvalidations").await.gave(1, &["no"]);
+        ask("admin", "patch configvalidations --subresource=status").await.gave(1, &["no"]);
     });
 }

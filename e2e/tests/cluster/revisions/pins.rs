@@ -19,14 +19,14 @@ fn a_rollback_pins_the_config_and_takes_only_renewals() {
         ])))
         .await;
         ns.promoted("edge", "one").await;
-        ns.preflight("rollback edge").await.gave(2, &[]);
+        ns.preflight("rollback edge").await.failed_for("has no revision before the one in service");
         edit("two").await;
         ns.has_revision(2).await;
         ns.preflight("history edge").await.gave(0, &["ConfigMap main edited by e2e", " now "]);
         let diff =
             ns.preflight("history edge 2").await.gave(0, &["-userlist one", "+userlist two"]);
         assert!(!diff.out.contains("pw-"), "{}", diff.out);
-        ns.preflight("rollback edge --to 7").await.gave(2, &[]);
+        ns.preflight("rollback edge --to 7").await.failed_for("has no revision 7");
 
         ns.preflight("rollback edge").await.gave(0, &["pinned to revision 1"]);
         assert!(ns.get(SECRET, RUNTIME_SECRET).await.file("haproxy.cfg").contains("one"));
