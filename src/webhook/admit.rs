@@ -12,7 +12,7 @@ use super::write::{AfterWrite, Write};
 use crate::api::{ConfigGate, Enforcement, Reason};
 use crate::candidate::{Bundle, Candidate};
 use crate::check::{
-    self, Answer, Attempt, CheckHistory, NotStarted, Refusal, refusal_reason, services_named_by,
+    Answer, Attempt, CheckHistory, NotStarted, Refusal, refusal_reason, services_named_by,
 };
 use crate::cluster::events::Tone;
 use crate::cluster::{ApiError, During, annotate_all, automatic_gate};
