@@ -60,7 +60,7 @@ impl Files {
 
     /// For each file directly in this folder, its file name there, and our name for it.
     pub fn in_folder(&self, folder: &str) -> impl Iterator<Item = (&str, &str)> {
-        let prefix = absolute(&self.home, folder) + "/";
+        let prefix = format!("{}/", absolute(&self.home, folder).trim_end_matches('/'));
         let below =
             self.paths().filter_map(move |(path, name)| Some((path.strip_prefix(&prefix)?, name)));
         below.filter(|(own, _)| !own.contains('/'))

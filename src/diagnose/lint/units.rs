@@ -6,7 +6,7 @@ use crate::candidate::Candidate;
 use crate::diagnose::config::{Line, Word, is_in};
 use crate::diagnose::parsed::ParsedCandidate;
 
-/// The name that the operator gives its `defaults` section.
+/// The name that the operator gives its `defaults` section, unless the Instance names it.
 const OPERATORS_DEFAULTS: &str = "unnamed_defaults_1";
 
 /// Below this many milliseconds, we assume that the author meant seconds.
@@ -16,7 +16,7 @@ const TIMEOUTS: &str =
 
 pub fn short_times(parsed: &ParsedCandidate) -> Vec<Hit> {
     // The operator turns each duration into a plain number.
-    if parsed.config.sections.iter().any(|section| section.name == OPERATORS_DEFAULTS) {
+    if is_from_the_operator(parsed) {
         return Vec::new();
     }
     let lint = |line: &Line| {
@@ -37,6 +37,13 @@ pub fn short_times(parsed: &ParsedCandidate) -> Vec<Hit> {
         Some(Hit::at(Code::TimeoutWithoutUnit, line, message))
     };
     parsed.config.lines.iter().filter_map(lint).collect()
+}
+
+/// A saved copy of the operator's config has no source map, but usually has this section.
+fn is_from_the_operator(ParsedCandidate { files, config, .. }: &ParsedCandidate) -> bool {
+    let mut spans = files.configs.iter().flat_map(|file| files.bundle.source_map.spans(file));
+    spans.any(|(_, origin)| origin.object.kind.is_operators())
+        || config.sections.iter().any(|section| section.name == OPERATORS_DEFAULTS)
 }
 
 fn times(line: &Line) -> Vec<&Word> {

@@ -4,10 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
+use haproxy_preflight::candidate::{Candidate, Setting};
 use haproxy_preflight::diagnose::Diagnosis;
 use k8s_openapi::jiff::Timestamp;
+use serde_json::json;
 
-use crate::check_support::{candidate, entries, shared};
+use crate::check_support::{candidate, config, entries, shared};
+use crate::render_support::{file, rendered, with_backend};
 
 /// These are about the day of the run, or about what only the case's pod has.
 const ELSEWHERE: [&str; 3] = ["certificate-expired", "certificate-expiring", "empty-variable"];
@@ -18,8 +21,11 @@ fn lints_of(folder: &Path) -> BTreeSet<String> {
         .map(|it| (it.file_name().unwrap().to_str().unwrap().to_owned(), fs::read(it).unwrap()))
         .collect();
     let files = Vec::from_iter(files.iter().map(|(name, bytes)| (name.as_str(), bytes)));
-    let candidate = candidate(&files, None, |_| ());
-    let mut diagnosis = Diagnosis::new(&candidate);
+    lints_of_candidate(&candidate(&files, None, |_| ()))
+}
+
+fn lints_of_candidate(candidate: &Candidate) -> BTreeSet<String> {
+    let mut diagnosis = Diagnosis::new(candidate);
     diagnosis.add_lints(Timestamp::now());
     let codes = diagnosis.findings().into_iter().filter_map(|finding| finding.code);
     codes.filter(|code| !ELSEWHERE.contains(&code.as_str())).collect()
@@ -56,3 +62,24 @@ const TRUE_FINDINGS: [(&str, u32); 8] = [
     ("unknown-backend", 1),
     ("unquoted-variable", 21),
 ];
+
+#[test]
+fn a_short_time_that_the_operator_writes_needs_no_unit() {
+    for parameters in ["", "defaults named"] {
+        let mut inputs = with_backend(json!({"timeouts": {"connect": "50ms"}}));
+        inputs.instance.spec["configuration"]["defaults"]["additionalParameters"] =
+            parameters.into();
+        assert!(file(&inputs, "haproxy.cfg").contains("timeout connect 50\n"));
+        let candidate = Candidate::new(rendered(&inputs).bundle, Setting::new("haproxy:3.0"));
+        assert!(!lints_of_candidate(&candidate).contains("timeout-without-unit"), "{parameters}");
+    }
+}
+
+#[test]
+fn the_root_folder_can_hold_the_configs() {
+    let candidate = candidate(&[("a.cfg", config("timeout client 5"))], None, |setting| {
+        setting.config_files = vec!["/".into()];
+        setting.mount_path = Some("/".into());
+    });
+    assert!(lints_of_candidate(&candidate).contains("timeout-without-unit"));
+}
