@@ -7,6 +7,9 @@ inputs:
   args:
     description: More flags for both `check` and `compare`
     default: --stub-secrets --stub-names
+  check-args:
+    description: More flags for `check` alone, such as `--strict` or `--requests`
+    default: ""
   base:
     description: The commit to compare with. If it is empty, nothing is compared
     default: ${{ github.event.pull_request.base.sha }}
@@ -31,5 +34,6 @@ runs:
       env:
         INPUT_PATH: ${{ inputs.path }}
         INPUT_ARGS: ${{ inputs.args }}
+        INPUT_CHECK_ARGS: ${{ inputs.check-args }}
         INPUT_BASE: ${{ inputs.base }}
         INPUT_FAIL_ON_DIFFERENCE: ${{ inputs.fail-on-difference }}

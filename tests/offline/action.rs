@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-use crate::check_support::haproxies;
+use crate::check_support::{folder, haproxies};
 use crate::platform_support::{output_of, path, read};
 
 /// The exit code, and all that the step has printed and written.
@@ -13,6 +13,7 @@ fn run_action(
     before: &str,
     after: &str,
     fails_on_difference: bool,
+    check_args: &str,
 ) -> (Option<i32>, String) {
     let (folder, results) = (tempfile::tempdir().unwrap(), tempfile::NamedTempFile::new().unwrap());
     let git =
@@ -32,7 +33,7 @@ fn run_action(
         .env("PATH", format!("{ours}:{}", env::var("PATH").unwrap()))
         .env("INPUT_ARGS", format!("--stub-names\n--haproxy {}", haproxy.display()))
         .env("INPUT_FAIL_ON_DIFFERENCE", fails_on_difference.to_string())
-        .envs([("INPUT_PATH", "proxy"), ("INPUT_BASE", "HEAD")])
+        .envs([("INPUT_PATH", "proxy"), ("INPUT_BASE", "HEAD"), ("INPUT_CHECK_ARGS", check_args)])
         .envs(["GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY"].map(|name| (name, results.path())))
         .output()
         .unwrap();
@@ -52,10 +53,25 @@ fn the_action_checks_the_change_and_compares_it_with_its_base() {
         (&good, &typo, false, 1, "::error file=proxy/haproxy.cfg,line=10"),
         (&typo, &good, true, 0, "Nothing was compared"),
     ] {
-        let (ended, said) = run_action(&haproxy.program, before, after, fails_on_difference);
+        let (ended, said) = run_action(&haproxy.program, before, after, fails_on_difference, "");
         assert!(
             ended == Some(code) && said.contains(text),
             "{before} to {after}: {ended:?} {said}"
         );
+    }
+}
+
+#[test]
+fn request_tests_go_to_check_and_not_to_compare() {
+    let Some(haproxy) = haproxies().pop() else { return };
+    let config = "examples/compare/before.cfg";
+    for (status, code, text) in [(403, 0, "differs=false"), (200, 1, "::error")] {
+        let tests = format!(
+            "- {{name: admin, url: 'http://shop.example.com/admin', expect: {{status: {status}}}}}"
+        );
+        let folder = folder(&[("tests.yaml", tests)]);
+        let flags = format!("--requests {}/tests.yaml", folder.path().display());
+        let (ended, said) = run_action(&haproxy.program, config, config, true, &flags);
+        assert!(ended == Some(code) && said.contains(text), "{status}: {ended:?} {said}");
     }
 }
