@@ -182,3 +182,27 @@ fn finalizers_and_our_own_writes_are_never_refused() {
         ns.gone(CONFIG_MAP, "lb").await;
     });
 }
+
+#[test]
+fn a_stateful_set_and_a_daemon_set_get_a_verdict_too() {
+    side_by_side(async |ns| {
+        let verdicts_on = async |kind: &str| {
+            let ns = &ns.neighbour(&kind[..1].to_lowercase()).await;
+            let reading = |config_maps: &[&str]| {
+                let mut object = merged(workload(IMAGE, config_maps), json!({"kind": kind}));
+                if kind == "DaemonSet" {
+                    object["spec"].as_object_mut().expect("a spec").remove("replicas");
+                }
+                object
+            };
+            ns.apply(haproxy_cfg("lb", &config("a"))).await;
+            ns.apply(haproxy_cfg("typo", "backend b\n  no-such-keyword\n")).await;
+            ns.apply(reading(&["lb"])).await;
+            ns.apply(GUARD.replace("Deployment", kind)).await;
+            standing_by(ns, IMAGE).await;
+            apply(ns, &haproxy_cfg("lb", &broken_config())).await.refuses(&["no-such-keyword"]);
+            dry_run(ns, &reading(&["lb", "typo"])).await.warns(&["no-such-keyword"]);
+        };
+        tokio::join!(verdicts_on("StatefulSet"), verdicts_on("DaemonSet"));
+    });
+}

@@ -5,6 +5,7 @@ mod api_errors;
 mod killed;
 mod leadership;
 mod namespaced;
+mod queue;
 mod races;
 mod redaction;
 mod stale_caches;
