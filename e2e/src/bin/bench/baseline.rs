@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 use uuid::Uuid;
 
+use crate::profile::Profile;
 use crate::stopwatch::time;
 
 const PREFIX: &str = "bare-";
@@ -20,12 +21,24 @@ const SLOTS: usize = 10;
 
 /// The shortest possible time: until each container's exit shows on its Pod.
 pub async fn until_exit(ns: &Namespace, count: usize) -> Duration {
-    at_once(ns, (POD, count), has_exited).await
+    profiled(ns, count).await.0
+}
+
+/// The same, and the CPU time that the node's programs use until then.
+pub async fn profiled(ns: &Namespace, count: usize) -> (Duration, Profile) {
+    let names = names(count);
+    let result = Profile::of(start_all(ns, POD, &names, has_exited)).await;
+    remove_all(ns, &names).await;
+    result
 }
 
 /// What other Job-based gates wait for.
 pub async fn until_complete(ns: &Namespace) -> Duration {
-    at_once(ns, (JOB, 1), |job| is_bare(job) && job.condition("Complete").is_some()).await
+    let (names, is_complete) =
+        (names(1), |job: &Object| is_bare(job) && job.condition("Complete").is_some());
+    let took = start_all(ns, JOB, &names, is_complete).await;
+    remove_all(ns, &names).await;
+    took
 }
 
 /// The ways in which our Jobs differ from bare ones.
@@ -60,26 +73,18 @@ pub async fn run_in(way: Way, ns: &Namespace, count: usize) -> Duration {
     let names = names(count);
     let run_all = stream::iter(names.clone()).for_each_concurrent(SLOTS, run);
     let took = time(ns, (POD, count), note_exit, run_all).await;
-    for name in names.iter().filter(|_| !way.deletes_at_once) {
-        remove(ns, name).await;
-    }
-    await_removal(ns).await;
+    remove_all(ns, if way.deletes_at_once { &[] } else { &names }).await;
     took
 }
 
-async fn at_once(
+async fn start_all(
     ns: &Namespace,
-    (kind, count): (Kind<'_>, usize),
+    kind: Kind<'_>,
+    names: &[String],
     done: impl Fn(&Object) -> bool,
 ) -> Duration {
-    let names = names(count);
     let starts = join_all(names.iter().map(|name| start(ns, name, pod(name))));
-    let took = time(ns, (kind, count), done, async { drop(starts.await) }).await;
-    for name in &names {
-        remove(ns, name).await;
-    }
-    await_removal(ns).await;
-    took
+    time(ns, (kind, names.len()), done, async { drop(starts.await) }).await
 }
 
 fn names(count: usize) -> Vec<String> {
@@ -135,7 +140,11 @@ async fn remove(ns: &Namespace, name: &str) {
     ns.delete(SECRET, name).await;
 }
 
-async fn await_removal(ns: &Namespace) {
+/// Also waits until no bare Pod is left.
+async fn remove_all(ns: &Namespace, names: &[String]) {
+    for name in names {
+        remove(ns, name).await;
+    }
     eventually("the bare Pods to go", PATIENCE, async || {
         let left = ns.list(POD).await.into_iter().filter(is_bare).count();
         if left == 0 { Ok(()) } else { Err(format!("{left} left")) }

@@ -4,12 +4,12 @@ use std::fmt;
 use std::time::Duration;
 
 use haproxy_preflight_e2e::kind::{Kind, POD};
-use haproxy_preflight_e2e::{CONTROLLER, Cluster, Namespace, node};
+use haproxy_preflight_e2e::{CONTROLLER, Cluster, Namespace, Object, node};
 use kube::Client;
 use kube::api::{Api, DynamicObject, Patch, PatchParams};
 use serde_json::json;
 
-const TICKS_PER_SECOND: u32 = 100;
+use crate::profile::{cpu_time, number};
 
 /// Over the replicas: the largest memory, and the sum of CPU time.
 #[derive(Clone, Copy, Default)]
@@ -28,28 +28,28 @@ pub async fn restart(cluster: &Cluster) {
 }
 
 pub async fn usage(cluster: &Cluster) -> Usage {
+    usage_of(&cluster.home.list(POD).await).await
+}
+
+/// Counts the first process of each Pod's first container.
+pub async fn usage_of(pods: &[Object]) -> Usage {
     let tasks = node::ctr(&["task", "list"]).await;
     let mut usage = Usage::default();
-    for pod in cluster.home.list(POD).await {
+    for pod in pods {
         let id =
             pod.text("/status/containerStatuses/0/containerID").trim_start_matches("containerd://");
-        let task = tasks.lines().find(|line| line.starts_with(id)).expect("a running replica");
+        let task = tasks.lines().find(|line| line.starts_with(id)).expect("a running container");
         let pid = task.split_whitespace().nth(1).expect("a pid");
         let read =
             async |file| node::script(&["inside", "cat", &format!("/proc/{pid}/{file}")]).await;
         let (stat, status) = (read("stat").await, read("status").await);
-        let ticks = number(&stat, 13) + number(&stat, 14);
         let mib = |key| number(status.split_once(key).expect("a line").1, 0) as f64 / 1024.0;
-        usage.cpu += Duration::from_secs(ticks) / TICKS_PER_SECOND;
+        usage.cpu += cpu_time(&stat);
         usage.resident_mib = usage.resident_mib.max(mib("VmRSS:"));
         usage.heap_mib = usage.heap_mib.max(mib("RssAnon:"));
         usage.peak_mib = usage.peak_mib.max(mib("VmHWM:"));
     }
     usage
-}
-
-fn number(text: &str, index: usize) -> u64 {
-    text.split_whitespace().nth(index).and_then(|word| word.parse().ok()).expect("a number")
 }
 
 /// Counts the controller's requests, through flow schemas that match only them.

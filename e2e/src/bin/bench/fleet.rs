@@ -6,7 +6,7 @@ use haproxy_preflight_e2e::kind::*;
 use haproxy_preflight_e2e::{Cluster, Namespace, PATIENCE, eventually};
 
 use crate::baseline::{self, Way};
-use crate::controller::usage;
+use crate::profile::Profile;
 use crate::stopwatch::until_promoted;
 use crate::subjects::*;
 use crate::table::{self, median};
@@ -14,7 +14,9 @@ use crate::table::{self, median};
 const FLEET: usize = 50;
 const ROUNDS: usize = 5;
 
-pub async fn run(ns: &Namespace, cluster: &Cluster) {
+type Rounds = (Vec<Duration>, Vec<Profile>);
+
+pub async fn run(ns: &Namespace, _: &Cluster) {
     for_each(0..FLEET, async |number| add_gate(ns, number).await).await;
     settle(ns, FLEET).await;
     let enforced = enforcing_neighbour(ns).await;
@@ -22,24 +24,29 @@ pub async fn run(ns: &Namespace, cluster: &Cluster) {
     enforced.start_operator().await;
     settle(&enforced, FLEET).await;
 
-    let [mut bare, mut gates, mut instances]: [Vec<Duration>; 3] = Default::default();
-    let before = usage(cluster).await.cpu;
+    let [mut bare, mut gates, mut instances]: [Rounds; 3] = Default::default();
     for round in 0..ROUNDS {
         let answer = format!("round-{round}");
-        bare.push(baseline::until_exit(ns, FLEET).await);
+        bare.extend([baseline::profiled(ns, FLEET).await]);
         let edits = for_each(0..FLEET, async |number| edit_gate(ns, number, &answer).await);
-        gates.push(until_promoted(ns, FLEET, &answer, edits).await);
+        gates.extend([Profile::of(until_promoted(ns, FLEET, &answer, edits)).await]);
         settle(ns, FLEET).await;
         let edits =
             for_each(0..FLEET, async |number| edit_instance(&enforced, number, &answer).await);
-        instances.push(until_promoted(&enforced, FLEET, &answer, edits).await);
+        instances.extend([Profile::of(until_promoted(&enforced, FLEET, &answer, edits)).await]);
         settle(&enforced, FLEET).await;
     }
-    let base = ("50 bare Jobs", median(&bare));
-    table::ratio("50 gates edited at once", median(&gates), base, 1.2);
-    table::ratio("50 Instances edited at once behind the operator", median(&instances), base, 1.5);
-    let each = (usage(cluster).await.cpu - before) / (2 * FLEET * ROUNDS) as u32;
-    table::fact("CPU time of both replicas, for each of these checks", &table::shown(each));
+    let base = ("50 bare Jobs", median(&bare.0));
+    table::ratio("50 gates edited at once", median(&gates.0), base, 1.2);
+    table::ratio(
+        "50 Instances edited at once behind the operator",
+        median(&instances.0),
+        base,
+        1.5,
+    );
+    for (what, (_, profiles)) in [("bare Job", bare), ("gate", gates), ("Instance", instances)] {
+        table::fact(&format!("CPU time for each {what}"), &Profile::describe(&profiles, FLEET));
+    }
 }
 
 /// Which part of our way of running Jobs costs how much, with no controller involved.

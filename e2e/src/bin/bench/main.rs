@@ -7,6 +7,7 @@ mod fleet;
 mod isolation;
 mod latency;
 mod on_apply;
+mod profile;
 mod routing;
 mod scale;
 mod settled;

@@ -5,10 +5,11 @@ use std::time::{Duration, Instant};
 use haproxy_preflight_e2e::fixtures::*;
 use haproxy_preflight_e2e::kind::*;
 use haproxy_preflight_e2e::program::run_with_input;
-use haproxy_preflight_e2e::{Cluster, Namespace, Object, node};
+use haproxy_preflight_e2e::{Cluster, Namespace, Object};
 use serde_json::{Value, json};
 
 use crate::baseline;
+use crate::controller::usage_of;
 use crate::stopwatch::time;
 use crate::subjects::{for_each, random_pause, rest};
 use crate::table::{self, median};
@@ -119,13 +120,7 @@ async fn standby_at_rest(ns: &Namespace) {
     let (jobs, pods) = (ns.record(JOB).await, ns.record(POD).await);
     tokio::time::sleep(Duration::from_secs(60)).await;
     let writes = jobs.versions().len() + pods.versions().len();
-    let id =
-        pod.text("/status/containerStatuses/0/containerID").trim_start_matches("containerd://");
-    let pid = node::ctr(&["task", "ps", id]).await;
-    let pid = pid.lines().nth(1).and_then(|it| it.split_whitespace().next()).expect("a process");
-    let status = node::script(&["inside", "cat", &format!("/proc/{pid}/status")]).await;
-    let resident = status.split("VmRSS:").nth(1).and_then(|it| it.split_whitespace().next());
-    let resident = resident.and_then(|it| it.parse::<f64>().ok()).expect("VmRSS") / 1024.0;
+    let resident = usage_of(&[pod]).await.resident_mib;
     let measured = format!("{resident:.1} MiB resident; {writes} writes in a minute");
     table::row("a standby at rest", &measured, "16 MiB; no write", resident <= 16.0 && writes == 0);
 }

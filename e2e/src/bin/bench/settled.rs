@@ -17,6 +17,7 @@ use crate::table::{self, median};
 const HISTORY: usize = 5;
 const MANY: usize = 1000;
 const UNRELATED: usize = 5000;
+
 struct Settled<'a> {
     ns: &'a Namespace,
     cluster: &'a Cluster,
