@@ -7,24 +7,6 @@ declare -A HAPROXY_SUITE=([2.6]=bookworm [3.0]=trixie [3.2]=forky [3.4]=experime
 haproxy_root() { echo "$CACHE/haproxy/$1/root"; }
 haproxy_program() { echo "$CACHE/haproxy/$1/haproxy"; }
 
-DEBIAN_KEYRING=/usr/share/keyrings/debian-archive-keyring.gpg
-
-# Prints this machine's mirror on Debian, and nothing elsewhere.
-debian_mirror() {
-  grep -qx ID=debian /etc/os-release || return 0
-  # shellcheck disable=SC2016 # The field is apt's to expand.
-  apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p
-}
-
-# debian_root SUITE FOLDER OPTION...: from this machine's mirror on Debian, else from mmdebstrap's default.
-debian_root() {
-  local mirror
-  need_packages mmdebstrap
-  [[ -e $DEBIAN_KEYRING ]] || install_packages debian-archive-keyring
-  mirror=$(debian_mirror)
-  quietly mmdebstrap "${@:3}" "$1" "$2" ${mirror:+"$mirror"}
-}
-
 # unreleased_root SUITE FOLDER: HAProxy from a suite that mmdebstrap refuses, on forky's libraries.
 # apt gets folders of its own, so that the machine's package lists stay as they are.
 unreleased_root() {

@@ -49,6 +49,24 @@ need_unpacked() {
   expose "$folder/usr/bin" "${@:2}"
 }
 
+DEBIAN_KEYRING=/usr/share/keyrings/debian-archive-keyring.gpg
+
+# Prints this machine's mirror on Debian, and nothing elsewhere.
+debian_mirror() {
+  grep -qx ID=debian /etc/os-release || return 0
+  # shellcheck disable=SC2016 # The field is apt's to expand.
+  apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p
+}
+
+# debian_root SUITE FOLDER OPTION...: from this machine's mirror on Debian, else from mmdebstrap's default.
+debian_root() {
+  local mirror
+  need_packages mmdebstrap
+  [[ -e $DEBIAN_KEYRING ]] || install_packages debian-archive-keyring
+  mirror=$(debian_mirror)
+  quietly mmdebstrap "${@:3}" "$1" "$2" ${mirror:+"$mirror"}
+}
+
 # from_conda FOLDER PACKAGE...
 from_conda() {
   local installer
@@ -111,12 +129,24 @@ cni_folder() {
   return 1
 }
 
+# With an etcd before 3.5.13, such as Debian 12's, the API server reads a whole namespace from etcd
+# for every list. A cluster of today answers from its cache, so the tests and benchmarks do too.
+need_etcd() {
+  local root=$CACHE/packages/etcd version
+  version=$(etcd --version 2>/dev/null | sed -n 's/^etcd Version: //p') || true
+  ! printf '%s\n' 3.5.13 "$version" | sort --check=quiet --version-sort || return 0
+  step "Unpacking etcd from Debian trixie into $root"
+  rm -rf "$root" && mkdir -p "$root"
+  debian_root trixie "$root" --variant=extract --include=etcd-server
+  expose "$root/usr/bin" etcd
+}
+
 need_node_programs() {
   local minor=${KUBERNETES_VERSION%.*}
   need_packages runc catatonit ip:iproute2 iptables conntrack openssl jq pgrep:procps
   cni_folder >/dev/null || install_packages containernetworking-plugins
   need_unpacked containerd containerd containerd-shim-runc-v2 ctr
-  need_unpacked etcd-server etcd
+  need_etcd
   need_release kubernetes "kubernetes-server=$minor kubernetes-node=$minor kubernetes-client=$minor" download_kubernetes \
     kube-apiserver kube-controller-manager kube-scheduler kube-proxy kubelet kubectl
   need_release coredns coredns download_coredns coredns
