@@ -1445,7 +1445,9 @@ spec:
                     description: Fail on a warning that the config in service does not have.
                     type: boolean
                   requestLists:
-                    description: More such lists. A gate's validation has all its tests here.
+                    description: >-
+                      Lists of request tests, written inline. A gate puts all its tests here in each
+                      validation.
                     items:
                       description: >-
                         Tests as their author wrote them, so that a fault in them is a finding of the
@@ -1484,7 +1486,7 @@ spec:
                             closed:
                               description: >-
                                 Whether HAProxy ends the connection, and neither answers nor passes it on. If
-                                true, it stands alone.
+                                true, nothing else may be expected.
                               nullable: true
                               type: boolean
                             path:
@@ -1587,7 +1589,7 @@ spec:
                     type: object
                   strict:
                     default: false
-                    description: "Warnings fail the check too: HAProxy's, those of the older lints, and those of a lint that `lints` names."
+                    description: "Warnings fail the check too: HAProxy's, those of the lints that are marked strict, and those of a lint that `lints` names."
                     type: boolean
                   timeout:
                     default: 120s
@@ -3732,7 +3734,9 @@ spec:
                     description: Fail on a warning that the config in service does not have.
                     type: boolean
                   requestLists:
-                    description: More such lists. A gate's validation has all its tests here.
+                    description: >-
+                      Lists of request tests, written inline. A gate puts all its tests here in each
+                      validation.
                     items:
                       description: >-
                         Tests as their author wrote them, so that a fault in them is a finding of the
@@ -3771,7 +3775,7 @@ spec:
                             closed:
                               description: >-
                                 Whether HAProxy ends the connection, and neither answers nor passes it on. If
-                                true, it stands alone.
+                                true, nothing else may be expected.
                               nullable: true
                               type: boolean
                             path:
@@ -3874,7 +3878,7 @@ spec:
                     type: object
                   strict:
                     default: false
-                    description: "Warnings fail the check too: HAProxy's, those of the older lints, and those of a lint that `lints` names."
+                    description: "Warnings fail the check too: HAProxy's, those of the lints that are marked strict, and those of a lint that `lints` names."
                     type: boolean
                   timeout:
                     default: 120s
@@ -3921,8 +3925,8 @@ spec:
                   rule: "!has(self.workload) || !(has(self.mountPath) || has(self.configFiles))"
               running:
                 description: >-
-                  What a runtime Secret holds now, as its pod would run it. `check` goes over the
-                  gate's.
+                  What a runtime Secret holds now, as its pod would run it. Fields of `check`
+                  override those of the gate.
                 nullable: true
                 properties:
                   kind:

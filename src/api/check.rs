@@ -50,7 +50,7 @@ pub struct Check {
     #[schemars(pattern(DURATION), length(max = 32))]
     #[x_kube(validation = Rule::new("duration(self) >= duration('1s')").message("must be at least 1s"))]
     pub timeout: Duration,
-    /// Warnings fail the check too: HAProxy's, those of the older lints, and those of a lint that `lints` names.
+    /// Warnings fail the check too: HAProxy's, those of the lints that are marked strict, and those of a lint that `lints` names.
     #[serde(default)]
     pub strict: bool,
     /// The level of a lint, by its code: Error, Warning or Off.
@@ -70,7 +70,7 @@ pub struct Check {
     /// ConfigMaps in which each key has a list of such requests, as YAML.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub requests_from: Option<LabelSelector>,
-    /// More such lists. A gate's validation has all its tests here.
+    /// Lists of request tests, written inline. A gate puts all its tests here in each validation.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub request_lists: Vec<RequestList>,
     /// Settings of the check Pod, over those of the workload or Instance.

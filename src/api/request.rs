@@ -48,7 +48,7 @@ pub struct Expect {
     /// Headers that the client gets. An empty value stands for none.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub response_headers: BTreeMap<String, String>,
-    /// Whether HAProxy ends the connection, and neither answers nor passes it on. If true, it stands alone.
+    /// Whether HAProxy ends the connection, and neither answers nor passes it on. If true, nothing else may be expected.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub closed: Option<bool>,
 }

@@ -53,7 +53,7 @@ pub struct ConfigValidationSpec {
     /// Where the config comes from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<Source>,
-    /// What a runtime Secret holds now, as its pod would run it. `check` goes over the gate's.
+    /// What a runtime Secret holds now, as its pod would run it. Fields of `check` override those of the gate.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub running: Option<Running>,
     /// Bytes that a gate has staged.
