@@ -130,7 +130,7 @@ cni_folder() {
 }
 
 # With an etcd before 3.5.13, such as Debian 12's, the API server reads a whole namespace from etcd
-# for every list. A cluster of today answers from its cache, so the tests and benchmarks do too.
+# for every list. Current clusters answer from the cache, and so should the test cluster.
 need_etcd() {
   local root=$CACHE/packages/etcd version
   version=$(etcd --version 2>/dev/null | sed -n 's/^etcd Version: //p') || true

@@ -161,7 +161,7 @@ impl Webhook {
         CheckHistory::of(gate, checks, candidates, Timestamp::now())
     }
 
-    /// The refusal that every write gets while the gate is paused or pinned.
+    /// The refusal for a paused gate, or for a pinned one if this write obeys the pin.
     async fn closed(
         &self,
         reader: &Reader,

@@ -19,8 +19,8 @@ const SPARED: usize = 2;
 pub struct Drafts {
     /// Oldest first. All are newer than the files in service.
     list: Vec<Arc<Draft>>,
-    /// The digest of the files in service. If another leader has changed those, the drafts may be
-    /// older than they are.
+    /// The digest of the files in service. If another leader has changed those files, the drafts
+    /// may no longer be newer.
     over: Option<Digest>,
 }
 
