@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::table::{median, shown};
 
 /// The unit of the times in /proc.
-const TICK: Duration = Duration::from_millis(10);
+const MILLIS_PER_TICK: u64 = 10;
 
 /// Each part, and how the names of its processes start. The kernel cuts a name at 15 bytes.
 const PARTS: [(&str, &[&str]); 4] = [
@@ -66,9 +66,11 @@ pub fn cpu_time(stat: &str) -> Duration {
 }
 
 fn ticks(text: &str, columns: &[usize]) -> Duration {
-    TICK * columns.iter().map(|column| number(text, *column)).sum::<u32>()
+    Duration::from_millis(
+        columns.iter().map(|column| number(text, *column) * MILLIS_PER_TICK).sum(),
+    )
 }
 
-pub fn number(text: &str, index: usize) -> u32 {
+pub fn number(text: &str, index: usize) -> u64 {
     text.split_whitespace().nth(index).and_then(|word| word.parse().ok()).expect("a number")
 }
