@@ -189,7 +189,11 @@ fn a_stateful_set_and_a_daemon_set_get_a_verdict_too() {
         let verdicts_on = async |kind: &str| {
             let ns = &ns.neighbour(&kind[..1].to_lowercase()).await;
             let reading = |config_maps: &[&str]| {
-                let mut object = merged(workload(IMAGE, config_maps), json!({"kind": kind}));
+                // The mounts stay the same, so one standby serves for every command line.
+                let mut object = merged(workload(IMAGE, &["lb", "typo"]), json!({"kind": kind}));
+                let command = "/spec/template/spec/containers/0/command";
+                let reading_only = workload(IMAGE, config_maps).pointer(command).cloned();
+                *object.pointer_mut(command).expect("a command") = reading_only.expect("a command");
                 if kind == "DaemonSet" {
                     object["spec"].as_object_mut().expect("a spec").remove("replicas");
                 }
