@@ -50,15 +50,15 @@ impl Inputs {
         namespace.filter(|namespace| !namespace.is_empty()).unwrap_or("default")
     }
 
-    /// Adds the data of a Secret or a ConfigMap.
+    /// Adds the data of a Secret or a ConfigMap, under its namespace and name.
     pub(crate) fn add_data(
         &mut self,
         kind: Kind,
-        (namespace, name): (String, String),
+        key: (String, String),
         data: BTreeMap<String, Content>,
     ) {
         let all = if kind == Kind::Secret { &mut self.secrets } else { &mut self.config_maps };
-        all.insert((namespace, name), data);
+        all.insert(key, data);
     }
 
     /// The list for one of [`Kind::SECTIONS`].

@@ -72,7 +72,7 @@ impl Experiment<'_> {
         let [old_again, new_again] =
             self.observe(repeated(tried().flatten().map(|it| it.0))).await?;
         let mut again = old_again.chunks(REPEATS).zip(new_again.chunks(REPEATS));
-        let parsed = self.sides.map(|it| ParsedCandidate::new(it.bundle(), it.setting()));
+        let parsed = self.sides.map(ParsedCandidate::of);
         let show = |text: &str| {
             let parts = text.split('?').map(|part| parsed[1].show(&parsed[0].show(part)));
             shorten(&Vec::from_iter(parts).join("?"), TEXT_LIMIT)
